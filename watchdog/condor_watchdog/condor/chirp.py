@@ -1,0 +1,102 @@
+"""A chirp client for the three requests that a tick makes. `htchirp` would add half to the cost of a tick."""
+
+from __future__ import annotations
+
+import _socket  # `socket` takes ten times as long to import
+import os
+import time
+
+from .. import limits
+from ..text import cause
+from .quoting import new_syntax, old_syntax
+
+_LONGEST_ANSWER = 64 * 1024
+
+
+class ChirpError(Exception):
+    """The starter cannot be reached, or has stopped answering."""
+
+
+class Chirp:
+    """Connects at the first request. After one failure every request fails at once."""
+
+    def __init__(self, config_path: str) -> None:
+        self._config_path = config_path
+        self._socket: _socket.socket | None = None
+        self._received = b""
+        self._failure = ""
+        self._seconds_left = float(limits.CHIRP_SECONDS)
+
+    def set_delayed(self, name: str, value: object) -> bool:
+        """Whether the starter took it."""
+        return self._ask("set_job_attr_delayed", name, new_syntax(value))[0] == 0
+
+    def set_now(self, name: str, value: object) -> bool:
+        return self._ask("set_job_attr", name, old_syntax(value))[0] == 0
+
+    def get(self, name: str) -> str | None:
+        """An attribute's text in the shadow's ad; None where the starter refuses."""
+        status, text = self._ask("get_job_attr", name)
+        return text if status >= 0 else None
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+
+    def _ask(self, *words: str) -> tuple[int, str]:
+        if not self._failure:
+            deadline = time.monotonic() + self._seconds_left
+            try:
+                return self._exchange(self._socket or self._connect(deadline), words, deadline)
+            except (OSError, ValueError, OverflowError) as error:
+                self._failure = cause(error)
+            finally:
+                self._seconds_left = deadline - time.monotonic()
+        raise ChirpError(f"The starter does not take chirp updates: {self._failure}")
+
+    def _connect(self, deadline: float) -> _socket.socket:
+        config = os.open(self._config_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            fields = os.read(config, 1024).split()
+        finally:
+            os.close(config)
+        if len(fields) != 3 or not fields[1].isdigit():
+            raise ValueError("its config file is malformed")
+        host, port, cookie = fields
+        self._socket = _socket.socket(_socket.AF_INET6 if b":" in host else _socket.AF_INET, _socket.SOCK_STREAM)
+        self._socket.settimeout(_time_left(deadline))
+        self._socket.connect((host.strip(b"[]"), int(port)))
+        if self._exchange(self._socket, ("cookie", cookie.decode()), deadline)[0] != 0:
+            raise ValueError("it refuses the cookie")
+        return self._socket
+
+    def _exchange(self, connection: _socket.socket, words: tuple[str, ...], deadline: float) -> tuple[int, str]:
+        line = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in words)
+        connection.settimeout(_time_left(deadline))
+        connection.sendall(line.encode() + b"\n")
+        while b"\n" not in self._received:
+            self._receive(connection, deadline)
+        answer, _, self._received = self._received.partition(b"\n")
+        if not answer.strip().removeprefix(b"-").isdigit():
+            raise ValueError("its answer is no number")
+        length = max(0, int(answer)) if words[0] == "get_job_attr" else 0
+        while len(self._received) < length:
+            self._receive(connection, deadline)
+        text, self._received = self._received[:length], self._received[length:]
+        return int(answer), text.decode(errors="replace")
+
+    def _receive(self, connection: _socket.socket, deadline: float) -> None:
+        connection.settimeout(_time_left(deadline))
+        data = connection.recv(4096)
+        if not data:
+            raise ValueError("it closed the connection")
+        self._received += data
+        if len(self._received) > _LONGEST_ANSWER:
+            raise ValueError("its answer is too long")
+
+
+def _time_left(deadline: float) -> float:
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise ValueError("timed out")
+    return left

@@ -1,0 +1,42 @@
+"""Values as ClassAd text. Whatever a job wrote comes out as one string that fits a chirp update."""
+
+from __future__ import annotations
+
+from .. import limits
+from ..text import ELLIPSIS, clean
+
+
+class Expression(str):
+    """ClassAd text of our own making, which is not to be quoted."""
+
+
+def old_syntax(value: object) -> str:
+    """For stdout and immediate updates, where a backslash stands for itself."""
+    if type(value) is str:
+        return '"' + fit(value).replace('"', '\\"') + '"'
+    if value is None:
+        return "undefined"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def new_syntax(value: object) -> str:
+    """For delayed updates, where a backslash escapes."""
+    if type(value) is str:
+        return '"' + fit(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return old_syntax(value)
+
+
+def size(text: str) -> int:
+    """The bytes that clean text takes between its quotes, in the longer of the two syntaxes."""
+    return len(text.encode()) + text.count("\\") + text.count('"')
+
+
+def fit(text: str, room: int = limits.VALUE_BYTES - 2) -> str:
+    text = clean(text)
+    if size(text) <= room:
+        return text
+    room -= len(ELLIPSIS)
+    end = 0
+    while (room := room - size(text[end])) >= 0:
+        end += 1
+    return text[:end] + ELLIPSIS

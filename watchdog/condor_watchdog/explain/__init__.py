@@ -1,0 +1,1 @@
+"""Finds the wait that best explains a quiet job, and puts it into words."""

@@ -1,0 +1,1 @@
+"""Readers for what the kernel shows of a process."""

@@ -1,0 +1,56 @@
+"""The job's own cgroup, which accounts for orphans and for children that nobody waits for."""
+
+from __future__ import annotations
+
+import os
+
+from ..records import Record
+from .mounts import is_inside, parse_mounts
+from .proc import Proc, Stat
+
+_MOST_GROUPS = 1000
+
+
+class Cgroup(Record):
+    cpu: float  # seconds
+    pids: list[int]
+
+
+def parse_membership(data: bytes) -> dict[str, str]:
+    """The path in each hierarchy that accounts CPU, by the kind of its mount; version 1 first, as HTCondor has it."""
+    entries = [line.split(":", 2) for line in os.fsdecode(data).split("\n") if line.count(":") >= 2]
+    first = [("cgroup", path) for _, controllers, path in entries if "cpuacct" in controllers.split(",")]
+    return dict(first + [("cgroup2", path) for number, _, path in entries if number == "0"])
+
+
+def separate_cgroup(proc: Proc, job: Stat) -> Cgroup | None:
+    """The cgroup of the job's first process, unless its parent or the hook is in there too."""
+    theirs = parse_membership(proc.read_all(f"{job.pid}/cgroup"))
+    ours = parse_membership(proc.read_all("self/cgroup"))
+    for kind, path in theirs.items():
+        if is_inside(ours.get(kind, path), path):
+            continue
+        if is_inside(parse_membership(proc.read_all(f"{job.parent}/cgroup")).get(kind, "/"), path):
+            continue
+        for mount in parse_mounts(proc.read_all("self/mountinfo")).values():
+            if mount.kind == kind and is_inside(path, mount.root):
+                try:
+                    return _read(kind, f"{mount.point}/{os.path.relpath(path, mount.root)}")
+                except (OSError, ValueError):
+                    continue  # a version 1 hierarchy of another controller, or a group just removed
+    return None
+
+
+def _read(kind: str, folder: str) -> Cgroup:
+    if kind == "cgroup2":
+        words = _words(folder, "cpu.stat")
+        cpu = int(words[words.index("usage_usec") + 1]) / 1e6
+    else:
+        cpu = int("".join(_words(folder, "cpuacct.usage"))) / 1e9
+    groups = zip(range(_MOST_GROUPS), os.walk(folder))
+    return Cgroup(cpu, [int(word) for _, (group, _, _) in groups for word in _words(group, "cgroup.procs")])
+
+
+def _words(folder: str, name: str) -> list[str]:
+    with open(f"{folder}/{name}", encoding="ascii") as file:
+        return file.read().split()

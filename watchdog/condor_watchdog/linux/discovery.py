@@ -1,0 +1,68 @@
+"""Recognises the job's processes among those that have left its tree."""
+
+from __future__ import annotations
+
+import os
+
+from .mounts import is_inside
+from .proc import Proc, Stat
+
+_OUR_NAME = "condor_watchdog"  # all that the kernel keeps of either command's name
+
+
+class Kinship:
+    def __init__(self, proc: Proc, first: Stat, scratch: str) -> None:
+        self._proc = proc
+        self._first = first
+        self._scratch = scratch
+        self._adopters = {1}
+        ancestor = proc.find(first.parent)
+        while ancestor and ancestor.parent and ancestor.parent not in self._adopters:
+            self._adopters.add(ancestor.parent)
+            ancestor = proc.find(ancestor.parent)
+
+    def is_obvious(self, process: Stat) -> bool:
+        """An orphan keeps the job's session or process group, or works in its scratch folder."""
+        if self._first.pid in (process.session, process.group):
+            return True
+        if process.parent not in self._adopters or process.parent == self._first.parent or process.name == _OUR_NAME:
+            return False
+        return bool(self._scratch) and is_inside(self._proc.link(f"{process.pid}/cwd"), self._scratch)
+
+    def is_possible(self, process: Stat) -> bool:
+        """Whether its environment is worth a look."""
+        adopted = process.parent in self._adopters or process.parent == self._first.parent
+        return adopted and process.name != _OUR_NAME and bool(self._proc.link(f"{process.pid}/cwd"))
+
+    def is_stranger(self, process: Stat, neighbours: set[int]) -> bool:
+        """Whether a process in the job's cgroup cannot have come from the job."""
+        born_inside = process.parent in neighbours or process.parent in self._adopters
+        return process.started < self._first.started or not born_inside
+
+    def marked(self, pids: list[int]) -> list[int]:
+        """Those that carry the starter's mark for this job. Reading `environ` can block, so only helpers call this."""
+        own = self._environment(self._first.pid)
+        # The mark is _CONDOR_ANCESTOR_<starter>=<the child that it started>:..., so the hooks' marks differ.
+        mark = f"_CONDOR_ANCESTOR_{self._first.parent}={self._first.pid}:".encode()
+        marks = {entry for entry in own if entry.startswith(b"_CONDOR_ANCESTOR_")}
+        if not any(entry.startswith(mark.partition(b"=")[0]) for entry in marks):
+            marks |= {entry for entry in own if entry.startswith(b"_CONDOR_SCRATCH_DIR=")}
+            if marks <= self._environment(os.getpid()) and not self._scratch:
+                marks = set()  # they would match whatever else was started from the same shell
+
+        def is_marked(environment: set[bytes]) -> bool:
+            return bool(marks and marks <= environment) or any(entry.startswith(mark) for entry in environment)
+
+        return [pid for pid in pids if is_marked(self._environment(pid))]
+
+    def _environment(self, pid: int) -> set[bytes]:
+        return set(self._proc.read_all(f"{pid}/environ").split(b"\0"))
+
+
+def pids_since(proc: Proc, earlier: int, latest: int) -> list[int]:
+    """The processes whose pid was given out after `earlier`; all of them where that cannot be told."""
+    if not (earlier and latest):
+        return proc.numbers()
+    if earlier <= latest:
+        return [] if earlier == latest else [pid for pid in proc.numbers() if earlier < pid <= latest]
+    return [pid for pid in proc.numbers() if pid > earlier or pid <= latest]

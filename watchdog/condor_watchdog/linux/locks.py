@@ -1,0 +1,28 @@
+"""Who holds and who waits for file locks, from /proc/locks."""
+
+from __future__ import annotations
+
+from ..records import Row
+
+
+class LockWait(Row):
+    waiter: int  # -1 for a lock of an open file description, here and below
+    holder: int
+    inode: int
+
+
+def parse_lock_waits(data: bytes) -> list[LockWait]:
+    """A waiter's line has an arrow, and follows the line of the lock that it waits for."""
+    waits = []
+    holder = 0
+    for line in data.split(b"\n"):
+        words = [word for word in line.split() if word != b"->"]
+        try:
+            pid, inode = int(words[4]), int(words[5].rpartition(b":")[2])
+        except (IndexError, ValueError):
+            continue
+        if b"->" in line:
+            waits.append(LockWait(pid, holder, inode))
+        else:
+            holder = pid
+    return waits

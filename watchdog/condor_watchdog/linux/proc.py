@@ -1,0 +1,172 @@
+"""The files of /proc that can be read without disturbing or waiting for a process."""
+
+from __future__ import annotations
+
+import os
+
+from ..records import Row
+from ..samples import DENIED
+
+_SIGCHLD_BIT = 1 << 16
+
+
+class Gone(Exception):
+    """The process has ended."""
+
+
+class Denied(Exception):
+    """The kernel does not show this to us."""
+
+
+class Stat(Row):
+    pid: int
+    name: str
+    state: str
+    parent: int
+    group: int
+    session: int
+    faults: int
+    child_faults: int
+    user: int
+    system: int
+    child_cpu: int
+    threads: int
+    started: int
+    ignores_children: int
+
+
+def parse_stat(data: bytes) -> Stat:
+    # The name may hold anything, brackets and newlines included, so the last bracket ends it.
+    head, _, tail = data.rpartition(b") ")
+    pid, _, name = head.partition(b" (")
+    f = tail.split(None, 31)
+    if len(f) < 32:
+        raise ValueError("stat is cut short")
+    return Stat(
+        int(pid), name.decode(errors="surrogateescape"), f[0].decode(), int(f[1]), int(f[2]), int(f[3]),
+        int(f[7]) + int(f[9]), int(f[8]) + int(f[10]), int(f[11]), int(f[12]), int(f[13]) + int(f[14]),
+        int(f[17]), int(f[19]), 1 if int(f[30]) & _SIGCHLD_BIT else 0,
+    )  # fmt: skip
+
+
+def parse_fields(data: bytes) -> dict[bytes, bytes]:
+    """`name: value` lines, as in status and fdinfo."""
+    return {name: value.strip() for name, _, value in (line.partition(b":") for line in data.split(b"\n"))}
+
+
+def parse_syscall(data: bytes) -> list[int]:
+    """The call's number and six arguments; empty for a thread that is running or outside any call."""
+    words = data.split()
+    return [int(words[0]), *(int(word, 16) for word in words[1:7])] if len(words) >= 7 else []
+
+
+class Proc:
+    def __init__(self, root: str = "/proc") -> None:
+        self.root = root
+
+    def read(self, name: str) -> bytes:
+        """One small file. OS errors become Gone or Denied here."""
+        try:
+            descriptor = os.open(f"{self.root}/{name}", os.O_RDONLY)
+            try:
+                return os.read(descriptor, 4096)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise _typed(error) from None
+
+    def read_all(self, name: str) -> bytes:
+        """Empty where the file cannot be read."""
+        try:
+            with open(f"{self.root}/{name}", "rb", buffering=0) as file:
+                return file.readall()
+        except OSError:
+            return b""
+
+    def link(self, name: str) -> str:
+        """Empty where it cannot be read. Unlike a stat, this never asks the file system behind the link."""
+        try:
+            return os.readlink(f"{self.root}/{name}")
+        except OSError:
+            return ""
+
+    def numbers(self, folder: str = "") -> list[int]:
+        try:
+            return [int(name) for name in os.listdir(f"{self.root}/{folder}") if name.isdigit()]
+        except OSError as error:
+            raise _typed(error) from None
+
+    def stat(self, pid: int, tid: int = 0) -> Stat:
+        try:
+            return parse_stat(self.read(f"{pid}/task/{tid}/stat" if tid else f"{pid}/stat"))
+        except ValueError:
+            raise Gone from None
+
+    def find(self, pid: int) -> Stat | None:
+        try:
+            return self.stat(pid)
+        except (Gone, Denied):
+            return None
+
+    def run_counters(self, pid: int, tid: int) -> tuple[int, int]:
+        """Two numbers that stay the same for as long as the thread does not run."""
+        try:
+            runtime, _, slices = self.read(f"{pid}/task/{tid}/schedstat").split()
+            if slices != b"0":
+                return int(runtime), int(slices)
+        except (Gone, ValueError):
+            pass  # some kernels have no schedstat, or leave it at zero
+        status = parse_fields(self.read_all(f"{pid}/task/{tid}/status"))
+        try:
+            return int(status[b"nonvoluntary_ctxt_switches"]), int(status[b"voluntary_ctxt_switches"])
+        except (KeyError, ValueError):
+            raise Gone from None
+
+    def io(self, task: str) -> tuple[int, int]:
+        """Bytes read and written, or DENIED."""
+        try:
+            words = self.read(f"{task}/io").split(None, 4)
+            return int(words[1]), int(words[3])
+        except (Gone, Denied, ValueError, IndexError):
+            return DENIED, DENIED
+
+    def children(self, pid: int, tid: int) -> list[int]:
+        return [int(word) for word in self.read_all(f"{pid}/task/{tid}/children").split()]
+
+    def descriptors(self, pid: int) -> dict[int, str]:
+        try:
+            return {number: self.link(f"{pid}/fd/{number}") for number in self.numbers(f"{pid}/fd")}
+        except (Gone, Denied):
+            return {}
+
+    def is_for_writing(self, pid: int, descriptor: int) -> bool:
+        try:
+            return bool(os.lstat(f"{self.root}/{pid}/fd/{descriptor}").st_mode & 0o200)  # the link's mode tells
+        except OSError:
+            return False
+
+    def last_pid(self) -> int:
+        """The pid given out last in our namespace; 0 where that is not shown."""
+        word = self.read_all("loadavg").rpartition(b" ")[2].strip()
+        return int(word) if word.isdigit() else 0
+
+    def memory(self, pid: int, address: int, size: int) -> bytes:
+        """Empty where it cannot be read. This can block on a process in D state, so only helpers call it."""
+        try:
+            with open(f"{self.root}/{pid}/mem", "rb", buffering=0) as file:
+                return os.pread(file.fileno(), size, address)
+        except (OSError, OverflowError):
+            return b""
+
+
+def exists(pid: int) -> bool:
+    """True also for a process that `hidepid` keeps out of /proc."""
+    try:
+        os.getsid(pid)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def _typed(error: OSError) -> Exception:
+    return Gone() if isinstance(error, (FileNotFoundError, ProcessLookupError)) else Denied(error.strerror)

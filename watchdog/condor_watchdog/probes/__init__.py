@@ -1,0 +1,1 @@
+"""Probes look at the job and return plain data. They decide nothing."""

@@ -1,0 +1,142 @@
+"""Runs work that may never return in a child that can be abandoned.
+
+A process that waits for a dead mount may survive SIGKILL. So the child keeps none of the hook's descriptors, and holds
+a lock of its own for as long as it lives: while it is stuck, no second one starts.
+"""
+
+from __future__ import annotations
+
+import _signal
+import os
+import select
+import time
+
+from .. import limits
+from ..linux.proc import Proc
+from ..records import Record, parse_json, restore, to_json
+from ..text import cause
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any, NoReturn, TypeVar
+
+    from ..folder import StateFolder
+
+    T = TypeVar("T")
+
+_BEAT_SECONDS = 0.5
+_pipe = -1  # to the parent, in a helper
+_last_beat = 0.0
+
+
+class Answers(Record):
+    values: list[Any] = []  # as parsed JSON
+    failure: str = ""  # why there are no more
+    blocked: bool = False  # it waits for something, as opposed to computing or having crashed
+
+
+class NoAnswer(Exception):
+    pass
+
+
+def keep_alive() -> None:
+    """Long work calls this often, so that it is not taken for a hang."""
+    global _last_beat
+    if _pipe >= 0 and time.monotonic() - _last_beat > _BEAT_SECONDS:
+        _last_beat = time.monotonic()
+        os.write(_pipe, b"\n")
+
+
+def ask_helper(folder: StateFolder, name: str, kind: type[T], work: Callable[[], T]) -> T:
+    answers = run_helper(folder, name, lambda: [work()])
+    if not answers.values:
+        raise NoAnswer(answers.failure)
+    return restore(kind, answers.values[0])
+
+
+def run_helper(
+    folder: StateFolder, name: str, work: Callable[[], Iterable[object]], seconds: float = limits.HELPER_SECONDS
+) -> Answers:
+    """What `work` yields in a child, for as long as it keeps answering."""
+    try:
+        lock = folder.lock(f"{name}.lock")
+    except OSError as error:
+        return Answers(failure=f"no helper can be started: {cause(error)}")
+    if lock is None:
+        return Answers(failure="an earlier look has not returned", blocked=True)
+    reading, writing = os.pipe()
+    try:
+        pid = os.fork()
+        if pid == 0:
+            _serve(work, writing, lock, seconds)
+    except OSError as error:
+        os.close(reading)
+        return Answers(failure=f"no helper can be started: {cause(error)}")
+    finally:
+        os.close(writing)
+        os.close(lock)
+    ended = False
+    try:
+        answers, ended = _listen(pid, reading, time.monotonic() + seconds)
+        return answers
+    finally:
+        if not ended:
+            os.kill(pid, _signal.SIGKILL)
+            ended = bool(select.select([reading], [], [], 0.2)[0]) and not os.read(reading, 1 << 20)
+        os.waitpid(pid, 0 if ended else os.WNOHANG)
+        os.close(reading)
+
+
+def _serve(work: Callable[[], Iterable[object]], pipe: int, lock: int, seconds: float) -> NoReturn:
+    global _pipe, _last_beat
+    try:
+        _pipe, _last_beat = pipe, time.monotonic()
+        _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)  # so that it ends even if the hook is killed
+        _signal.alarm(int(seconds) + 1)
+        _keep_only(pipe, lock)
+        with open(pipe, "wb", closefd=False) as parent:
+            try:
+                for value in work():
+                    parent.write(b"=" + to_json(value) + b"\n")
+                    parent.flush()
+                parent.write(b".\n")
+            except Exception as error:
+                parent.write(b"!" + to_json(f"the helper failed: {cause(error)}") + b"\n")
+    finally:
+        os._exit(0)
+
+
+def _keep_only(*descriptors: int) -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in range(3):
+        os.dup2(nowhere, standard)
+    for descriptor in Proc().numbers("self/fd"):
+        if descriptor > 2 and descriptor not in descriptors:
+            os.closerange(descriptor, descriptor + 1)
+    os.chdir("/")
+
+
+def _listen(pid: int, pipe: int, deadline: float) -> tuple[Answers, bool]:
+    """The answers, and whether the helper has ended."""
+    received = bytearray()
+    answers = Answers(failure="the helper was killed")
+    ended = False
+    while not ended:
+        left = deadline - time.monotonic()
+        if left > 0 and select.select([pipe], [], [], min(left, limits.SILENCE_SECONDS))[0]:
+            data = os.read(pipe, 1 << 16)
+            received += data
+            ended = not data
+            continue
+        helper = Proc().find(pid)
+        answers.blocked = helper is not None and helper.state != "R"  # on a busy machine silence alone is no hang
+        if answers.blocked or left <= 0:
+            answers.failure = "it does not answer" if answers.blocked else "it takes too long"
+            break
+    for line in bytes(received).split(b"\n")[:-1]:
+        if line.startswith(b"="):
+            answers.values.append(parse_json(line[1:]))
+        elif line:
+            answers.failure = parse_json(line[1:]) if line.startswith(b"!") else ""
+    return answers, ended

@@ -1,0 +1,77 @@
+"""Sends each channel the results that differ from what it last got."""
+
+from __future__ import annotations
+
+import os
+
+from .condor.chirp import Chirp, ChirpError
+from .condor.job import RESULT_PREFIX
+from .condor.quoting import old_syntax
+from .records import Record
+
+_REFRESH_SECONDS = 3600
+_VERDICT = ("Rule", "Code", "Reason", "Evidence", "State", "Stuck")
+
+
+class Delivered(Record):
+    """The text that each channel last took, by short name."""
+
+    stdout: dict[str, str] = {}
+    delayed: dict[str, str] = {}
+    immediate: dict[str, str] = {}
+    refreshed: float | None = None  # on the monotonic clock
+    refusal: str = ""  # for the next tick's Problem, since the delayed channel may still work
+
+
+def _changed(results: dict[str, object], delivered: dict[str, str]) -> list[str]:
+    return [name for name, value in results.items() if delivered.get(name) != old_syntax(value)]
+
+
+def publish_on_stdout(results: dict[str, object], delivered: Delivered, descriptor: int) -> None:
+    texts = {name: old_syntax(results[name]) for name in _changed(results, delivered.stdout)}
+    data = "".join(f"{RESULT_PREFIX}{name} = {text}\n" for name, text in texts.items()).encode()
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError:
+        return
+    delivered.stdout.update(texts)
+
+
+def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Chirp, at_once: bool, now: float) -> str:
+    """Returns the problem, if any. What was not delivered is tried again at the next tick."""
+    if delivered.refreshed is None or not 0 <= now - delivered.refreshed < _REFRESH_SECONDS:
+        delivered.refreshed, delivered.delayed = now, {}
+    stuck = bool(results.get("Stuck"))
+    changed = _changed(results, delivered.delayed)
+    # The starter can lose a delayed update, so a standing verdict goes out every time.
+    delayed = [name for name in results if name in changed or (stuck and name in (*_VERDICT, "Current"))]
+    delivered.refusal = ""
+    try:
+        for name in _in_safe_order([name for name in delayed if not name.startswith("Node")], stuck):
+            if not chirp.set_delayed(RESULT_PREFIX + name, results[name]):
+                delivered.refusal = f"The starter refuses the delayed chirp update of {RESULT_PREFIX}{name}"
+                if not name.startswith("Probe"):
+                    break  # a verdict must not arrive without its reason
+            else:
+                delivered.delayed[name] = old_syntax(results[name])
+        for name in _in_safe_order(_immediate(results, delivered, stuck), stuck) if at_once else []:
+            if not chirp.set_now(RESULT_PREFIX + name, results[name]):
+                delivered.refusal = "The starter refuses immediate chirp updates, which WantRemoteUpdates asks for"
+                break
+            delivered.immediate[name] = old_syntax(results[name])
+    except ChirpError as error:
+        return str(error)
+    return delivered.refusal
+
+
+def _immediate(results: dict[str, object], delivered: Delivered, stuck: bool) -> list[str]:
+    """Each costs the schedd a transaction: only a node's findings, and entering or leaving `stuck`."""
+    was_stuck = delivered.immediate.get("Stuck", "false") != "false"
+    changed = _changed(results, delivered.immediate)
+    return [name for name in changed if name.startswith("Node") or (name in _VERDICT and (stuck or was_stuck))]
+
+
+def _in_safe_order(names: list[str], stuck: bool) -> list[str]:
+    """A verdict is given after its reason, and withdrawn before it."""
+    return names if stuck or "Current" in names else sorted(names, key=lambda name: name != "Stuck")

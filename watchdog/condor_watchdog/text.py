@@ -1,0 +1,55 @@
+"""Text for people: made safe, cut short, and durations spelled out."""
+
+from __future__ import annotations
+
+ELLIPSIS = "..."
+
+
+def clean(text: str) -> str:
+    """Valid Unicode on one line, with no control character."""
+    if not text.isprintable():
+        text = "".join(map(_printable, text))
+    # At the next match the schedd expands $$(...) in any attribute, and holds the job if it cannot.
+    return text.replace("$$(", "$ $(") if "$$(" in text else text
+
+
+def _printable(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # a byte that was no UTF-8: take it for Latin-1
+        character = chr(ord(character) - 0xDC00)
+    if character.isprintable():
+        return character
+    return " " if character in "\t\n\xa0" else ""
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: max(0, length - len(ELLIPSIS))] + ELLIPSIS
+
+
+def shorten_path(path: str, length: int = 200) -> str:
+    """Cut from the front, since the end of a path tells more."""
+    return path if len(path) <= length else ELLIPSIS + path[len(ELLIPSIS) - length :]
+
+
+def listing(names: list[str], most: int = 3) -> str:
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    """As a setting would give it: 90 is `1m30s`."""
+    minutes, rest = divmod(round(seconds, 2), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    days, hours = divmod(hours, 24)
+    parts = zip((days, hours, minutes, round(rest, 2)), "dhms")
+    return "".join(f"{count:g}{unit}" for count, unit in parts if count) or "0s"
+
+
+def elapsed(seconds: float, timeout: float) -> str:
+    """`for 31m (timeout 30m)`, with no more digits than tell."""
+    step = 60 if seconds >= 600 else 1
+    return f"for {duration(max(seconds // step * step, timeout))} (timeout {duration(timeout)})"
+
+
+def cause(error: BaseException) -> str:
+    return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__

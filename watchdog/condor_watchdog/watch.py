@@ -1,0 +1,46 @@
+"""The hook's work for a watched job: take the folder and its lock, and tick."""
+
+from __future__ import annotations
+
+import _signal
+import os
+
+from . import limits
+from .condor.job import read_job
+from .folder import NAME, TICK_LOCK, StateFolder
+from .probes.user import refuse_probe_if_barred, run_probe_if_due
+from .settings import read_settings
+from .tick import publish_without_state, tick, tick_before_start
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .condor.ad import Ad
+    from .condor.site import Site
+
+
+def watch(ad: Ad, ad_text: bytes, site: Site, stdout: int | None) -> None:
+    job = read_job(ad, os.environ)
+    settings = read_settings(ad, site)
+    if not job.pid and not (job.home and settings.log_files and settings.reads_logs):
+        return
+    refuse_probe_if_barred(job, settings, site.allow_probe)
+    try:
+        folder = StateFolder(job.home)
+        if job.pid and settings.probe:
+            _signal.alarm(limits.TICK_SECONDS + limits.PROBE_SECONDS)
+            run_probe_if_due(job, settings, folder, ad_text)
+            _signal.alarm(limits.TICK_SECONDS)
+        lock = folder.lock(TICK_LOCK)
+    except OSError as error:
+        if job.pid:
+            publish_without_state(job, settings, os.path.join(os.path.abspath(job.home), NAME), error, stdout)
+        return
+    if lock is None:
+        return
+    try:
+        if job.pid:
+            tick(job, settings, folder, stdout)
+        else:
+            tick_before_start(job, settings, folder)
+    finally:
+        os.close(lock)  # NextHook may yet take long
