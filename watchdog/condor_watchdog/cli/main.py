@@ -1,0 +1,127 @@
+"""The `condor_watchdog` command: its words and flags. Each command's file is imported only when it is called."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from importlib import import_module
+
+from .. import __version__, values
+from ..settings import TABLE
+from ..text import cause
+from .terminal import CommandError, complain
+
+_ABOUT = """\
+Finds hung HTCondor jobs and says what they were waiting for. In a submit file:
+
+  +WatchdogStallTimeout = "30m"
+  periodic_hold         = ChirpWatchdogStuck
+  periodic_hold_reason  = ChirpWatchdogReason
+"""
+_METAVARS = {"timeout": "TIME", "duration": "TIME", "require": "any|all", "action": "report|hold|retry"}
+
+
+def main() -> int:
+    parser = build_parser()
+    options = parser.parse_args()
+    if options.name is None:
+        parser.print_help(sys.stderr)
+        return 2
+    try:
+        status: int = import_module(f"{__package__}.{options.name}").main(options)
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except CommandError as error:
+        complain(str(error))
+        return error.status
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 1
+    except OSError as error:
+        complain(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    as_written = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="condor_watchdog",
+        description=_ABOUT,
+        epilog="Exit status: 0 success, 1 a finding or failure, 2 a wrong call.",
+        formatter_class=as_written,
+    )
+    parser.add_argument("--version", "-version", action="version", version=f"condor_watchdog {__version__}")
+    commands = parser.add_subparsers(dest="name", metavar="COMMAND")
+
+    def command(name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+        epilog = "examples:\n" + "\n".join(f"  condor_watchdog {name} {example}".rstrip() for example in examples)
+        description = summary[0].upper() + summary[1:] + "."
+        # No abbreviations: they would break whenever a flag is added.
+        return commands.add_parser(
+            name, help=summary, description=description, epilog=epilog, formatter_class=as_written, allow_abbrev=False
+        )
+
+    _add_run_flags(
+        command(
+            "run",
+            "run a command and watch it, with or without HTCondor",
+            "--stall-timeout 30s -- ./simulate",
+            "--submit job.sub --kill -- ./simulate",
+        )
+    )
+    check = command("check", "find mistakes in a submit file's watchdog settings and policy", "job.sub")
+    check.add_argument("file", metavar="FILE", help="the submit file")
+    status = command("status", "list the watched jobs, stuck ones first", "", "12 13.0", "--history --json")
+    status.add_argument("jobs", metavar="JOB", nargs="*", type=_job_id, help="a cluster (12) or a job (12.0)")
+    status.add_argument("--history", "-history", action="store_true", help="jobs that have left the queue")
+    status.add_argument("--json", "-json", action="store_true", help="a list of objects, for scripts")
+    why = command("why", "show a job's verdict, its evidence and what to do next", "12.0", "12 -name ap2.example.org")
+    why.add_argument("job", metavar="JOB", type=_job_id, help="a job (12.0), or a cluster (12) for its worst job")
+    for each in (status, why):
+        each.add_argument("-name", "--name", dest="schedd", metavar="SCHEDD", help="ask this schedd")
+        each.add_argument("-pool", "--pool", metavar="HOST", help="find the schedd through this collector")
+    install = command("install", "put the config in place and reconfigure HTCondor", "--dry-run", "--role execute")
+    install.add_argument(
+        "--role", action="append", choices=("execute", "access"), help="default: the roles that this machine runs"
+    )
+    uninstall = command("uninstall", "take the config out again and reconfigure HTCondor", "")
+    for each in (install, uninstall):
+        each.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+    command("doctor", "check that the watchdog will work on this machine", "")
+    return parser
+
+
+def _add_run_flags(run: argparse.ArgumentParser) -> None:
+    run.usage = "condor_watchdog run [--interval TIME] [SETTING ...] [--submit FILE] [--kill] -- COMMAND ..."
+    run.add_argument("--interval", type=_interval, default=5.0, metavar="TIME", help="between ticks (default 5s)")
+    run.add_argument("--submit", metavar="FILE", help="take the settings from a submit file; flags win")
+    run.add_argument("--kill", action="store_true", help="end the command once it is stuck, and exit 124")
+    group = run.add_argument_group("settings")
+    for setting in TABLE[1:]:
+        group.add_argument(
+            "--" + setting.field.replace("_", "-"),
+            dest=setting.name,
+            action="append",
+            metavar=_METAVARS.get(setting.kind, setting.kind.upper()),
+            help=setting.help,
+        )
+    run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def _interval(text: str) -> float:
+    try:
+        return values.timeout(text)
+    except ValueError as why:
+        raise argparse.ArgumentTypeError(f"{text!r} {why}") from None
+
+
+def _job_id(text: str) -> tuple[int, int | None]:
+    found = re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10})?)?", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is no job: write 12 or 12.0")
+    return int(found[1]), int(found[2]) if found[2] else None

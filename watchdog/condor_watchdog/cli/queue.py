@@ -1,0 +1,127 @@
+"""Asks a schedd about watched jobs."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ..condor.job import RESULT_PREFIX
+from ..results import NAMES
+from ..settings import CODES, TABLE
+from ..text import clean
+from . import bindings
+from .terminal import CommandError
+
+_JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
+_POLICY_HOLDS = (3, 26)
+_HISTORY_JOBS = 10_000
+_ATTRIBUTES = [
+    "ClusterId", "ProcId", "JobStatus", "JobCurrentStartDate", "NumJobCompletions", "RemoteHost", "HoldReason",
+    "HoldReasonCode", "HoldReasonSubCode", *(RESULT_PREFIX + name for name in NAMES),
+]  # fmt: skip
+# A job that only the site file watches, or whose one setting is misspelt, shows by its results.
+WATCHED = "Watchdog =!= false && ({})".format(
+    " || ".join(f"{name} =!= undefined" for name in [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)])
+)
+
+
+@dataclass
+class QueuedJob:
+    id: tuple[int, int]
+    status: str
+    results: dict[str, Any]  # by short name; None is undefined
+    is_latest_run: bool  # the results are those of the job's present or last run
+    hold_reason: str
+    held_by_watchdog: bool
+    host: str
+    lacks_hook: bool = False
+
+    @property
+    def name(self) -> str:
+        return "{}.{}".format(*self.id)
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.held_by_watchdog or (self.is_latest_run and self.results["State"] == "stuck")
+
+    def urgency(self) -> tuple[bool, bool, tuple[int, int]]:
+        troubled = self.lacks_hook or (self.is_latest_run and bool(self.results["Problem"]))
+        return not self.is_stuck, not troubled, self.id
+
+
+def select(ids: list[tuple[int, int | None]]) -> str:
+    terms = [f"ClusterId == {cluster}" + ("" if proc is None else f" && ProcId == {proc}") for cluster, proc in ids]
+    return " || ".join(f"({term})" for term in terms) or "true"
+
+
+class Queue:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._htcondor = htcondor = bindings.with_config()
+        self._errors = (htcondor.HTCondorException, OSError, RuntimeError, ValueError)
+        self._label = f"the schedd {options.schedd}" if options.schedd else "the local schedd"
+        try:
+            self._collector = htcondor.Collector(options.pool) if options.pool else htcondor.Collector()
+            if options.schedd or options.pool:
+                location = self._collector.locate(htcondor.DaemonType.Schedd, *filter(None, [options.schedd]))
+                if location is None:
+                    raise ValueError("the collector does not know it")
+                self._schedd = htcondor.Schedd(location)
+            else:
+                self._schedd = htcondor.Schedd()
+        except self._errors as error:
+            raise CommandError(f"cannot find {self._label}: {error} (-name and -pool choose another)") from None
+
+    def jobs(self, constraint: str, history: bool = False, most: int = _HISTORY_JOBS) -> list[QueuedJob]:
+        """The most urgent first."""
+        try:
+            if history:
+                ads = self._schedd.history(constraint, _ATTRIBUTES, most)
+            else:
+                ads = self._schedd.query(constraint, _ATTRIBUTES)
+            jobs = [_read_job(ad) for ad in ads]
+        except self._errors as error:
+            raise CommandError(f"cannot ask {self._label}: {error}") from None
+        self._find_missing_hooks([job for job in jobs if job.status == "running" and not job.is_latest_run])
+        return sorted(jobs, key=QueuedJob.urgency)
+
+    def _find_missing_hooks(self, silent: list[QueuedJob]) -> None:
+        """Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour."""
+        if not silent:
+            return
+        try:
+            slots = self._collector.query(self._htcondor.AdType.Startd, "HasWatchdog =!= true", ["Name"])
+        except self._errors:
+            return
+        # A dynamic slot may be too new for the collector, so its startd's name stands for it.
+        without = {str(slot.get("Name")).partition("@")[2] for slot in slots}
+        for job in silent:
+            job.lacks_hook = job.host.partition("@")[2] in without
+
+
+def _read_job(ad: Any) -> QueuedJob:
+    present = {name.lower() for name in ad}
+
+    def value(name: str) -> Any:
+        try:
+            found = ad.eval(name) if name.lower() in present else None
+        except (ValueError, RuntimeError):
+            return None
+        if isinstance(found, str):
+            return clean(found)
+        finite = type(found) in (bool, int) or (type(found) is float and abs(found) < float("inf"))
+        return found if finite else None
+
+    results = {name: value(RESULT_PREFIX + name) for name in NAMES}
+    status = _JOB_STATUS.get(value("JobStatus"), "unknown")
+    guard = RESULT_PREFIX + "Current"
+    run = re.search(r"JobCurrentStartDate == (\d+)", str(ad.lookup(guard))) if guard.lower() in present else None
+    reason = str(value("HoldReason") or "") if status == "held" else ""
+    by_policy = status == "held" and value("HoldReasonCode") in _POLICY_HOLDS
+    ours = value("HoldReasonSubCode") in CODES.values() or "ChirpWatchdogStuck" in reason or reason == results["Reason"]
+    # With WantRemoteUpdates a verdict can reach the schedd before `Current` does.
+    latest = bool(results["Stuck"]) or (by_policy and ours) or bool(run and int(run[1]) == value("JobCurrentStartDate"))
+    job_id = (value("ClusterId"), value("ProcId"))
+    host = str(value("RemoteHost") or "")
+    return QueuedJob(job_id, status, results, latest and status != "idle", reason, by_policy and ours, host)

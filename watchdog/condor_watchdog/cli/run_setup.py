@@ -1,0 +1,83 @@
+"""Makes a job of a command: from flags and a submit file, and inside HTCondor from the job's own ad."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+from dataclasses import dataclass
+
+from ..condor.ad import Ad
+from ..condor.job import Job, read_job
+from ..condor.site import Site, read_site, site_path
+from ..settings import PREFIX, TABLE, Settings, read_settings
+from .terminal import CommandError
+
+
+@dataclass
+class Plan:
+    job: Job
+    settings: Settings
+    ad: Ad
+    environment: dict[str, str]  # the command's
+    copies: list[str]  # where stdout and stderr are to be copied, if the patterns need that
+    in_job: bool
+    interval: float
+    kill: bool
+    workspace: str
+
+
+def make_plan(options: argparse.Namespace, workspace: str) -> Plan:
+    environment = dict(os.environ)
+    own_ad = _ad_of_surrounding_job()
+    ad = own_ad or Ad.parse(f'MyType = "Job"\nJobStatus = 2\nJobCurrentStartDate = {int(time.time())}'.encode())
+    if options.submit:
+        from .submit_file import read_submit_file
+
+        described = read_submit_file(options.submit)[0].ad
+        for name in described.names():
+            if name.lower().startswith(PREFIX.lower()) or ad.text(name) is None:
+                ad.set(name, described.text(name) or "")
+    _add_flags(options, ad)
+    if own_ad is None and (mistakes := read_settings(ad, Site()).mistakes):  # in a job they go to its Problem
+        raise CommandError("; ".join(mistakes), 2)
+    settings = read_settings(ad, read_site(site_path(), ad))
+
+    job = read_job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
+    job.out_of_sight, job.container = "", False  # we are where the payload is
+    job.iwd = os.getcwd()
+    streams = [os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
+    copies = []
+    if own_ad:
+        job.outputs = list(dict.fromkeys(filter(os.path.isfile, streams)))
+        job.output_hidden = not all(map(os.path.isfile, streams))
+        job.home = job.home or workspace
+    else:
+        if settings.reads_logs and not settings.log_files:
+            copies = [os.path.join(workspace, name) for name in ("stdout", "stderr")]
+        job.outputs, job.output_hidden, job.outputs_fresh = copies, not copies, True
+        job.node, job.shared_files = None, streams  # our own report goes there, and is no sign of life
+        environment["_CONDOR_SCRATCH_DIR"] = workspace
+    # As the starter does, so that the command's orphans can be recognised.
+    environment[f"_CONDOR_ANCESTOR_{os.getpid()}"] = f"{os.getpid()}:{int(time.time())}:0"
+    return Plan(job, settings, ad, environment, copies, own_ad is not None, options.interval, options.kill, workspace)
+
+
+def _ad_of_surrounding_job() -> Ad | None:
+    try:
+        with open(os.environ["_CONDOR_JOB_AD"], "rb") as file:
+            return Ad.parse(file.read())
+    except (KeyError, OSError):
+        return None
+
+
+def _add_flags(options: argparse.Namespace, ad: Ad) -> None:
+    for setting in TABLE[1:]:
+        if given := getattr(options, setting.name):
+            value = ",".join(given) if setting.kind == "paths" else given[-1]
+            try:
+                setting.parse(value)
+            except ValueError as why:
+                raise CommandError(f"--{setting.field.replace('_', '-')} {value} {why}", 2) from None
+            ad.set(setting.name, '"' + value.replace('"', '\\"') + '"')
+            ad.set(PREFIX, "true")

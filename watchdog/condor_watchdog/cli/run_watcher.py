@@ -1,0 +1,136 @@
+"""The child of `run` that ticks. It is a process of its own, so that no tick delays a signal to the command."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import time
+
+import psutil
+
+from .. import evidence
+from ..folder import TICK_LOCK, StateFolder
+from ..probes.user import run_probe_if_due
+from ..state import load_state
+from ..text import cause
+from ..tick import publish_without_state, tick
+from .run_setup import Plan
+from .terminal import complain
+
+STUCK_STATUS = 124
+_FIRST_TICK_SECONDS = 1.0
+_TERM_SECONDS = 5
+
+
+class Watcher:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._parent = os.getpid()
+        self._told: dict[str, object] = {}
+        # Inside a job this is the hook's folder and lock. The hook leaves a locked job alone, so the two never fight.
+        self._lock: int | None = None
+
+    def watch(self) -> int:
+        plan = self._plan
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+        pause = min(plan.interval, _FIRST_TICK_SECONDS)
+        while plan.settings.watchdog:
+            plan.job.suspended = _sleep_was_disturbed(pause)
+            pause = plan.interval
+            if os.getppid() != self._parent:
+                shutil.rmtree(plan.workspace, ignore_errors=True)
+                break
+            results = self._tick()
+            if not plan.in_job:  # there our stderr is the job's output, and a report would pass for life
+                self._report(results)
+            if plan.kill and results.get("Stuck"):
+                signal.signal(signal.SIGALRM, signal.SIG_IGN)
+                self._report(results)
+                self._end_command()
+                return STUCK_STATUS
+        return 0
+
+    def finish(self, keep_verdict: bool) -> None:
+        """The job may go on after the command, so a verdict on the command must not stand."""
+        plan = self._plan
+        if plan.in_job and plan.settings.watchdog and not keep_verdict:
+            plan.job.exited, plan.job.suspended = True, False
+            self._tick()
+
+    def _tick(self) -> dict[str, object]:
+        job, settings = self._plan.job, self._plan.settings
+        try:
+            folder = StateFolder(job.home)
+            try:
+                if self._lock is None or os.fstat(self._lock).st_nlink == 0:
+                    self._lock = folder.lock(TICK_LOCK)
+                if self._lock is None:
+                    return {}
+                self._plan.ad.set("JobPid", str(job.pid))
+                run_probe_if_due(job, settings, folder, self._plan.ad.to_text())
+                return tick(job, settings, folder, None)
+            finally:
+                folder.close()
+        except OSError as error:
+            return publish_without_state(job, settings, job.home, error, None)
+
+    def _report(self, results: dict[str, object]) -> None:
+        news = {name: value for name, value in results.items() if self._told.get(name) != value}
+        if news.get("Problem"):
+            complain(f"problem: {news['Problem']}")
+        if news.get("Reason"):
+            complain(f"stuck ({results['Rule']}, {results['Code']}): {results['Reason']}")
+            for line in evidence.as_lines(str(results["Evidence"])):
+                complain(f"  {line}")
+        elif "State" in news and (self._told or news["State"] != "ok"):
+            complain(str(news["State"]))
+        for name in (name for name in news if name.startswith("Probe")):
+            complain(f"{name} = {news[name]}")
+        self._told.update(results)
+
+    def _end_command(self) -> None:
+        """With all its descendants, and the orphans that the last tick knew."""
+        job = self._plan.job
+        try:
+            sample = load_state(StateFolder(job.home), job.run)[0].execution.sample
+        except OSError as error:
+            complain(f"the command's orphans cannot be found: {cause(error)}")
+            sample = None
+        processes = set()
+        for pid in [job.pid, *(each.pid for each in sample.processes)] if sample else [job.pid]:
+            try:
+                process = psutil.Process(pid)
+                processes.update([process, *(process.children(recursive=True) if pid == job.pid else [])])
+            except psutil.Error:
+                pass
+        _signal_all(processes, signal.SIGTERM)
+        _signal_all(processes, signal.SIGCONT)
+        deadline = time.monotonic() + _TERM_SECONDS
+        while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        _signal_all(processes, signal.SIGKILL)
+
+
+def _sleep_was_disturbed(seconds: float) -> bool:
+    """We are suspended along with the job. A SIGCONT tells of that; after a freezer only the lateness does."""
+    began = time.monotonic()
+    continued = signal.sigtimedwait([signal.SIGCONT], seconds) or signal.sigtimedwait([signal.SIGCONT], 0)
+    return bool(continued) or time.monotonic() - began > 2 * seconds + 1
+
+
+def _signal_all(processes: set[psutil.Process], number: int) -> None:
+    for process in processes:
+        try:
+            process.send_signal(number)
+        except psutil.Error:
+            pass
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
