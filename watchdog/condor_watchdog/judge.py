@@ -8,6 +8,7 @@ from .rules import loop
 from .rules.base import SUSPECTED, UNKNOWN, Finding, Observation
 from .settings import FIRE_ALONE, PROCESS_RULES
 from .state import save_state
+from .text import shorten
 from .verdict import Verdict, deciding_rule, firing, state_of, unknowns
 
 TYPE_CHECKING = False
@@ -119,6 +120,8 @@ class Judge:
             reason = "; ".join(
                 [reason, *(text[:1].lower() + text[1:] if text[1:2].islower() else text for text in others)]
             )
+        if rule == "file" and self._state.measurements.progress is not None:
+            reason += f", and the last progress value was {shorten(self._state.measurements.progress, 80)}"
         # In a busy job the waiting threads are not the ones that matter.
         busy = self._seen.latest_cores() >= self._settings.cpu_below
         sentence = "" if rule in ("error", "loop") or (busy and not findings[rule].thread) else account.sentence

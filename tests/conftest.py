@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Unavailable, in_ci
+from tests.support.jobs import Job
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    return (yield from _skip_if_unavailable())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    return (yield from _skip_if_unavailable())
+
+
+def _skip_if_unavailable():
+    try:
+        return (yield)
+    except Unavailable as why:
+        if in_ci():
+            raise
+        pytest.skip(str(why))
+
+
+@pytest.fixture
+def job(tmp_path):
+    job = Job(tmp_path)
+    yield job
+    job.close()

@@ -1,0 +1,2 @@
+# The tool ends, but a child that it left behind keeps the pipe open.
+(echo result; sleep 600 &) | cat

@@ -1,0 +1,1 @@
+until [ -e ready.flag ]; do sleep 0.3; done

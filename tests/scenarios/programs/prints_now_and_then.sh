@@ -1,0 +1,4 @@
+while true; do
+    echo waiting
+    sleep 1
+done

@@ -1,0 +1,49 @@
+"""Every row, against the real hook. They run side by side, and each test waits for its own."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from condor_watchdog.settings import CODES
+from tests.scenarios.rows import HEALTHY, STUCK, TIMEOUT
+from tests.scenarios.runner import AT_ONCE, run_case
+
+
+def cases(rows):
+    return [pytest.param(case, id=f"{row.kind}: {case.command}") for row in rows for case in row.cases]
+
+
+@pytest.fixture(scope="module")
+def outcomes(request, tmp_path_factory):
+    build_folder = tmp_path_factory.mktemp("build")
+    chosen = [item for item in request.session.items if item.module is request.module and hasattr(item, "callspec")]
+    with ThreadPoolExecutor(AT_ONCE) as executor:
+        yield {
+            id(case): executor.submit(run_case, case, bool(case.reason), tmp_path_factory.mktemp("case"), build_folder)
+            for case in (item.callspec.params["case"] for item in chosen)
+        }
+
+
+@pytest.mark.parametrize("case", cases(STUCK))
+def test_stuck(case, outcomes):
+    outcome = outcomes[id(case)].result()
+    assert outcome.verdicts.keys() == case.settings.keys(), outcome.last
+    for rule, verdict in outcome.verdicts.items():
+        assert (verdict["Rule"], verdict["Code"]) == (rule, CODES[rule])
+        assert outcome.seconds[rule] >= (0 if rule == "error" else TIMEOUT)
+        assert str(outcome.words["pid"]) in verdict["Evidence"]
+    first = outcome.verdicts[next(iter(case.settings))]
+    assert re.search(case.reason.format(**outcome.words), first["Reason"]), first
+    assert outcome.unharmed
+
+
+@pytest.mark.parametrize("case", cases(HEALTHY))
+def test_healthy(case, outcomes):
+    outcome = outcomes[id(case)].result()
+    assert outcome.verdicts == {}
+    assert outcome.unharmed
+
+
+def test_no_row_is_missing():
+    assert (len(STUCK), len(HEALTHY)) == (22, 17)  # the eighteenth healthy kind needs a pool: see pool/test_hook.py

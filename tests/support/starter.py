@@ -1,0 +1,60 @@
+"""A chirp server that records what it is sent, and can misbehave. The pool tests use the real starter."""
+
+import re
+import socketserver
+import threading
+
+
+class Starter:
+    def __init__(self, folder):
+        self.requests = []  # (command, name, expression)
+        self.shared = {}  # what immediate updates have set
+        self.fault = None  # "refuse", "refuse immediate", "stall", "drop" or "babble"
+        self._closing = threading.Event()
+        starter = self
+
+        class Handler(socketserver.StreamRequestHandler):
+            def handle(self):
+                for line in self.rfile:
+                    answer = starter._answer(line)
+                    if answer is None:
+                        return
+                    self.wfile.write(answer)
+
+        self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        self._server.daemon_threads = True
+        self._server.handle_error = lambda *_: None  # a killed hook resets its connection
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        folder.mkdir(parents=True, exist_ok=True)
+        self.config = folder / ".chirp.config"
+        self.config.write_text(f"127.0.0.1 {self._server.server_address[1]} c00c1e\n")
+
+    def take(self):
+        requests, self.requests = self.requests, []
+        return requests
+
+    def close(self):
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, line):
+        words = [re.sub(rb"\\(.)", rb"\1", word).decode() for word in re.findall(rb"(?:\\.|[^\s\\])+", line)]
+        if words[0] == "cookie":
+            return b"0\n" if words[1] == "c00c1e" else b"-1\n"
+        if self.fault == "stall":
+            self._closing.wait(60)
+        if self.fault in ("stall", "drop"):
+            return None
+        if self.fault == "babble":
+            return b"\xff what?\n"
+        if self.fault == "refuse" or (self.fault == "refuse immediate" and words[0] == "set_job_attr"):
+            return b"-8\n"
+        if words[0] == "get_job_attr":
+            text = self.shared.get(words[1], "UNDEFINED").encode()
+            return b"%d\n%s" % (len(text), text)
+        assert len(words) == 3 and len(words[2].encode()) <= 993
+        self.requests.append(tuple(words))
+        if words[0] == "set_job_attr":
+            self.shared[words[1]] = words[2]
+        return b"0\n"
