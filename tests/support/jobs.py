@@ -30,6 +30,21 @@ def python(source, *arguments):
     return [sys.executable, "-c", source, *map(str, arguments)]
 
 
+def many_threads(count):
+    """A command with that many sleeping threads. Python's own would take a minute to start."""
+    source = f"""
+import ctypes
+libc, thread, attributes = ctypes.CDLL(None), ctypes.c_ulong(), ctypes.create_string_buffer(128)
+libc.pthread_attr_init(attributes)
+libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(1 << 17))
+for _ in range({count - 1}):
+    assert libc.pthread_create(ctypes.byref(thread), attributes, libc.pause, None) == 0
+print("all there", flush=True)
+libc.pause()
+"""
+    return python(source)
+
+
 def ad_text(attributes):
     def text(value):
         if type(value) is str or isinstance(value, os.PathLike):

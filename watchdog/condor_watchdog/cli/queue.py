@@ -61,30 +61,36 @@ class Queue:
         self._htcondor = htcondor = bindings.with_config()
         self._errors = (htcondor.HTCondorException, OSError, RuntimeError, ValueError)
         self._label = f"the schedd {options.schedd}" if options.schedd else "the local schedd"
-        try:
-            self._collector = htcondor.Collector(options.pool) if options.pool else htcondor.Collector()
-            if options.schedd or options.pool:
-                location = self._collector.locate(htcondor.DaemonType.Schedd, *filter(None, [options.schedd]))
-                if location is None:
-                    raise ValueError("the collector does not know it")
-                self._schedd = htcondor.Schedd(location)
-            else:
-                self._schedd = htcondor.Schedd()
-        except self._errors as error:
-            raise CommandError(f"cannot find {self._label}: {error} (-name and -pool choose another)") from None
+        self._options = options
+        self._collector: Any = None
 
     def jobs(self, constraint: str, history: bool = False, most: int = _HISTORY_JOBS) -> list[QueuedJob]:
         """The most urgent first."""
         try:
-            if history:
-                ads = self._schedd.history(constraint, _ATTRIBUTES, most)
-            else:
-                ads = self._schedd.query(constraint, _ATTRIBUTES)
-            jobs = [_read_job(ad) for ad in ads]
+            jobs = self._query(constraint, history, most)
         except self._errors as error:
-            raise CommandError(f"cannot ask {self._label}: {error}") from None
+            # New bindings cannot authenticate by FS to an older daemon. Most pools let anyone read the queue.
+            self._htcondor.param["SEC_CLIENT_AUTHENTICATION"] = "NEVER"
+            self._htcondor.param["SEC_CLIENT_ENCRYPTION"] = self._htcondor.param["SEC_CLIENT_INTEGRITY"] = "OPTIONAL"
+            try:
+                jobs = self._query(constraint, history, most)
+            except self._errors:
+                raise CommandError(f"cannot ask {self._label}: {error} (-name and -pool choose another)") from None
         self._find_missing_hooks([job for job in jobs if job.status == "running" and not job.is_latest_run])
         return sorted(jobs, key=QueuedJob.urgency)
+
+    def _query(self, constraint: str, history: bool, most: int) -> list[QueuedJob]:
+        htcondor, name, pool = self._htcondor, self._options.schedd, self._options.pool
+        self._collector = htcondor.Collector(pool) if pool else htcondor.Collector()
+        if name or pool:
+            location = self._collector.locate(htcondor.DaemonType.Schedd, *filter(None, [name]))
+            if location is None:
+                raise ValueError("the collector does not know it")
+            schedd = htcondor.Schedd(location)
+        else:
+            schedd = htcondor.Schedd()
+        ads = schedd.history(constraint, _ATTRIBUTES, most) if history else schedd.query(constraint, _ATTRIBUTES)
+        return [_read_job(ad) for ad in ads]
 
     def _find_missing_hooks(self, silent: list[QueuedJob]) -> None:
         """Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour."""

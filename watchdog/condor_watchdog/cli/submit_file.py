@@ -55,7 +55,7 @@ def read_submit_file(path: str) -> list[Description]:
         for item in _items(submit, path):
             for name, value in {"Process": "0", "ProcId": "0", "Cluster": "1", "ClusterId": "1", **item}.items():
                 submit[name] = value
-            commands = {name: submit.expand(name).strip() for name in names if name not in item}
+            commands = {name: _expand(submit, name) for name in names if name not in item}
             relevant = tuple(pair for pair in commands.items() if "watchdog" in "".join(pair).lower())
             if relevant not in found:
                 found[relevant] = _describe(commands, macros, ", ".join(item.values()))
@@ -117,6 +117,13 @@ def _items(submit: Any, path: str) -> list[dict[str, str]]:
         finally:
             os.chdir(here)
     raise CommandError(f"{path}: the queue statement cannot be read: {failure}")
+
+
+def _expand(submit: Any, name: str) -> str:
+    try:
+        return str(submit.expand(name)).strip()
+    except KeyError:  # its way of saying that the value is empty
+        return ""
 
 
 def _describe(commands: dict[str, str], macros: set[str], item: str) -> Description:

@@ -44,7 +44,7 @@ def _plain(value: Any, ad: Any) -> object:
         except (RuntimeError, OverflowError, UnicodeError, classad2.ClassAdException):
             value = classad2.Value.Error
     if value is classad2.Value.Error:
-        raise ValueError("evaluates to error")
+        raise ValueError("evaluates to error; text needs double quotes")
     if value is classad2.Value.Undefined:
         return None
     return [_plain(item, ad) for item in value] if isinstance(value, list) else value

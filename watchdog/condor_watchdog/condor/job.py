@@ -39,6 +39,7 @@ class Job(Record):
     out_of_sight: str  # what hides the payload, if anything
     node: int | None
     nodes: int
+    status_is_stale: bool  # the shadow of a parallel job, which evaluates the policy, keeps JobStatus at 1
     earlier_results: list[str]
     # For `run`, which starts the job itself and shares its output:
     launched: float | None = None
@@ -46,9 +47,9 @@ class Job(Record):
 
     def current(self) -> Expression:
         """True only while this very run is going on."""
-        return Expression(
-            f"JobStatus == 2 && JobCurrentStartDate == {self.start_date} && NumJobCompletions == {self.completions}"
-        )
+        running = "CurrentHosts > 0" if self.status_is_stale else "JobStatus == 2"
+        run = f"JobCurrentStartDate == {self.start_date} && NumJobCompletions == {self.completions}"
+        return Expression(f"{running} && {run}")
 
 
 def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
@@ -85,6 +86,7 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
         out_of_sight=out_of_sight,
         node=_node_setting(ad, "_CONDOR_PROCNO", ad.integer("Node")) if parallel else None,
         nodes=_node_setting(ad, "_CONDOR_NPROCS", ad.integer("MaxHosts")) if parallel else 1,
+        status_is_stale=parallel and ad.integer("JobStatus") == 1,
         earlier_results=[name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)],
     )
 

@@ -1,0 +1,51 @@
+# Every target does its own set-up. `make test PYTHON=python3.9 VENV=.venv-3.9` picks another Python.
+PYTHON ?= python3
+VENV ?= .venv
+CONSTRAINTS ?=
+PYTEST_FLAGS ?=
+BIN := $(VENV)/bin
+SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
+
+.PHONY: demo demo-pool test lint scorecard bench bench-pool fuzz tools
+
+demo: $(VENV)/installed
+	@$(BIN)/python -m tests.demo
+
+demo-pool: $(VENV)/installed tools
+	@$(BIN)/python -m tests.pool.demo
+
+# Most tests wait more than they compute, so three workers suit two cores.
+test: $(VENV)/installed $(VENV)/with-test tools
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(PYTEST_FLAGS)
+
+lint: $(VENV)/with-test $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+scorecard: $(VENV)/installed tools
+	@$(BIN)/python -m tests.scenarios.scorecard
+
+bench: $(VENV)/installed tools
+	@$(BIN)/python -m tests.benchmarks.tick_cost
+
+bench-pool: $(VENV)/installed tools
+	@$(BIN)/python -m tests.benchmarks.pool_cost
+
+fuzz: $(VENV)/installed $(VENV)/with-fuzz
+	$(BIN)/python -m tests.fuzz.parsers $(SECONDS_EACH)
+
+tools:
+	@tests/install-tools
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# A real install and not an editable one, so that the tests see what users get.
+$(VENV)/installed: $(SOURCES) | $(BIN)/python
+	$(BIN)/pip install --quiet . $(CONSTRAINTS)
+	@touch $@
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet '.[$*]' $(CONSTRAINTS)
+	@touch $@

@@ -1,0 +1,4 @@
+#!/bin/sh
+# The argument is the number of the retry.
+[ "$1" -gt 0 ] || sleep 86400
+echo "finished"

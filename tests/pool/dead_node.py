@@ -1,0 +1,31 @@
+"""The recipe for a dead execute node, for its test and its benchmark."""
+
+import time
+from contextlib import contextmanager
+
+from tests.support import PROJECT
+
+from .pool import RUNNING, Pool
+
+
+@contextmanager
+def pool_for_dead_node():
+    # The recipe's intervals come last, and so replace the test pool's.
+    config = (
+        "MASTER_BACKOFF_CONSTANT = 1\nNEGOTIATOR_PRE_JOB_RANK = 0\n" + (PROJECT / "examples/dead_node.conf").read_text()
+    )
+    with Pool(("execute", "access"), config) as pool:
+        pool.second_master = pool.add_execute_point()
+        yield pool
+
+
+def freeze_and_time(pool):
+    """The job's ad once it runs on the other execute point, and the seconds from the freeze until then."""
+    pool.user("condor_rm -all", check=False)
+    job = pool.submit_example("dead_node.sub", """-append 'rank = Machine == "ep2"'""")
+    job.wait(lambda ad: ad["NumJobStarts"] == 1, "the first start")
+    for process in pool.processes_under(pool.second_master):
+        process.suspend()
+    frozen = time.monotonic()
+    ad = job.wait(lambda ad: (ad["JobStatus"], ad["NumJobStarts"]) == (RUNNING, 2), "the second start", 300)
+    return ad, time.monotonic() - frozen

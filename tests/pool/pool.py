@@ -1,0 +1,217 @@
+"""A real HTCondor pool on loopback, in namespaces of its own, with the product installed from its wheel."""
+
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from tests.support import PROJECT
+from tests.support.waiting import wait_for
+
+from . import image
+
+IDLE, RUNNING, REMOVED, COMPLETED, HELD, SUSPENDED = 1, 2, 3, 4, 5, 7
+HOME = "/home/jobuser"
+HOLD_POLICY = """
+periodic_hold = ChirpWatchdogStuck
+periodic_hold_reason = ChirpWatchdogReason
+periodic_hold_subcode = ChirpWatchdogCode
+"""
+_HERE = Path(__file__).parent
+_PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin"
+
+
+class Pool:
+    """Use as a context manager. `shipped` names the roles whose config file is copied in as it is."""
+
+    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup=""):
+        self._setup = shipped, config, before_start, cgroup
+        self._names = itertools.count(1)
+        self._boot = self._work = None
+
+    def __enter__(self):
+        try:
+            self._start(*self._setup)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        if self._boot:
+            self._boot.communicate()
+        if self._work:
+            shutil.rmtree(self._work)
+
+    def _start(self, shipped, config, before_start, cgroup):
+        base = image.base_tree()
+        self._work = tempfile.mkdtemp(prefix="work-", dir=image.cache_folder())
+        namespaces = ["unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child"]
+        self._boot = subprocess.Popen(
+            [*namespaces, "env", "-i", _PATH, "bash", _HERE / "boot.sh", base, self._work, cgroup],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            umask=0o22,
+        )
+        assert self._boot.stdout.readline() == b"ready\n"
+        self._first = psutil.Process(self._boot.pid).children()[0]
+        self.wheel = "/srv/" + Path(shutil.copy(image.build_wheel(self._work), self.path("/srv"))).name
+        self.root(f"{image.VENV}/bin/pip install -q --no-index {self.wheel}")
+        self.root(f"ln -s {image.VENV}/bin/condor_watchdog* /usr/local/bin/")
+        self.write("/etc/condor/config.d/10-pool.conf", (_HERE / "pool.conf").read_text() + config + "\n")
+        for role in shipped:
+            shutil.copy(PROJECT / f"condor_config.d/99-watchdog-{role}.conf", self.path("/etc/condor/config.d"))
+        shutil.copytree(PROJECT / "examples", self.path(f"{HOME}/examples"))
+        self.root(f"chown -R jobuser: {HOME}")
+        if before_start:
+            before_start(self)
+        if cgroup:  # a job may move only within the part of the tree that is its user's
+            self.root("cd /sys/fs/cgroup/unified; chown -R jobuser .; echo $$ > cgroup.procs; condor_master")
+        else:
+            self.root("condor_master")
+        self._wait_for_execute_point("ep1")
+        wait_for(lambda: self.user("condor_q", check=False).returncode == 0, "the schedd", 60, 0.3)
+
+    def add_execute_point(self, **knobs):
+        """A second master and startd, named ep2. Returns the master's pid in the pool."""
+        folders = " ".join(f"/ep2/{name}/condor" for name in ("log", "spool", "run", "lock"))
+        self.root(f"install -d -o condor -g condor {folders} /ep2/lib/condor/execute")
+        knobs = {"LOCAL_DIR": "/ep2", "NETWORK_HOSTNAME": "ep2", "DAEMON_LIST": "MASTER,STARTD", **knobs}
+        knobs |= {"USE_SHARED_PORT": "false", "SEC_USE_FAMILY_SESSION": "false"}  # it shares an address with ep1
+        environment = " ".join(f"_CONDOR_{name}='{value}'" for name, value in knobs.items())
+        self.root(f"{environment} condor_master -pidfile /ep2/run/condor/pid")
+        self._wait_for_execute_point("ep2")
+        return int(self.read("/ep2/run/condor/pid"))
+
+    def _wait_for_execute_point(self, name):
+        wait_for(lambda: name in self.root("condor_status -af Machine", check=False).stdout, name, 90, 0.3)
+
+    def path(self, inside):
+        return Path(f"/proc/{self._first.pid}/root{inside}")
+
+    def read(self, inside):
+        return self.path(inside).read_text(errors="replace")
+
+    def write(self, inside, text, mode=0o644):
+        self.path(inside).write_text(text)
+        self.path(inside).chmod(mode)
+
+    def root(self, script, check=True):
+        return self._run([], "/", script, check)
+
+    def user(self, script, folder=HOME, check=True):
+        return self._run(["setpriv", "--reuid=jobuser", "--regid=jobuser", "--init-groups"], folder, script, check)
+
+    def _run(self, become, folder, script, check):
+        enter = ["nsenter", f"--target={self._first.pid}", "--mount", "--pid", "--net", "--uts", "--ipc"]
+        command = [*enter, *become, "env", "-i", "-C", folder, _PATH, "LANG=C.UTF-8", "bash", "-c", script]
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180, umask=0o22
+        )
+        assert not check or done.returncode == 0, f"{script}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def new_folder(self):
+        folder = f"{HOME}/job{next(self._names)}"
+        self.user(f"mkdir {folder}")
+        return folder
+
+    def prepare(self, script, commands, files=None):
+        """A folder with job.sh and job.sub. The job transfers its files, unless `commands` says otherwise."""
+        folder = self.new_folder()
+        self.write(f"{folder}/job.sh", f"#!/bin/sh\n{script}\n", 0o755)
+        for name, text in (files or {}).items():
+            self.write(f"{folder}/{name}", text, 0o755)
+        basics = "executable = job.sh\noutput = out\nerror = err\nlog = events\nshould_transfer_files = YES\n"
+        self.write(f"{folder}/job.sub", f"{basics}{commands}\nqueue\n")
+        self.root(f"chown -R jobuser: {folder}")
+        return folder
+
+    def submit(self, script, commands, files=None):
+        return self.submit_file(self.prepare(script, commands, files), "job.sub")
+
+    def submit_file(self, folder, name, options=""):
+        answer = self.user(f"condor_submit {options} {name}", folder).stdout
+        return PoolJob(self, int(re.search(r"cluster (\d+)", answer)[1]), folder)
+
+    def copy_examples(self):
+        folder = self.new_folder()
+        self.user(f"cp -r {HOME}/examples/. {folder}")
+        return folder
+
+    def submit_example(self, name, options=""):
+        return self.submit_file(self.copy_examples(), name, options)
+
+    def ads(self, constraint):
+        """From the queue, else from the history."""
+        for tool in ("condor_q -allusers", "condor_history"):
+            text = self.user(f"{tool} -json -constraint '{constraint}'", check=False).stdout.strip()
+            if text and (ads := json.loads(text, strict=False)):
+                return ads
+        return []
+
+    def processes_under(self, pid_in_pool):
+        """That process and its descendants, as the host knows them."""
+        for process in self._first.children(recursive=True):
+            try:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+            except OSError:
+                continue
+            if re.search(r"NSpid:\s+\d+\s+(\d+)", status)[1] == str(pid_in_pool):
+                return [process, *process.children(recursive=True)]
+        raise LookupError(pid_in_pool)
+
+
+class PoolJob:
+    def __init__(self, pool, cluster, folder):
+        self.pool, self.cluster, self.folder = pool, cluster, folder
+        self.id = f"{cluster}.0"
+
+    def ad(self):
+        return (self.pool.ads(f"ClusterId == {self.cluster} && ProcId == 0") or [{}])[0]
+
+    def wait(self, condition, what, seconds=150):
+        def describe():
+            told = ("Chirp", "Hold", "JobStatus", "Num", "Exit", "Vacate", "Remote")
+            return f"{what}: { ({name: value for name, value in self.ad().items() if name.startswith(told)}) }"
+
+        return wait_for(lambda: ad if (ad := self.ad()) and condition(ad) else None, describe, seconds, 0.5)
+
+    def running(self):
+        return self.wait(lambda ad: ad["JobStatus"] == RUNNING and ad["NumJobStarts"] > 0, "the start")
+
+    def _settled(self):
+        return self.wait(lambda ad: ad["JobStatus"] in (HELD, COMPLETED, REMOVED), "a hold or the end")
+
+    def held(self):
+        """Held by the watchdog, once the shadow has written all that it knows."""
+        ad = self._settled()
+        assert ad["JobStatus"] == HELD and 7001 <= ad["HoldReasonSubCode"] <= 7008, (
+            ad.get("HoldReason"),
+            self.events(),
+        )
+        return self.wait(lambda ad: "RemoteHost" not in ad, "the shadow's end")
+
+    def completed(self, holds=0):
+        ad = self._settled()
+        assert (ad["JobStatus"], ad.get("ExitCode")) == (COMPLETED, 0), (ad.get("HoldReason"), self.events())
+        assert bool(ad.get("NumHolds")) == bool(holds)
+        return ad
+
+    def read(self, name):
+        return self.pool.read(f"{self.folder}/{name}")
+
+    def events(self):
+        return "".join(path.read_text() for path in self.pool.path(self.folder).glob("*events"))
+
+    def files(self):
+        return sorted(path.name for path in self.pool.path(self.folder).iterdir())
+
+    def signal(self, name):
+        """Tell the job's script something, by a file in the submit folder."""
+        self.pool.write(f"{self.folder}/{name}", "")

@@ -1,0 +1,145 @@
+"""The access point's file beside a site's own policy, and the recipes that build on it."""
+
+import re
+
+import pytest
+
+from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, PoolJob
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.pool
+SITE = """
+EXTENDED_SUBMIT_COMMANDS @=end
+  Project = "string"
+@end
+SYSTEM_PERIODIC_HOLD = Forbidden =?= 1
+SYSTEM_PERIODIC_HOLD_NAMES = Site
+SYSTEM_PERIODIC_HOLD_Site = Forbidden =?= 2
+SYSTEM_PERIODIC_HOLD_Site_SUBCODE = 42
+JOB_TRANSFORM_NAMES = Site
+JOB_TRANSFORM_Site @=end
+  SET SiteWasHere true
+@end
+SUBMIT_REQUIREMENT_NAMES = Site
+SUBMIT_REQUIREMENT_Site = Project =!= "secret"
+SHADOW_QUEUE_UPDATE_INTERVAL = 3
+"""
+HANG = "sleep 600"
+STALL = "WatchdogStallTimeout = 4s\n"
+FILE = "/etc/condor/config.d/99-watchdog-access.conf"
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool(shipped=("execute", "access"), config=SITE) as pool:
+        yield pool
+
+
+def submit_dag(pool, name):
+    folder = pool.copy_examples()
+    answer = pool.user(f"condor_submit_dag dag/{name}", folder).stdout
+    return PoolJob(pool, int(re.search(r"cluster (\d+)", answer)[1]), folder)
+
+
+@pytest.fixture(scope="module")
+def jobs(pool):
+    retry = STALL + "WatchdogAction = retry\n"
+    return {
+        "retry": pool.submit(HANG, retry),
+        "retry dag": submit_dag(pool, "retry.dag"),
+        "post-mortem dag": submit_dag(pool, "post_mortem.dag"),
+        "retry once": pool.submit(HANG, retry + "WatchdogRetries = 1"),
+        "retry cures": pool.submit("[ -e /home/jobuser/hung ] || { touch /home/jobuser/hung; sleep 600; }", retry),
+        "hold": pool.submit(HANG, STALL + "WatchdogAction = hold\nProject = public"),
+        "plus form": pool.submit(HANG, '+WatchdogStallTimeout = 2 * 2\n+WatchdogAction = "Hold"'),
+        "pattern": pool.submit(
+            "echo 'exit code 17' > 'my log'; sleep 600",
+            "WatchdogErrorPattern = code\\s+(\\d+|x{1,2})$\nWatchdogLogFiles = other, my log\nWatchdogAction = hold",
+        ),
+        "report": pool.submit(HANG, STALL + "WatchdogAction = report"),
+        "default": pool.submit(HANG, STALL),
+        "unwatched": pool.submit(HANG, ""),
+        "site hold": pool.submit(HANG, retry + "+Forbidden = 1"),
+        "site's named hold": pool.submit(HANG, retry + "+Forbidden = 2"),
+        "user's hold": pool.submit(HANG, retry + "hold = true"),
+        "other policy": pool.submit(HANG, retry + "periodic_hold = ChirpWatchdogRecentCpu < 0.5"),
+    }
+
+
+@pytest.mark.parametrize("name", ["hold", "plus form"])
+def test_hold_gives_our_reason_and_subcode(jobs, name):
+    ad = jobs[name].held()
+    assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (26, 7005)
+    assert ad["HoldReason"] == ad["ChirpWatchdogReason"]
+
+
+def test_patterns_and_paths_need_no_quotes(jobs):
+    assert jobs["pattern"].held()["ChirpWatchdogLogMatch"] == "exit code 17"
+
+
+def test_wrong_action_is_refused_with_the_choices(pool):
+    for line in ("WatchdogAction = kill", "+WatchdogAction = 3"):
+        answer = pool.user("condor_submit job.sub", pool.prepare(HANG, line), check=False)
+        assert answer.returncode == 1 and "report, hold or retry" in answer.stderr
+
+
+def test_the_sites_commands_transforms_and_requirements_go_on(pool, jobs):
+    ad = jobs["hold"].ad()
+    assert (ad["Project"], ad["SiteWasHere"]) == ("public", True)
+    assert pool.user("condor_submit job.sub", pool.prepare(HANG, "Project = secret"), check=False).returncode == 1
+
+
+def test_an_unwatched_job_gains_no_attribute(jobs):
+    assert [name for name in jobs["unwatched"].running() if "watchdog" in name.lower() or "RemoteUp" in name] == []
+
+
+def test_retry_lets_a_job_that_hung_once_complete(jobs):
+    assert jobs["retry cures"].wait(lambda ad: ad["JobStatus"] == COMPLETED, "the end")["NumJobMatches"] == 2
+
+
+def test_dag_retries_a_hung_node(pool, jobs):
+    dag = jobs["retry dag"]
+    dag.completed()
+    nodes = sorted(pool.ads(f"DAGManJobId == {dag.cluster}"), key=lambda ad: ad["ClusterId"])
+    assert [ad["JobStatus"] for ad in nodes] == [REMOVED, COMPLETED]
+    assert nodes[0]["ChirpWatchdogRule"] == "stall"
+
+
+def test_dag_keeps_a_held_node_with_its_evidence(pool, jobs):
+    dag = jobs["post-mortem dag"]
+    [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)
+    assert "log: updating the index" in PoolJob(pool, node["ClusterId"], dag.folder).held()["ChirpWatchdogEvidence"]
+    assert dag.ad()["JobStatus"] == 2
+
+
+def test_retry_stops_at_the_limit_and_releases_no_other_hold(pool, jobs):
+    runs = {"retry": 3, "retry once": 2}
+    for name, count in runs.items():
+        jobs[name].wait(
+            lambda ad, count=count: (ad["JobStatus"], ad.get("NumJobMatches")) == (HELD, count), "the limit"
+        )
+    # Once this job has been removed, the schedd has had its chance to release all the others.
+    witness = pool.submit("true", "requirements = false")
+    pool.user(f"condor_qedit {witness.id} PeriodicRemove true")
+    witness.wait(lambda ad: ad["JobStatus"] == REMOVED, "a round of the periodic expressions")
+    for name, count in runs.items():
+        assert (jobs[name].held()["NumJobMatches"]) == count
+    for name, code in {"site hold": 26, "site's named hold": 26, "user's hold": 15, "other policy": 3}.items():
+        ad = jobs[name].ad()
+        assert (ad["JobStatus"], ad["HoldReasonCode"], ad.get("ReleaseReason")) == (HELD, code, None)
+    assert jobs["site's named hold"].ad()["HoldReasonSubCode"] == 42
+
+
+def test_roll_out_reports_first_and_holds_later(pool, jobs):
+    pool.root('cp /home/jobuser/examples/watchdog.conf /etc/condor/; sed -i \'s/"2h"/"4s"/\' /etc/condor/watchdog.conf')
+    opted_out = pool.submit(HANG, "Watchdog = false")
+    for name in ("report", "default", "unwatched"):
+        jobs[name].wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck", "the verdict")
+    assert [jobs[name].ad().get("NumHolds") for name in ("report", "default", "unwatched")] == [None] * 3
+
+    pool.root(f"sed -i 's/^# WATCHDOG_DEFAULT_ACTION/WATCHDOG_DEFAULT_ACTION/' {FILE}; condor_reconfig")
+    assert pool.submit(HANG, "").held()["HoldReasonCode"] == 26
+    reporting = pool.submit(HANG, "WatchdogAction = report")
+    reporting.wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck", "the verdict")
+    assert reporting.ad()["JobStatus"] == opted_out.ad()["JobStatus"] == 2
+    assert "ChirpWatchdogState" not in opted_out.ad()

@@ -1,0 +1,109 @@
+"""The hook under a real starter, with the execute point's file alone. All jobs are submitted at once."""
+
+import pytest
+
+from condor_watchdog.settings import CODES
+from tests.pool.pool import HELD, HOLD_POLICY, Pool
+
+pytestmark = pytest.mark.pool
+PROBES = ("file", "error", "cpu", "syscall")
+AWKWARD_LINE = 'FATAL "x" in C:\\tmp\\'
+STALL = '+WatchdogStallTimeout = "6s"' + HOLD_POLICY
+ERROR = '+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY
+WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
+HANG_ONCE = "[ -e {flag} ] || {{ touch {flag}; {hang}; sleep 600; }}\n" + WORK
+# The state holds the line once a tick has seen it, and the hook's log once the starter has the verdict.
+EXIT_AFTER_A_TICK = 'echo FATAL; until grep -qs "State: stuck" .condor_watchdog/hook.log; do sleep 0.05; done'
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool() as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def jobs(pool):
+    print_line = f"printf '%s\\n' '{AWKWARD_LINE}'; sleep 600"
+    return {
+        **{name: pool.submit_example(f"{name}.sub") for name in (*PROBES, "stall", "recent_cpu", "only_where_watched")},
+        "hangs once": pool.submit(HANG_ONCE.format(flag="/home/jobuser/hung", hang="true"), STALL),
+        "macro in its log": pool.submit(
+            HANG_ONCE.format(flag="/home/jobuser/failed", hang="echo 'FATAL $$(NoSuchAttribute)'"), ERROR
+        ),
+        "exits after its error": pool.submit(EXIT_AFTER_A_TICK, ERROR),
+        "recovers and exits": pool.submit(
+            'mkfifo wake; tail -F .condor_watchdog/hook.log 2> /dev/null > wake & grep -q "State: stuck" wake; rm wake',
+            '+WatchdogFiles = "never"\n+WatchdogFileTimeout = 3' + HOLD_POLICY,
+        ),
+        "exits with much output": pool.submit(
+            f"truncate -s 1G big; {EXIT_AFTER_A_TICK}", ERROR + 'transfer_output_remaps = "big = /dev/null"'
+        ),
+        "healthy": pool.submit(WORK, STALL),
+        "unwatched": pool.submit(WORK, ""),
+        "awkward line": pool.submit(print_line, ERROR),
+        "awkward line at once": pool.submit(print_line, ERROR + "+WantRemoteUpdates = true"),
+        "traps the hold": pool.submit("trap 'exit 0' TERM; sleep 600 & wait", STALL),
+        "bad setting": pool.submit(WORK, '+WatchdogStallTimout = "1s"' + HOLD_POLICY),
+    }
+
+
+@pytest.mark.parametrize("rule", [*PROBES, "stall"])
+def test_example_is_held_with_its_subcode_and_reason(jobs, rule):
+    ad = jobs[rule].held()
+    assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"], ad["ChirpWatchdogRule"]) == (3, CODES[rule], rule)
+    assert ad["HoldReason"] == ad["ChirpWatchdogReason"]
+    assert "WantRemoteUpdates" not in ad and "HookKeyword" not in ad
+
+
+def test_policy_on_a_measurement(jobs):
+    ad = jobs["recent_cpu"].wait(lambda ad: ad["JobStatus"] == HELD, "the hold")
+    assert ad["HoldReason"].startswith("Only ") and ad["HoldReason"].endswith(" cores in use")
+
+
+def test_execute_point_advertises_the_hook(pool, jobs):
+    assert set(pool.root("condor_status -af HasWatchdog").stdout.split()) == {"true"}
+    assert jobs["only_where_watched"].held()["ChirpWatchdogRule"] == "stall"
+
+
+def test_released_jobs_run_to_their_end(pool, jobs):
+    released = [jobs["hangs once"], jobs["macro in its log"]]
+    for job in released:
+        job.held()
+        pool.user(f"condor_release {job.id}")
+    for job in released:
+        ad = job.completed(holds=1)
+        assert (ad["NumJobMatches"], ad["ChirpWatchdogStuck"]) == (2, False)
+        assert ad.get("ChirpWatchdogReason") is None
+
+
+@pytest.mark.parametrize("name", ["exits after its error", "recovers and exits", "exits with much output"])
+def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
+    ad = jobs[name].completed()
+    assert ad["NumJobCompletions"] == 1
+    assert "NumJobCompletions == 0" in ad["ChirpWatchdogStuck"]  # the verdict did arrive
+
+
+@pytest.mark.parametrize("name", ["healthy", "unwatched"])
+def test_nothing_of_ours_is_sent_home(jobs, name):
+    ad = jobs[name].completed()
+    assert jobs[name].files() == ["err", "events", "job.sh", "job.sub", "out", "result"]
+    assert ad.get("ChirpWatchdogState") == {"healthy": "ok", "unwatched": None}[name]
+    assert ad.get("ChirpWatchdogProblem") is None
+
+
+@pytest.mark.parametrize("name", ["awkward line", "awkward line at once"])
+def test_log_line_arrives_character_for_character(pool, jobs, name):
+    jobs[name].held()
+    for attribute in ("ChirpWatchdogReason", "HoldReason", *["ChirpWatchdogLogMatch"] * (name == "awkward line")):
+        assert pool.user(f"condor_q {jobs[name].id} -af {attribute}").stdout.endswith(AWKWARD_LINE + "\n")
+
+
+def test_evidence_outlives_a_job_that_exits_cleanly_when_held(jobs):
+    ad = jobs["traps the hold"].held()
+    assert ad["HoldReason"] == ad["ChirpWatchdogReason"] and "sleep" in ad["ChirpWatchdogEvidence"]
+
+
+def test_bad_setting_is_reported_and_holds_nothing(jobs):
+    ad = jobs["bad setting"].completed()
+    assert "WatchdogStallTimout" in ad["ChirpWatchdogProblem"] and ad["ChirpWatchdogState"] == "unknown"

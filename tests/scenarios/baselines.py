@@ -1,0 +1,50 @@
+"""Our rendering of three rules in use elsewhere. They read the samples that the hook has just stored."""
+
+from condor_watchdog.activity import measure
+from condor_watchdog.clock import Clock, Interval, Window
+from condor_watchdog.records import restore
+from condor_watchdog.state import State
+
+from .rows import TIMEOUT
+
+NAMES = ("Lifetime CPU", "Sandbox mtime", "Window CPU")
+CORES = 0.05
+
+
+class Baselines:
+    def __init__(self):
+        self.fired = set()
+        self._before = None
+        self._was_running = False
+        self._cpu = self._age = 0
+        self._unchanged, self._window = Clock(), Window()
+
+    def see(self, stored, running):
+        """Like our rules, they are spared the time that a job is suspended."""
+        now, before = restore(State, stored), self._before
+        counts, self._before, self._was_running = running and self._was_running, now, running
+        sample = now.execution.sample
+        if before is None or before.execution.pid != now.execution.pid:
+            self._cpu += sum(process.cpu + process.child_cpu for process in sample.processes) / 100
+            self._age += now.execution.timeline.age
+        elif counts:
+            seconds = now.execution.timeline.last_tick - before.execution.timeline.last_tick
+            self._judge(seconds, measure(before.execution.sample, sample).cpu, _sandbox(now) != _sandbox(before))
+
+    def _judge(self, seconds, cpu, changed):
+        self._cpu, self._age = self._cpu + cpu, self._age + seconds
+        self._window.add(seconds, cpu, TIMEOUT)
+        if changed:
+            self._unchanged.restart()
+        else:
+            self._unchanged.advance(Interval(seconds, True, True))
+        verdicts = (
+            self._age >= TIMEOUT and self._cpu / self._age < CORES,
+            self._unchanged.has_reached(TIMEOUT),
+            self._window.covers(TIMEOUT) and self._window.rate() < CORES,
+        )
+        self.fired.update(name for name, fires in zip(NAMES, verdicts) if fires)
+
+
+def _sandbox(state):
+    return state.disk.digests["scratch"]

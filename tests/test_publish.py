@@ -1,0 +1,49 @@
+"""What goes out by chirp, and in which order."""
+
+from condor_watchdog.condor.chirp import Chirp
+from condor_watchdog.publish import Delivered, publish_by_chirp
+from condor_watchdog.results import NAMES
+from tests.support.jobs import STUCK
+from tests.support.starter import Starter
+
+
+def sent(requests, command="set_job_attr_delayed"):
+    return [name.removeprefix("ChirpWatchdog") for kind, name, _ in requests if kind == command]
+
+
+def test_only_changes_go_out_and_a_verdict_is_repeated(job):
+    watcher = job.start_idle().watch(chirp=True, ErrorPattern="FATAL")
+    watcher.tick()
+    assert sent(watcher.starter.take()) == list(NAMES)
+    watcher.next_tick()
+    watcher.next_tick()
+    assert sent(watcher.starter.take()) == ["RecentCpu"]
+    job.append("FATAL\n")
+    watcher.next_tick()
+    assert sent(watcher.starter.take(), "set_job_attr") == []
+    assert watcher.next_tick() == {}
+    assert sent(watcher.starter.take()) == ["Rule", "Code", "Reason", "Evidence", "State", "Stuck", "Current"]
+
+
+def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job):
+    job.start_idle().ad["WantRemoteUpdates"] = True
+    watcher = job.watch(chirp=True, StallTimeout=0.5).until_state("stuck")
+    watcher.next_tick()
+    assert sent(watcher.starter.take(), "set_job_attr") == ["Rule", "Code", "Reason", "Evidence", "State", "Stuck"]
+    assert watcher.starter.shared["ChirpWatchdogStuck"] == STUCK
+    job.append("alive\n")
+    watcher.next_tick()
+    assert sent(watcher.starter.take(), "set_job_attr")[0] == "Stuck"
+    assert watcher.starter.shared["ChirpWatchdogStuck"] == "false"
+
+
+def test_everything_is_sent_again_each_hour(tmp_path):
+    starter, delivered = Starter(tmp_path), Delivered()
+    hours = []
+    for now in range(0, 3 * 3600, 300):
+        chirp = Chirp(str(starter.config))
+        assert publish_by_chirp({"State": "ok", "Stuck": False}, delivered, chirp, True, now) == ""
+        chirp.close()
+        hours += [now / 3600] * len(starter.take())
+    starter.close()
+    assert hours == [0, 0, 1, 1, 2, 2]
