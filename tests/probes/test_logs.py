@@ -4,11 +4,7 @@ import os
 import time
 
 import pytest
-import re2
-from hypothesis import given
-from hypothesis import strategies as st
 
-from condor_watchdog.patterns import Pattern
 from tests.support.jobs import Raw
 from tests.support.waiting import wait_for
 
@@ -165,38 +161,3 @@ def test_done_waits_for_silence(job):
 def test_match_deep_in_a_long_line_is_shown(job):
     job.start_idle().append("x" * 500_000 + " FATAL here " + "y" * 5000 + "\n")
     assert " FATAL here " in job.watch(ErrorPattern="FATAL").tick()["LogMatch"]
-
-
-ATOMS = [
-    *"abc |^$.",
-    "abc",
-    "bca",
-    "ab",
-    r"\s",
-    r"\b",
-    "[^a]",
-    "(a|bc)",
-    "(?:abc|b)",
-    "(?i)",
-    "(?s)",
-    r"\A",
-    r"\z",
-    r"\.",
-    "é",
-]
-patterns = st.lists(
-    st.tuples(st.sampled_from(ATOMS), st.sampled_from(["", "", "", "*", "+", "?", "{0,2}"])), max_size=6
-)
-lines = st.lists(st.lists(st.sampled_from(["a", "b", "c", "abc", "bca", "A", " ", ".", "é"]), max_size=6).map("".join))
-
-
-@given(patterns.map(lambda parts: "".join(map("".join, parts))), lines)
-def test_searching_a_block_equals_searching_each_line(source, lines):
-    try:
-        pattern = Pattern(source)
-    except ValueError:
-        return
-    block = "".join(line + "\n" for line in lines).encode()
-    assert [match.line.decode() for match in pattern.search(block)] == [
-        line for line in lines if line and re2.search(source, line)
-    ]

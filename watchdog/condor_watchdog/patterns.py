@@ -10,8 +10,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from .prefilter import Prefilter
+
 _EXCERPT_BYTES = 1000
 _LEAD_BYTES = 200
+_WORTH_A_PREFILTER = 100_000  # bytes
 # With these a search of a block would differ from a search of each line.
 _NEEDS_SINGLE_LINES = ("\\A", "\\z", "\\C", "-m", "-im", "-sm")
 
@@ -41,6 +44,7 @@ class Pattern:
         options.log_errors = False
         options.never_nl = True
         self.source = source
+        self._words: Prefilter | None = None
         self._encoded = as_utf8(source.encode(errors="surrogateescape"))
         try:
             self._regexp = re2.compile(b"(?m)" + self._encoded, options)
@@ -54,6 +58,8 @@ class Pattern:
 
     def search(self, block: bytes, start: int = 0) -> Iterator[Match]:
         """The matching lines of a block that ends in a newline, from the line at `start` on. Empty ones never match."""
+        if len(block) - start >= _WORTH_A_PREFILTER and not self._prefilter().may_match(block):
+            return
         by_line = any(mark in self.source for mark in _NEEDS_SINGLE_LINES)
         while start < len(block):
             if not by_line:
@@ -69,6 +75,12 @@ class Pattern:
                 column = found.start() - (0 if by_line else start)
                 yield Match(line, column, found.group(1) if self.has_group else None, start)
             start = end + 1
+
+    def _prefilter(self) -> Prefilter:
+        from .prefilter import Prefilter
+
+        self._words = self._words or Prefilter(self._encoded.decode())
+        return self._words
 
 
 def as_utf8(line: bytes) -> bytes:
