@@ -55,6 +55,28 @@ def test_new_run_starts_afresh(job):
     assert printed["Current"] == f"JobStatus == 2 && JobCurrentStartDate == {START_DATE + 5} && NumJobCompletions == 1"
 
 
+def test_job_pid_that_an_earlier_run_left_in_the_ad_is_no_start(job):
+    job.start("sleep 600 & echo FATAL $!; wait").settle("sleep")
+    stranger = int(job.stdout.read_text().split()[1])
+    job.ad |= {"JobPid": stranger, "JobStartDate": START_DATE - 60, "_condor_JOBINFO_MAXINTERVAL": -1}
+    watcher = job.watch(ErrorPattern="FATAL")
+    assert watcher.tick() == {} and not watcher.state_folder.exists()
+    job.ad["JobPid"] = job.pid  # the starter's own child, on a machine whose clock is behind
+    assert watcher.tick()["Rule"] == "error"
+
+
+def test_stepped_wall_clock_fires_nothing(job):
+    (job.folder / "sitecustomize.py").write_text(
+        "import os, time\nreal = time.time\ntime.time = lambda: real() + float(os.environ['STEP'])\n"
+    )
+    timeouts = {f"{rule}Timeout": "1h" for rule in ("Stall", "Cpu", "Syscall", "File", "Progress")}
+    watcher = job.start_idle().watch(Files="_condor_stdout", ProgressPattern="step", **timeouts)
+    for step in (0, 1e8, 2e8, -1e8, 0):
+        watcher.environment |= {"PYTHONPATH": str(job.folder), "STEP": str(step)}
+        watcher.next_tick()
+        assert (watcher["State"], watcher["Problem"]) == ("ok", None)
+
+
 def test_closed_descriptors_leave_a_sound_state(job):
     watcher = job.start_idle().watch(StallTimeout=0.2)
     for _ in range(6):

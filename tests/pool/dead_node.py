@@ -9,21 +9,18 @@ from .pool import RUNNING, Pool
 
 
 @contextmanager
-def pool_for_dead_node():
-    # The recipe's intervals come last, and so replace the test pool's.
-    config = (
-        "MASTER_BACKOFF_CONSTANT = 1\nNEGOTIATOR_PRE_JOB_RANK = 0\n" + (PROJECT / "examples/dead_node.conf").read_text()
-    )
-    with Pool(("execute", "access"), config) as pool:
+def pool_for_dead_node(config=""):
+    # The schedd comes back at once when it is killed, and a job's rank decides where it runs.
+    config += "\nMASTER_BACKOFF_CONSTANT = 1\nNEGOTIATOR_PRE_JOB_RANK = 0\n"
+    with Pool(("execute", "access"), config + (PROJECT / "examples/dead_node.conf").read_text()) as pool:
         pool.second_master = pool.add_execute_point()
         yield pool
 
 
 def freeze_and_time(pool):
     """The job's ad once it runs on the other execute point, and the seconds from the freeze until then."""
-    pool.user("condor_rm -all", check=False)
     job = pool.submit_example("dead_node.sub", """-append 'rank = Machine == "ep2"'""")
-    job.wait(lambda ad: ad["NumJobStarts"] == 1, "the first start")
+    job.running()
     for process in pool.processes_under(pool.second_master):
         process.suspend()
     frozen = time.monotonic()

@@ -28,6 +28,10 @@ def jobs(pool):
     return {
         **{name: pool.submit_example(f"{name}.sub") for name in (*PROBES, "stall", "recent_cpu", "only_where_watched")},
         "hangs once": pool.submit(HANG_ONCE.format(flag="/home/jobuser/hung", hang="true"), STALL),
+        "fails once": pool.submit(
+            HANG_ONCE.format(flag="/home/jobuser/erred", hang="echo FATAL"),
+            ERROR + "+WantRemoteUpdates = true\nshould_transfer_files = NO",
+        ),
         "macro in its log": pool.submit(
             HANG_ONCE.format(flag="/home/jobuser/failed", hang="echo 'FATAL $$(NoSuchAttribute)'"), ERROR
         ),
@@ -67,14 +71,14 @@ def test_execute_point_advertises_the_hook(pool, jobs):
 
 
 def test_released_jobs_run_to_their_end(pool, jobs):
-    released = [jobs["hangs once"], jobs["macro in its log"]]
+    released = [jobs["hangs once"], jobs["fails once"], jobs["macro in its log"]]
     for job in released:
         job.held()
         pool.user(f"condor_release {job.id}")
     for job in released:
         ad = job.completed(holds=1)
         assert (ad["NumJobMatches"], ad["ChirpWatchdogStuck"]) == (2, False)
-        assert ad.get("ChirpWatchdogReason") is None
+        assert ad.get("ChirpWatchdogReason") is ad.get("ChirpWatchdogLogMatch") is None
 
 
 @pytest.mark.parametrize("name", ["exits after its error", "recovers and exits", "exits with much output"])

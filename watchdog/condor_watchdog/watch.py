@@ -8,6 +8,7 @@ import os
 from . import limits
 from .condor.job import read_job
 from .folder import NAME, TICK_LOCK, StateFolder
+from .linux.proc import Proc
 from .probes.user import refuse_probe_if_barred, run_probe_if_due
 from .settings import read_settings
 from .tick import publish_without_state, tick, tick_before_start
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 def watch(ad: Ad, ad_text: bytes, site: Site, stdout: int | None) -> None:
     job = read_job(ad, os.environ)
+    if _is_earlier_runs_pid(job.pid, ad):
+        job.pid = 0
     settings = read_settings(ad, site)
     if not job.pid and not (job.home and settings.log_files and settings.reads_logs):
         return
@@ -44,3 +47,12 @@ def watch(ad: Ad, ad_text: bytes, site: Site, stdout: int | None) -> None:
             tick_before_start(job, settings, folder)
     finally:
         os.close(lock)  # NextHook may yet take long
+
+
+def _is_earlier_runs_pid(pid: int, ad: Ad) -> bool:
+    """With WantRemoteUpdates, JobPid and JobState are kept in the queue, and come back before the next run starts."""
+    has_no_update_timer = ad.integer("_condor_JOBINFO_MAXINTERVAL") == -1
+    if not (pid and has_no_update_timer and ad.integer("JobStartDate") < ad.integer("JobCurrentStartDate")):
+        return False
+    process = Proc().find(pid)  # the dates come from two machines, so they alone prove nothing
+    return process is None or process.parent != os.getppid()

@@ -45,6 +45,7 @@ def make_plan(options: argparse.Namespace, workspace: str) -> Plan:
 
     job = read_job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
     job.out_of_sight, job.container = "", False  # we are where the payload is
+    job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run
     job.iwd = os.getcwd()
     streams = [os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
     copies = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..linux.discovery import is_launcher
 from ..linux.proc import Proc
 from ..probes.helper import keep_alive
 from ..probes.syscalls import Account
@@ -24,12 +25,14 @@ def give_account(proc: Proc, sample: JobSample, woken: set[int], in_full: bool, 
         keep_alive()
         if wait := reader.read(thread):
             waits.append((wait, kind_of(wait, thread.tid in woken, around)))
-    # A process that waits for its children is no cause, whatever its other threads are parked in.
-    supervisors = {wait.thread.pid for wait, kind in waits if kind == "child"}
+    # A process that only supervises others is no cause, whatever its threads are parked in.
+    waiting = {wait.thread.pid for wait, kind in waits if kind == "child"}
+    supervisors = waiting | {around.processes[pid].parent for pid in waiting}
 
     def rank(entry: tuple[Wait, str]) -> tuple[bool, int]:
         wait, kind = entry
-        parked = kind == "futex" and wait.thread.pid in supervisors
+        pid = wait.thread.pid
+        parked = (kind == "futex" and pid in supervisors) or is_launcher(around.processes[pid].name)
         return wait.thread.tid != chosen, RANKING.index("child" if parked else kind)
 
     waits.sort(key=rank)

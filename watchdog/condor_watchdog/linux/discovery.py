@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-import os
-
 from .mounts import is_inside
 from .proc import Proc, Stat
 
 _OUR_NAME = "condor_watchdog"  # all that the kernel keeps of either command's name
+
+
+def is_launcher(name: str) -> bool:
+    """Whether a process only stands between the starter and the payload, as a container runtime does."""
+    prefixes = ("condor_pid_ns", "starter-suid", "apptainer", "singularity", "squashfuse", "fuse-overlayfs", "fuse2fs")
+    return name in ("starter", "appinit", "sinit") or name.startswith(prefixes)
 
 
 class Kinship:
@@ -41,14 +45,10 @@ class Kinship:
 
     def marked(self, pids: list[int]) -> list[int]:
         """Those that carry the starter's mark for this job. Reading `environ` can block, so only helpers call this."""
-        own = self._environment(self._first.pid)
         # The mark is _CONDOR_ANCESTOR_<starter>=<the child that it started>:..., so the hooks' marks differ.
         mark = f"_CONDOR_ANCESTOR_{self._first.parent}={self._first.pid}:".encode()
-        marks = {entry for entry in own if entry.startswith(b"_CONDOR_ANCESTOR_")}
-        if not any(entry.startswith(mark.partition(b"=")[0]) for entry in marks):
-            marks |= {entry for entry in own if entry.startswith(b"_CONDOR_SCRATCH_DIR=")}
-            if marks <= self._environment(os.getpid()) and not self._scratch:
-                marks = set()  # they would match whatever else was started from the same shell
+        inherited = (b"_CONDOR_ANCESTOR_", b"_CONDOR_SCRATCH_DIR=")
+        marks = {entry for entry in self._environment(self._first.pid) if entry.startswith(inherited)}
 
         def is_marked(environment: set[bytes]) -> bool:
             return bool(marks and marks <= environment) or any(entry.startswith(mark) for entry in environment)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .. import limits
 from ..patterns import Match, Pattern, as_utf8
 from ..samples import LogNews
 from ..text import shorten
@@ -46,7 +47,7 @@ class Scanner:
         self.values = values  # the latest progress value of each log
         self.tail = tail
         self._settings = settings
-        self._tail_length = max(settings.log_lines, _REPEATS if settings.progress_pattern else 0)
+        self._tail_length = max(min(settings.log_lines, limits.LOG_LINES), _REPEATS if settings.progress_pattern else 0)
 
     def feed(self, log: str, raw: bytes, whole: bool = True) -> None:
         """`whole` is false for a line that has lost its end, or not got it yet."""

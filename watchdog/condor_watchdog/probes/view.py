@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 
+from ..linux.discovery import is_launcher
 from ..linux.mounts import Mount, is_inside, mount_of, parse_mounts
 from ..linux.proc import Proc
 
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
     from ..samples import Process
 
 _MOST_LINKS = 40
-# What stands between the starter and a payload, and has another view than it.
-_LAUNCHERS = ("condor_pid_ns", "starter", "apptainer", "singularity", "appinit", "sinit", "squashfuse", "fuse")
 
 
 class NotAnswering(OSError):
@@ -82,8 +81,8 @@ class View:
 
 def job_view(proc: Proc, job: Job, processes: list[Process], out_of_sight: bool) -> View:
     """A relative name starts at the job's initial folder, and also wherever its payload has gone since."""
-    payload = (each.pid for each in processes if each.state != "Z" and not each.name.startswith(_LAUNCHERS))
-    for pid in [] if out_of_sight else [*[next(payload, job.pid)], job.pid]:
+    payload = (each.pid for each in processes if each.state != "Z" and not is_launcher(each.name))
+    for pid in [] if out_of_sight else [next(payload, job.pid), job.pid]:
         root, folder = proc.link(f"{pid}/root"), proc.link(f"{pid}/cwd")
         if root and folder:
             if root != "/" and is_inside(folder, root):  # under chroot the links show our names
