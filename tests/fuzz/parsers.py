@@ -1,0 +1,122 @@
+"""`make fuzz`: coverage-guided fuzzing of the parsers that we wrote. SECONDS_EACH sets the time for each."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import atheris
+
+from tests.support import PROJECT
+
+with atheris.instrument_imports(include=["condor_watchdog"]):
+    from condor_watchdog import activity, evidence, parallel, patterns, prefilter, text, values
+    from condor_watchdog.condor import ad, job, quoting, site
+    from condor_watchdog.linux import cgroup, locks, mounts, proc, tcp
+    from condor_watchdog.probes import log_lines, user_run
+    from condor_watchdog.records import to_json
+    from condor_watchdog.results import progress_value
+    from condor_watchdog.settings import read_settings
+    from condor_watchdog.state import parse_state
+
+
+def refusing(parse, data):
+    """A ValueError is how a parser says no. Anything else that it raises is a fault."""
+    with contextlib.suppress(ValueError):
+        return parse(data)
+
+
+def durations(data):
+    if (seconds := refusing(values.duration, os.fsdecode(data))) is not None:
+        assert abs(values.duration(text.duration(seconds)) - seconds) < 0.011
+
+
+def path_lists(data):
+    assert all(name and "\0" not in name for name in refusing(values.paths, os.fsdecode(data)) or [])
+
+
+def proc_files(data):
+    refusing(proc.parse_stat, data)
+    refusing(proc.parse_syscall, data)
+    for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits, tcp.parse_inodes):
+        parse(data)
+    mounts.mount_of(os.fsdecode(data[-8:]), mounts.parse_mounts(data))
+
+
+def state(data):
+    if parsed := refusing(parse_state, data):
+        assert parse_state(to_json(parsed)) == parsed
+        if parsed.execution.sample:
+            activity.measure(parsed.execution.sample, parsed.execution.sample)
+
+
+def probe_output(data):
+    outcome = user_run.parse_output(data)
+    assert len(outcome.values) <= 20
+    for name, value in outcome.values.items():
+        assert ad.is_name(name) and quoting.old_syntax(ad.literal(value)) == value and value.isprintable()
+
+
+def ad_and_site_file(data):
+    parsed = ad.Ad.parse(data)
+    job.read_job(parsed, {})
+    read_settings(parsed, site.parse_site(data, "site", parsed))
+
+
+def job_text(data):
+    log_lines.tidy(data).decode()
+    words = os.fsdecode(data)
+    assert len(quoting.new_syntax(progress_value(words)).encode()) <= 993
+    evidence.as_lines(evidence.compose(words.split(","), 99, words.split(";")))
+    parallel.parse_report(words)
+
+
+def prefilter_keeps_matches(data):
+    source, _, line = data.decode(errors="ignore").partition("\n")
+    pattern = refusing(patterns.Pattern, source)
+    if pattern and pattern.matches(line.encode()):
+        assert prefilter.Prefilter(source).may_match(line.encode())
+
+
+SEEDS = {
+    prefilter_keeps_matches: [b"(?i)[0-9]+ err(or|no)s? \\.x{1,2}|abc\n3 errors .x", b"[]a[:alpha:]]abc+d\n]abccd"],
+    durations: [b"1h30m", b"01:30:00", b"2 hours", b"1.5"],
+    path_lists: [b"a, b/*.c"],
+    proc_files: [
+        *(
+            Path("/proc/self", name).read_bytes()[:600]
+            for name in ("stat", "syscall", "mountinfo", "cgroup", "net/tcp")
+        ),
+        b"1: POSIX ADVISORY WRITE 41 fe:00:9 0 EOF\n1: -> POSIX ADVISORY WRITE 42 fe:00:9 0 EOF\n",
+    ],
+    state: [(PROJECT / "tests/data/state-format-1.json").read_bytes()],
+    probe_output: [b'A = 1\nB = "x\\"y"\nC = -2.5e3\nD = true\n'],
+    ad_and_site_file: [b'JobPid = 1\nWatchdogFiles = {"a"}\nWatchdogGrace = JobPid * 2 # c\nAllowTrace = false\n'],
+    job_text: [b'\x1b[1m"1;stall;;x\\"\xff\r\n', b"-1.5e3"],
+}
+
+
+def main(arguments):
+    if len(arguments) == 2:
+        seconds, name = arguments
+        target, folder = globals()[name], PROJECT / ".fuzz" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(SEEDS[target]):
+            (folder / f"seed{number}").write_bytes(seed)
+        flags = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=8192", f"-artifact_prefix={folder}-"]
+        atheris.Setup([name, str(folder), *flags], target)
+        atheris.Fuzz()
+    failed = False
+    for target in SEEDS:
+        command = [sys.executable, "-m", __spec__.name, *(arguments or ["30"]), target.__name__]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+        print(
+            f"{target.__name__}:", *done.stdout.splitlines()[-30 if done.returncode else -1 :], sep="\n  ", flush=True
+        )
+        failed |= done.returncode != 0
+    return int(failed)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main(sys.argv[1:]))
