@@ -69,7 +69,7 @@ def test_run_counters_fall_back_to_status(tmp_path):
 
 
 def test_new_pids_across_a_wrap(tmp_path):
-    proc = record(tmp_path, {f"proc/{pid}/stat": "" for pid in (1, 350, 500, 32000)})
+    proc = record(tmp_path, {f"proc/{pid}/status": f"Name:\tx\nTgid:\t{pid}\n" for pid in (1, 350, 500, 32000)})
     assert (sorted(pids_since(proc, 31000, 400)), pids_since(proc, 400, 600)) == ([1, 350, 32000], [500])
 
 

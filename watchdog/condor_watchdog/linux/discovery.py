@@ -5,6 +5,7 @@ from __future__ import annotations
 from .mounts import is_inside
 from .proc import Proc, Stat
 
+_FEW_PIDS = 500  # quicker to try one by one than to list a busy machine
 _OUR_NAME = "condor_watchdog"  # all that the kernel keeps of either command's name
 
 
@@ -63,6 +64,8 @@ def pids_since(proc: Proc, earlier: int, latest: int) -> list[int]:
     """The processes whose pid was given out after `earlier`; all of them where that cannot be told."""
     if not (earlier and latest):
         return proc.numbers()
-    if earlier <= latest:
-        return [] if earlier == latest else [pid for pid in proc.numbers() if earlier < pid <= latest]
+    if 0 <= latest - earlier <= _FEW_PIDS:
+        return [pid for pid in range(earlier + 1, latest + 1) if proc.is_process(pid)]
+    if earlier < latest:
+        return [pid for pid in proc.numbers() if earlier < pid <= latest]
     return [pid for pid in proc.numbers() if pid > earlier or pid <= latest]

@@ -108,6 +108,10 @@ class Proc:
         except (Gone, Denied):
             return None
 
+    def is_process(self, pid: int) -> bool:
+        """A thread's id leads to a folder too, though /proc does not list it."""
+        return os.access(f"{self.root}/{pid}", os.F_OK) and b"\nTgid:\t%d\n" % pid in self.read_all(f"{pid}/status")
+
     def run_counters(self, pid: int, tid: int) -> tuple[int, int]:
         """Two numbers that stay the same for as long as the thread does not run."""
         try:
