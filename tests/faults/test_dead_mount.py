@@ -58,6 +58,16 @@ def test_other_rules_go_on_and_see_the_jobs_life(job, mount):
     assert watcher.next_tick()["Rule"] == "error"
 
 
+def test_local_log_is_read_while_stdout_is_on_the_dead_mount(job, mount):
+    job.start_idle(mount.enter(job.sandbox)).ad["Out"] = mount.file
+    watcher = job.watch(StallTimeout="1h", LogFiles="app.log", ErrorPattern="FATAL")
+    watcher.through = mount.enter("/")
+    mount.hang()
+    assert "output went unseen" in watcher.tick()["Problem"]
+    job.append("FATAL\n", "app.log")
+    assert watcher.tick()["Rule"] == "error"
+
+
 def test_log_lines_written_during_the_hang_are_read_after_it(job, mount):
     mount.backing_file.write_text("FATAL old\n")
     watcher = job.start_idle(mount.enter(job.sandbox)).watch(LogFiles=mount.file, ErrorPattern="FATAL")

@@ -1,5 +1,6 @@
 """The call that a job waits in, as strace would show it, and what is left where the kernel hides it."""
 
+import fcntl
 import os
 import re
 
@@ -51,9 +52,20 @@ def test_cause_is_named_and_not_the_pipeline_behind_it(job):
     assert "futex" in job.watch(StallTimeout=0.5).until_state("stuck")["Reason"]
 
 
-def test_lock_holder_outside_the_job_is_named(job):
-    import fcntl
+def test_leftover_child_is_named_to_a_reader_that_polls(job):
+    job.start(python("import subprocess; subprocess.run('sleep 600 &', shell=True, capture_output=True)"))
+    reason = job.watch(StallTimeout=0.5).until_state("stuck")["Reason"]
+    assert "read from a pipe whose other end is held by sleep" in reason
 
+
+@pytest.mark.parametrize(
+    "loop", ["until [ -e flag ]; do sleep 1.1; done", python("import time\nwhile 1: time.sleep(1.1)")]
+)
+def test_loop_that_polls_less_often_than_the_ticks_is_polling(job, loop):
+    assert f"(pid {job.start(loop).pid}) is polling" in job.watch(StallTimeout=3).until_state("stuck")["Reason"]
+
+
+def test_lock_holder_outside_the_job_is_named(job):
     with open(job.sandbox / "db", "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         job.start(["flock", "db", "true"])

@@ -19,6 +19,7 @@ class Activity(Record):
     moved: int = 0  # bytes of writes, reads and TCP payload
     wrote: bool = False
     ran: bool = False
+    woken: list[str] = []  # the lasting threads that ran
     runnable: list[str] = []  # the threads that were runnable at both ends
     thread_times: dict[str, ThreadTime] = {}  # of those, and of other lasting threads that used CPU
     lost_children: int = 0  # processes that ended and took their CPU time with them
@@ -66,6 +67,7 @@ def _measure_threads(before: JobSample, after: JobSample, lasting: dict[int, Pro
         active.add(thread.pid)
         if old is None:
             continue  # a new process reads its libraries, which is no work
+        activity.woken.append(str(thread.tid))
         if old.read == thread.read == DENIED:  # at one end only, it is a process caught in exec or exit
             activity.io_unseen = f"the kernel denies the I/O counters of {lasting[thread.pid].name} (pid {thread.pid})"
         elif old.read != DENIED:

@@ -11,15 +11,19 @@ import time
 from . import limits
 from .text import clean
 
-NAME = ".condor_watchdog"
+_NAME = ".condor_watchdog"
 TICK_LOCK = "lock"
 _LOG = "hook.log"
 _CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
+def folder_path(home: str) -> str:
+    return os.path.join(os.path.abspath(home), _NAME)
+
+
 class StateFolder:
     def __init__(self, home: str) -> None:
-        self.path = os.path.join(os.path.abspath(home), NAME)
+        self.path = folder_path(home)
         try:
             status = os.lstat(self.path)
             if not stat.S_ISDIR(status.st_mode):

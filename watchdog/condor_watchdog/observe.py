@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 
-from .activity import HABITUAL_LOSSES, has_run, measure
+from .activity import HABITUAL_LOSSES, measure
 from .linux.proc import Proc, Stat, exists
 from .probes.disk import DiskProbe
 from .probes.processes import Unseen, look_again, sample_job
@@ -12,6 +13,7 @@ from .probes.syscalls import Account, account_for_wait, matching_calls
 from .probes.view import job_view
 from .rules.base import Observation
 from .samples import TICKS_PER_SECOND, Holdings, JobSample, Trace
+from .settings import IDLE_CORES
 from .state import Execution
 
 TYPE_CHECKING = False
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from .state import State
 
 _ENGINE_CLIENTS = ("docker", "podman")
+_POLLING_WAKES = 2
 
 
 class Observer:
@@ -36,6 +39,7 @@ class Observer:
         self._state = state
         self._execution = state.execution
         self._before = state.execution.sample
+        self._just_woken: list[str] = []
         self._first = self._find_first_process()
         self._scratch = job.scratch if job.home else ""
 
@@ -69,6 +73,7 @@ class Observer:
         running = seen.present and not job.suspended
         awaits_start_line = settings.start_pattern is not None
         seen.interval = execution.timeline.advance(now, running, seen.files.paused, settings.grace, awaits_start_line)
+        self._count_wakes(seen)
         return seen
 
     def missed_something(self, seen: Observation) -> bool:
@@ -97,8 +102,8 @@ class Observer:
         sample = self._execution.sample
         if sample is None:
             return Account()
-        earlier = {each.tid: each for each in self._before.threads} if self._before else {}
-        woken = [each.tid for each in sample.threads if each.tid in earlier and has_run(earlier[each.tid], each)]
+        repeatedly = [tid for tid, count in self._execution.wakes.items() if count >= _POLLING_WAKES]
+        woken = [int(tid) for tid in self._just_woken + repeatedly]
         return account_for_wait(self._proc, self._folder, sample, woken, in_full, thread)
 
     def _find_first_process(self) -> Stat | None:
@@ -125,6 +130,15 @@ class Observer:
             self._count_losses(min(1, seen.activity.lost_children))
             if pattern and "syscall" in self._settings.rules:
                 seen.calls = matching_calls(self._proc, self._folder, before, sample, pattern)
+
+    def _count_wakes(self, seen: Observation) -> None:
+        """A loop may poll less often than the hook ticks."""
+        sample, wakes = self._execution.sample, Counter(self._execution.wakes)
+        self._just_woken = seen.activity.woken if seen.activity else []
+        wakes.update(self._just_woken)
+        worked = seen.files_changed() or seen.latest_cores() >= IDLE_CORES
+        alive = [] if worked or sample is None or not wakes else [str(thread.tid) for thread in sample.threads]
+        self._execution.wakes = {tid: min(wakes[tid], _POLLING_WAKES) for tid in alive if tid in wakes}
 
     def _count_losses(self, count: int) -> None:
         self._execution.lost_children = min(HABITUAL_LOSSES, self._execution.lost_children + count)

@@ -34,6 +34,7 @@ class Execution(Record):
     timeline: Timeline = Timeline()
     sample: JobSample | None = None
     lost_children: int = 0
+    wakes: dict[str, int] = {}  # by tid: in how many intervals, up to two, it has run since the job last worked
     rules: Memory = Memory()
     firing: list[str] = []
     verdict: Verdict | None = None

@@ -9,6 +9,7 @@ import time
 
 from .condor.chirp import Chirp
 from .condor.quoting import old_syntax
+from .folder import folder_path
 from .judge import Judge
 from .observe import Observer
 from .probes.user import read_probe_report
@@ -45,7 +46,7 @@ def tick(job: Job, settings: Settings, folder: StateFolder, stdout: int | None) 
         save_state(folder, state)
         folder.mend()
     except OSError as error:
-        return publish_without_state(job, settings, folder.path, error, stdout)
+        return publish_without_state(job, settings, error, stdout)
     delivered_before = to_json(state.delivered)
     _publish(job, results, state.delivered, chirp, stdout, folder)
     if to_json(state.delivered) != delivered_before:
@@ -100,8 +101,9 @@ def _unknown(job: Job, settings: Settings, problem: str) -> Results:
     return {**report, **results} if job.node == 0 else {**report}
 
 
-def publish_without_state(job: Job, settings: Settings, path: str, error: OSError, stdout: int | None) -> Results:
+def publish_without_state(job: Job, settings: Settings, error: OSError, stdout: int | None) -> Results:
     """With no memory of what was sent, everything is. An earlier verdict is withdrawn by a delayed update."""
+    path = folder_path(job.home)
     mark_outage(path)
     results = _unknown(job, settings, f"The state cannot be saved in {path}: {cause(error)}")
     _publish(job, results, Delivered(), Chirp(job.chirp_config) if job.chirp_config else None, stdout, None)

@@ -7,7 +7,7 @@ import os
 
 from . import limits
 from .condor.job import read_job
-from .folder import NAME, TICK_LOCK, StateFolder
+from .folder import TICK_LOCK, StateFolder
 from .linux.proc import Proc
 from .probes.user import refuse_probe_if_barred, run_probe_if_due
 from .settings import read_settings
@@ -36,7 +36,7 @@ def watch(ad: Ad, ad_text: bytes, site: Site, stdout: int | None) -> None:
         lock = folder.lock(TICK_LOCK)
     except OSError as error:
         if job.pid:
-            publish_without_state(job, settings, os.path.join(os.path.abspath(job.home), NAME), error, stdout)
+            publish_without_state(job, settings, error, stdout)
         return
     if lock is None:
         return

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ..condor.ad import Ad
 from ..condor.job import Job, read_job
 from ..condor.site import Site, read_site, site_path
+from ..linux.proc import Proc
 from ..settings import PREFIX, TABLE, Settings, read_settings
 from .terminal import CommandError
 
@@ -28,7 +29,9 @@ class Plan:
 
 
 def make_plan(options: argparse.Namespace, workspace: str) -> Plan:
-    environment = dict(os.environ)
+    # As we were given it: Python adds LC_CTYPE to its own.
+    entries = os.fsdecode(Proc().read_all("self/environ")).split("\0")
+    environment = {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
     own_ad = _ad_of_surrounding_job()
     ad = own_ad or Ad.parse(f'MyType = "Job"\nJobStatus = 2\nJobCurrentStartDate = {int(time.time())}'.encode())
     if options.submit:

@@ -75,7 +75,7 @@ class Watcher:
             finally:
                 folder.close()
         except OSError as error:
-            return publish_without_state(job, settings, job.home, error, None)
+            return publish_without_state(job, settings, error, None)
 
     def _report(self, results: dict[str, object]) -> None:
         news = {name: value for name, value in results.items() if self._told.get(name) != value}

@@ -64,21 +64,26 @@ def kind_of(wait: Wait, woken: bool, around: Surroundings) -> str:
     if call.name in _SLEEPS or (call.name in POLLS and call.arguments and not call.targets):
         return "polling" if woken else "sleep"
     if call.name in POLLS:
-        return "input" if any(map(is_terminal, call.targets.values())) else "events"
+        return "input" if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, around) else "events"
     return "other"
+
+
+def orphaned_pipe(wait: Wait, around: Surroundings) -> str:
+    """Of the pipes that a call waits on, one that only leftover children still hold for writing."""
+    for target in wait.call.targets.values():
+        writers = around.other_end(target, writers=True) if target.startswith("pipe:") else []
+        if writers and wait.thread.pid not in writers and all(map(around.is_orphan, writers)):
+            return target
+    return ""
 
 
 def is_terminal(target: str) -> bool:
     return target.startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
 
 
-def is_pipe(wait: Wait, target: str) -> bool:
-    return target.startswith("pipe:") or "pipe_" in wait.wchan
-
-
 def _kind_of_transfer(wait: Wait, around: Surroundings) -> str:
     target = next(iter(wait.call.targets.values()), "")
-    if not is_pipe(wait, target):
+    if not (target.startswith("pipe:") or "pipe_" in wait.wchan):
         return "input" if is_terminal(target) and wait.call.name in READS else "other"
     if wait.call.name in WRITES:
         return "full pipe"

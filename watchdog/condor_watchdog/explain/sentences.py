@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..text import listing, shorten_path
-from .kinds import WRITES, is_pipe, is_terminal, peers
+from .kinds import WRITES, is_terminal, orphaned_pipe, peers
 from .surroundings import Surroundings
 from .waits import Wait
 
@@ -23,11 +23,13 @@ def describe(wait: Wait, kind: str, around: Surroundings) -> str:
     if kind == "peer":
         verb = "connect to" if call.name == "connect" else "send to" if call.name in WRITES else "hear from"
         return f"{who} waits to {verb} {listing(list(dict.fromkeys(peers(wait))))}, in {call.name}"
-    if kind in ("full pipe", "pipe") or (kind == "input" and is_pipe(wait, target)):
+    terminal = next(filter(is_terminal, call.targets.values()), "")
+    if kind == "input" and terminal:
+        return f"{who} waits to read from the terminal {terminal}, in {call.name}"
+    if kind in ("full pipe", "pipe", "input"):
+        target = orphaned_pipe(wait, around) or target
         action = "write to a full pipe" if kind == "full pipe" else "read from a pipe"
         return f"{who} waits to {action}{_other_end(wait, target, kind != 'full pipe', around)}, in {call.line}"
-    if kind == "input":
-        return f"{who} waits to read from the terminal {next(filter(is_terminal, call.targets.values()))}"
     if kind == "polling":
         return f"{who} is polling: it wakes, does next to nothing and sleeps again, in {call.line}"
     phrases = {

@@ -122,7 +122,8 @@ class _Follower:
         return cursor
 
     def _open(self, path: str) -> FileIO:
-        return _open(self._view.root + path)
+        """Without waiting, should a FIFO have taken the file's place."""
+        return FileIO(os.open(self._view.root + path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
 
     @staticmethod
     def _latest_rotated(cursors: list[Cursor]) -> list[Cursor]:
@@ -173,7 +174,10 @@ class _Follower:
 
     def _is_this_runs(self, descriptor: int) -> bool:
         job = self._job
-        if job.outputs_fresh and (not self._settings.log_files or _is_one_of(descriptor, job.outputs)):
+        if job.outputs_fresh and not self._settings.log_files:
+            return True
+        outputs = [found for path in job.outputs for found in Search(self._view, "").files(path, is_glob=False)]
+        if job.outputs_fresh and any(os.path.samestat(os.fstat(descriptor), status) for _, status in outputs):
             return True
         from ..linux.birth import birth_time
 
@@ -183,8 +187,8 @@ class _Follower:
         if job.launched is not None or abs(born - self._started) > _START_BLUR:
             return born >= self._started
         # Too close to tell. But the starter creates stdout after the last transfer and just before the start.
-        for output in job.outputs[:1]:
-            with _open(output) as file:
+        for output, _ in outputs[:1]:
+            with self._open(output) as file:
                 opened = birth_time(file.fileno())
             return opened is not None and born > opened > self._started - 1
         return False
@@ -193,19 +197,9 @@ class _Follower:
         self._news.unseen = self._news.unseen or f"{shorten_path(path)}: {why}"
 
 
-def _open(path: str) -> FileIO:
-    """Without waiting, should a FIFO have taken the file's place."""
-    return FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
-
-
 def _take(cursors: list[Cursor], path: str, inode: int) -> Cursor | None:
     """Remove and return the file's cursor. Inodes of two file systems may be equal, so the same name comes first."""
     found = sorted((cursor for cursor in cursors if cursor.inode == inode), key=lambda cursor: cursor.name != path)
     if found:
         cursors.remove(found[0])
     return found[0] if found else None
-
-
-def _is_one_of(descriptor: int, paths: list[str]) -> bool:
-    status = os.fstat(descriptor)
-    return any(os.path.exists(path) and os.path.samestat(status, os.stat(path)) for path in paths)
