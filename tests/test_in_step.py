@@ -1,0 +1,52 @@
+"""The config files and the docs agree with the tables in the code."""
+
+import re
+
+import pytest
+
+from condor_watchdog import limits
+from condor_watchdog.results import NAMES
+from condor_watchdog.settings import CODES, TABLE
+from tests.scenarios.rows import HEALTHY, STUCK
+from tests.support import PROJECT
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def read(name):
+    return (PROJECT / name).read_text(encoding="utf-8")
+
+
+def test_every_setting_is_a_submit_command_of_its_type():
+    examples = {"flag": "true", "cores": "0.05", "count": "0"}
+    commands = re.findall(r"^  (Watchdog\w*) = (.*)$", read("condor_config.d/99-watchdog-access.conf"), re.M)
+    assert commands == [(setting.name, examples.get(setting.kind, '"string"')) for setting in TABLE]
+
+
+def test_reference_has_every_setting_rule_and_result():
+    page = read("docs/settings.md")
+    assert set(re.findall(r"\bWatchdog\w*", page)) == {setting.name for setting in TABLE}
+    assert {rule: int(code) for rule, code in re.findall(r"^\| `(\w+)` \| (\d+) ", page, re.M)} == CODES
+    assert [name for name in NAMES if f"`{name}`" not in read("docs/results.md")] == []
+
+
+def test_limits_page_has_every_limit():
+    rows = re.findall(r"\| `([A-Z_]+)` \| ([\d,]+) ?(\w*) \|", read("docs/limits.md"))
+    stated = {
+        name: int(number.replace(",", "")) * {"MiB": 1 << 20, "KiB": 1024}.get(unit, 1) for name, number, unit in rows
+    }
+    assert stated == {name: value for name, value in vars(limits).items() if name.isupper() and name != "MIB"}
+
+
+def test_scorecard_has_every_row():
+    assert [row.kind for row in STUCK + HEALTHY if f"| {row.kind} |" not in read("docs/scorecard.md")] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
