@@ -184,6 +184,12 @@ def test_site_file_can_watch_every_job(job):
     assert watcher.until_state("stuck")["Rule"] == "stall"
 
 
+def test_job_that_runs_a_container_engine_itself_is_out_of_sight(job):
+    job.start('cp "$(command -v sleep)" docker; ./docker 600; echo done').settle("docker")
+    watcher = job.watch(StallTimeout=0.2)
+    assert watcher.states_for(0.6) == {"unknown"} and "docker" in watcher["Problem"]
+
+
 @pytest.mark.parametrize("shape", [{"WantDocker": True, "DockerImage": "debian"}, {"JobUniverse": 13}])
 def test_out_of_sight_only_file_and_log_rules_work(job, shape):
     job.start_idle().ad.update(shape)  # the idle process stands in for the client

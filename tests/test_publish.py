@@ -5,6 +5,7 @@ from condor_watchdog.publish import Delivered, publish_by_chirp
 from condor_watchdog.results import NAMES
 from tests.support.jobs import STUCK
 from tests.support.starter import Starter
+from tests.support.waiting import wait_for
 
 
 def sent(requests, command="set_job_attr_delayed"):
@@ -35,6 +36,20 @@ def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job):
     watcher.next_tick()
     assert sent(watcher.starter.take(), "set_job_attr")[0] == "Stuck"
     assert watcher.starter.shared["ChirpWatchdogStuck"] == "false"
+
+
+def test_verdict_of_a_hook_that_died_while_sending_is_still_withdrawn(job):
+    watcher = job.start_idle().watch(chirp=True, Files="out", FileTimeout="1h")
+    watcher.states_for(0)
+    watcher.ad["WatchdogFileTimeout"], watcher.starter.fault = 0.1, "stall"
+    with watcher.spawn() as hook:
+        wait_for(lambda: watcher.state()["execution"]["verdict"], "the verdict")
+        hook.kill()
+    watcher.starter.fault = None
+    watcher.starter.take()
+    job.append("x", "out")
+    watcher.tick()
+    assert ("set_job_attr_delayed", "ChirpWatchdogStuck", "false") in watcher.starter.take()
 
 
 def test_everything_is_sent_again_each_hour(tmp_path):

@@ -70,7 +70,7 @@ class Pool:
         self.root(f"chown -R jobuser: {HOME}")
         if before_start:
             before_start(self)
-        if cgroup:  # a job may move only within the part of the tree that is its user's
+        if cgroup:  # a job may move only within the part of the hierarchy that is its user's
             self.root("cd /sys/fs/cgroup/unified; chown -R jobuser .; echo $$ > cgroup.procs; condor_master")
         else:
             self.root("condor_master")

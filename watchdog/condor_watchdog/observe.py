@@ -31,7 +31,8 @@ class Observer:
     def __init__(self, job: Job, settings: Settings, folder: StateFolder, state: State) -> None:
         if state.execution.pid != job.pid:
             state.execution = Execution(job.pid)
-            state.measurements.recent_cpu = state.measurements.syscall = None
+            measured = state.measurements
+            measured.recent_cpu = measured.syscall = measured.log_match = None
         self._proc = Proc()
         self._job = job
         self._settings = settings
@@ -125,7 +126,9 @@ class Observer:
         except Unseen as why:
             seen.processes_unseen = str(why)
             return
-        if before:
+        if client := next((each.name for each in sample.processes if each.name in _ENGINE_CLIENTS), ""):
+            seen.processes_unseen = f"the job has {client} run a container, out of the hook's sight"
+        elif before:
             seen.activity = measure(before, sample, self._execution.lost_children)
             self._count_losses(min(1, seen.activity.lost_children))
             if pattern and "syscall" in self._settings.rules:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .condor.chirp import Chirp, ChirpError
-from .condor.job import RESULT_PREFIX
+from .condor.job import RESULT_PREFIX, Job
 from .condor.quoting import old_syntax
 from .records import Record
 
@@ -23,11 +23,38 @@ class Delivered(Record):
     refusal: str = ""  # for the next tick's Problem, since the delayed channel may still work
 
 
+class Publisher:
+    def __init__(self, job: Job, stdout: int | None) -> None:
+        self.chirp = Chirp(job.chirp_config) if job.chirp_config else None
+        self._at_once = job.remote_updates
+        self._stdout = stdout
+
+    def prepare(self, results: dict[str, object], delivered: Delivered) -> set[str]:
+        """The names that have changed. Chirp's are marked as in doubt, in case we die before noting their delivery."""
+        if self.chirp is None:
+            return set(_changed(results, delivered.stdout))
+        delayed = [name for name in _changed(results, delivered.delayed) if not name.startswith("Node")]
+        immediate = _immediate(results, delivered, bool(results.get("Stuck"))) if self._at_once else []
+        delivered.delayed.update(dict.fromkeys(delayed, ""))
+        delivered.immediate.update(dict.fromkeys(immediate, ""))
+        return set(delayed)
+
+    def publish(self, results: dict[str, object], delivered: Delivered, now: float) -> None:
+        """Chirp first, so that stdout can tell of its failure."""
+        if self.chirp:
+            problem = publish_by_chirp(results, delivered, self.chirp, self._at_once, now)
+            self.chirp.close()
+            if problem and "Problem" in results and problem not in str(results["Problem"]):
+                results["Problem"] = "; ".join(filter(None, [str(results["Problem"] or ""), problem]))
+        if self._stdout is not None:
+            _publish_on_stdout(results, delivered, self._stdout)
+
+
 def _changed(results: dict[str, object], delivered: dict[str, str]) -> list[str]:
     return [name for name, value in results.items() if delivered.get(name) != old_syntax(value)]
 
 
-def publish_on_stdout(results: dict[str, object], delivered: Delivered, descriptor: int) -> None:
+def _publish_on_stdout(results: dict[str, object], delivered: Delivered, descriptor: int) -> None:
     texts = {name: old_syntax(results[name]) for name in _changed(results, delivered.stdout)}
     data = "".join(f"{RESULT_PREFIX}{name} = {text}\n" for name, text in texts.items()).encode()
     try:

@@ -7,13 +7,11 @@ from __future__ import annotations
 
 import time
 
-from .condor.chirp import Chirp
-from .condor.quoting import old_syntax
 from .folder import folder_path
 from .judge import Judge
 from .observe import Observer
 from .probes.user import read_probe_report
-from .publish import Delivered, publish_by_chirp, publish_on_stdout
+from .publish import Delivered, Publisher
 from .records import to_json
 from .results import Measurements, assemble
 from .state import FORMAT, State, load_state, mark_outage, save_state
@@ -21,19 +19,22 @@ from .text import cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .condor.chirp import Chirp
     from .condor.job import Job
     from .folder import StateFolder
     from .settings import Settings
 
     Results = dict[str, object]
 
+_LOGGED = ("State", "Reason", "Problem")
+
 
 def tick(job: Job, settings: Settings, folder: StateFolder, stdout: int | None) -> Results:
     """Judge a job that has started, and publish what has changed. Returns all results."""
     state, problem = load_state(folder, job.run)
-    chirp = Chirp(job.chirp_config) if job.chirp_config else None
+    publisher = Publisher(job, stdout)
     try:
-        results = _judge(job, settings, folder, state, [problem] if problem else [], chirp)
+        results = _judge(job, settings, folder, state, [problem] if problem else [], publisher.chirp)
     except Exception as error:  # our own fault, or the deadline: either way nothing is known of the job
         import traceback
 
@@ -42,14 +43,18 @@ def tick(job: Job, settings: Settings, folder: StateFolder, stdout: int | None) 
         results = _unknown(job, settings, f"The watchdog failed, and its clocks have started again: {cause(error)}")
 
     # Saved before anything goes out, since a verdict that cannot be remembered could never be withdrawn.
+    news = publisher.prepare(results, state.delivered)
     try:
         save_state(folder, state)
         folder.mend()
     except OSError as error:
         return publish_without_state(job, settings, error, stdout)
-    delivered_before = to_json(state.delivered)
-    _publish(job, results, state.delivered, chirp, stdout, folder)
-    if to_json(state.delivered) != delivered_before:
+    if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
+        folder.log("\n".join(lines))
+
+    saved = to_json(state.delivered)
+    publisher.publish(results, state.delivered, time.monotonic())
+    if to_json(state.delivered) != saved:
         try:
             save_state(folder, state)
         except OSError:
@@ -70,27 +75,6 @@ def _judge(
     return judge.results(findings, problems, probe.values, chirp)
 
 
-def _publish(
-    job: Job,
-    results: Results,
-    delivered: Delivered,
-    chirp: Chirp | None,
-    stdout: int | None,
-    folder: StateFolder | None,
-) -> None:
-    if chirp:
-        told = dict(delivered.delayed)
-        problem = publish_by_chirp(results, delivered, chirp, job.remote_updates, time.monotonic())
-        chirp.close()
-        if problem and "Problem" in results and problem not in str(results["Problem"]):
-            results["Problem"] = "; ".join(filter(None, [str(results["Problem"] or ""), problem]))
-        news = [name for name in ("State", "Reason", "Problem") if told.get(name) != old_syntax(results.get(name))]
-        if folder and (lines := [f"{name}: {results[name]}" for name in news if results.get(name)]):
-            folder.log("\n".join(lines))
-    if stdout is not None:
-        publish_on_stdout(results, delivered, stdout)
-
-
 def _unknown(job: Job, settings: Settings, problem: str) -> Results:
     results = assemble(job, "unknown", None, Measurements(), [problem, *settings.all_problems], {})
     if job.node is None:
@@ -106,7 +90,7 @@ def publish_without_state(job: Job, settings: Settings, error: OSError, stdout: 
     path = folder_path(job.home)
     mark_outage(path)
     results = _unknown(job, settings, f"The state cannot be saved in {path}: {cause(error)}")
-    _publish(job, results, Delivered(), Chirp(job.chirp_config) if job.chirp_config else None, stdout, None)
+    Publisher(job, stdout).publish(results, Delivered(), time.monotonic())
     return results
 
 
