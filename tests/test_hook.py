@@ -138,7 +138,9 @@ def test_unwatched_job_imports_next_to_nothing(job):
     assert not imported(watcher.stdin()) & heavy
 
 
-@pytest.mark.parametrize("settings", [{"Watchdog": None}, {"Watchdog": True}, {"Watchdog": True, "JobPid": None}])
+@pytest.mark.parametrize(
+    "settings", [{"Watchdog": None}, {"Watchdog": True}, {"Watchdog": True, "JobPid": None}, {"Args": "x" * 300_000}]
+)
 def test_next_hook_gets_the_same_stdin_on_every_tick(job, settings):
     watcher = job.start_idle().watch()
     watcher.ad = settings

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 
@@ -204,7 +205,7 @@ class Watcher:
 
     def spawn(self):
         """The hook, already given the ad. It runs under the 2 GB cap on its address space."""
-        with open(os.memfd_create("ad"), "w+b") as stdin:
+        with tempfile.TemporaryFile() as stdin:
             stdin.write(self.stdin())
             stdin.seek(0)
             return subprocess.Popen(

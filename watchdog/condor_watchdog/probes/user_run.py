@@ -16,6 +16,7 @@ from ..condor.ad import is_name, literal
 from ..condor.job import Job
 from ..condor.quoting import old_syntax
 from ..folder import StateFolder
+from ..linux.pipes import pipe_with
 from ..records import Record, restore
 from ..text import cause, shorten, shorten_path
 from .helper import keep_alive, run_helper
@@ -58,9 +59,7 @@ def parse_output(output: bytes) -> Outcome:
 def _run(job: Job, name: str, ad_text: bytes) -> Outcome:
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # what it leaves behind must not pass for the job
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    with open(os.memfd_create("job ad"), "w+b") as stdin:
-        stdin.write(ad_text)
-        stdin.seek(0)
+    with open(pipe_with(ad_text), "rb") as stdin:
         try:
             probe = subprocess.Popen(
                 [os.path.join(job.iwd, name)],
