@@ -125,6 +125,13 @@ def test_lines_after_a_malformed_one_count(job):
     assert watcher.until_state("stuck")["Reason"].count("(timeout 0.5s)") == 1
 
 
+def test_broken_htcondor_config_does_not_stop_an_expression(job):
+    (job.folder / "broken").write_text("if oops\n")
+    watcher = job.start_idle().watch(StallTimeout=Raw("30 * 60"))
+    watcher.environment["CONDOR_CONFIG"] = str(job.folder / "broken")
+    assert watcher.tick()["State"] == "ok"
+
+
 def test_unwatched_job_imports_next_to_nothing(job):
     watcher = job.start_idle().watch()
 

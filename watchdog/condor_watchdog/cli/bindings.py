@@ -8,19 +8,20 @@ import sys
 import warnings
 from typing import Any
 
+from ..condor.no_config import no_config
 from .terminal import CommandError
 
-_USUAL_CONFIGS = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
+_USUAL_CONFIGS = (
+    "~/.condor/condor_config",
+    "/etc/condor/condor_config",
+    "/usr/local/etc/condor_config",
+    "~condor/condor_config",
+)
 
 
 def without_config() -> Any:
-    saved = os.environ.get("CONDOR_CONFIG")
-    os.environ["CONDOR_CONFIG"] = "ONLY_ENV"
-    try:
+    with no_config():
         return _import()
-    finally:
-        del os.environ["CONDOR_CONFIG"]
-        os.environ.update({} if saved is None else {"CONDOR_CONFIG": saved})
 
 
 def with_config() -> Any:

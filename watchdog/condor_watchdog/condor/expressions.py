@@ -7,6 +7,11 @@ from typing import Any
 
 import classad2
 
+from .no_config import no_config
+
+with no_config():  # in HTCondor 24 the first parse imports htcondor2
+    classad2.parseOne("A = 1\n", classad2.ParserType.Old)
+
 
 def _parse_line(name: str, text: str) -> Any:
     """An ad of one attribute, or an empty one. Line by line, since the library drops all that follows a bad line."""
