@@ -149,6 +149,14 @@ def test_progress_is_compared_within_each_file(job):
     assert watcher.next_tick()["State"] == "ok"
 
 
+def test_same_line_written_anew_is_a_new_line(job):
+    watcher = job.start_idle().watch(ProgressPattern="alive", ProgressTimeout=0.3)
+    job.stdout.write_text("alive\n")
+    watcher.until_state("stuck")
+    job.stdout.write_text("alive\n")
+    assert watcher.next_tick()["State"] == "ok"
+
+
 def test_done_waits_for_silence(job):
     watcher = job.start_idle().watch(DonePattern="bye", DoneTimeout=0.4)
     assert watcher.states_for(0.8) == {"ok"}

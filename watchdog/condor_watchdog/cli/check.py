@@ -15,6 +15,7 @@ from .submit_file import Description, read_submit_file
 from .terminal import show, show_item
 
 _MOST_KINDS_SHOWN = 5
+_HOW_TO_WATCH = ', unless the site watches every job. To watch it, add +WatchdogStallTimeout = "30m".'
 _NAMES = {setting.name.lower(): setting.name for setting in TABLE}
 _PLACEHOLDERS = {"flag": "true", "require": '"any"', "action": '"hold"'}
 
@@ -51,9 +52,6 @@ def _review(description: Description) -> Review:
     else:
         review.words = ["This job is not watched" + (": it opts out." if ad.names("Watchdog") else _HOW_TO_WATCH)]
     return review
-
-
-_HOW_TO_WATCH = ', unless the site watches every job. To watch it, add +WatchdogStallTimeout = "30m".'
 
 
 def _with_nearest_name(mistake: str, settings: Settings) -> str:

@@ -31,19 +31,26 @@ class Cursor(Record):
     size: int = 0
     still: int = 0  # for how many ticks the size has stood, up to 3
     skipping: bool = False  # the offset is inside a line that is not to be read
+    mtime: int = 0
+    inherited: bool = False  # it held an earlier run's lines
 
     def move_to_end(self, descriptor: int, size: int) -> None:
+        self.inherited = size > 0
         self.offset = self.size = size
         self.seal(descriptor)
 
     def seal(self, descriptor: int) -> None:
         self.check = _checksum(descriptor, self.offset)
 
-    def rewind_if_rewritten(self, descriptor: int, size: int) -> bool:
-        rewritten = size < self.size or _checksum(descriptor, self.offset) != self.check
-        if rewritten:
-            self.offset, self.still, self.skipping = 0, 0, False
-        return rewritten
+    def is_rewritten(self, descriptor: int, size: int) -> bool:
+        return size < self.size or _checksum(descriptor, self.offset) != self.check
+
+    def is_rewritten_alike(self, status: os.stat_result) -> bool:
+        """As `echo alive > log` leaves it."""
+        return not self.inherited and status.st_size == self.size <= _FIRST_BLOCK and status.st_mtime_ns != self.mtime
+
+    def rewind(self) -> None:
+        self.offset, self.still, self.skipping, self.inherited = 0, 0, False, False
 
 
 def _checksum(descriptor: int, offset: int) -> int:

@@ -142,7 +142,7 @@ class _Follower:
                         path = os.path.join(folder, entry.name)
                         with self._open(path) as file:  # the inode of a deleted log may be another file's by now
                             size = os.fstat(file.fileno()).st_size
-                            return "" if Cursor(**vars(cursor)).rewind_if_rewritten(file.fileno(), size) else path
+                            return "" if cursor.is_rewritten(file.fileno(), size) else path
         except FileNotFoundError:
             pass
         return ""
@@ -150,15 +150,11 @@ class _Follower:
     def _read(self, path: str, cursor: Cursor, is_new: bool = False) -> None:
         with self._open(path) as file:
             descriptor = file.fileno()
-            size = os.fstat(descriptor).st_size
-            if is_new and size and not self._is_this_runs(descriptor):
-                cursor.move_to_end(descriptor, size)
-            changed = cursor.rewind_if_rewritten(descriptor, size) or size != cursor.size
-            self._news.grew |= changed
-            cursor.size, cursor.still = size, 0 if changed else min(cursor.still + 1, _STILL_TICKS + 1)
-            if not self._settings.has_log_pattern and size - cursor.offset > _TAIL_ONLY_BYTES:
-                cursor.offset, cursor.skipping = size - _TAIL_ONLY_BYTES, True
-            reader = Reader(descriptor, size, cursor, self._budget)
+            status = os.fstat(descriptor)
+            if is_new and status.st_size and not self._is_this_runs(descriptor):
+                cursor.move_to_end(descriptor, status.st_size)
+            self._note_change(cursor, descriptor, status)
+            reader = Reader(descriptor, status.st_size, cursor, self._budget)
             for block, whole in reader.blocks():
                 self._scanner.feed(cursor.name, block, whole)
             cursor.seal(descriptor)
@@ -171,6 +167,19 @@ class _Follower:
             self._miss(path, "it has more new lines than one tick reads")
         elif reader.cut_a_line and self._settings.has_log_pattern:
             self._miss(path, f"a line was read only to its first {limits.LINE_BYTES} bytes")
+
+    def _note_change(self, cursor: Cursor, descriptor: int, status: os.stat_result) -> None:
+        size, progress = status.st_size, self._settings.progress_pattern
+        every_line_counts = progress is not None and not progress.has_group
+        rewritten = cursor.is_rewritten(descriptor, size) or (every_line_counts and cursor.is_rewritten_alike(status))
+        if rewritten:
+            cursor.rewind()
+        changed = rewritten or size != cursor.size
+        self._news.grew |= changed
+        cursor.size, cursor.mtime = size, status.st_mtime_ns
+        cursor.still = 0 if changed else min(cursor.still + 1, _STILL_TICKS + 1)
+        if not self._settings.has_log_pattern and size - cursor.offset > _TAIL_ONLY_BYTES:
+            cursor.offset, cursor.skipping = size - _TAIL_ONLY_BYTES, True
 
     def _is_this_runs(self, descriptor: int) -> bool:
         job = self._job
