@@ -65,6 +65,11 @@ def test_loop_that_polls_less_often_than_the_ticks_is_polling(job, loop):
     assert f"(pid {job.start(loop).pid}) is polling" in job.watch(StallTimeout=3).until_state("stuck")["Reason"]
 
 
+def test_idle_thread_pool_does_not_hide_a_polling_main_thread(job):
+    job.start(python(PRELUDE + "threading.Thread(target=threading.Event().wait).start()\nwhile True: time.sleep(0.1)"))
+    assert re.search("is polling.* other threads wait", job.watch(StallTimeout=1).until_state("stuck")["Reason"])
+
+
 def test_lock_holder_outside_the_job_is_named(job):
     with open(job.sandbox / "db", "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

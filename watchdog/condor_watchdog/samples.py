@@ -96,4 +96,5 @@ class TracedCall(Record):
 
 class Trace(Record):
     calls: dict[str, list[TracedCall]] = {}  # by tid
+    names: dict[str, str] = {}  # of each thread's process, with its pid
     denied: str = ""

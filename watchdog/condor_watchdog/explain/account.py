@@ -16,6 +16,7 @@ from .waits import Wait, WaitReader
 _THREADS_FOR_A_LINE = 200
 _THREADS_FOR_A_VERDICT = 3000
 _TREE_ENTRIES = 40
+_OCCUPIED = ("polling", "pipe")
 
 
 def give_account(proc: Proc, sample: JobSample, woken: set[int], in_full: bool, chosen: int) -> Account:
@@ -28,17 +29,24 @@ def give_account(proc: Proc, sample: JobSample, woken: set[int], in_full: bool, 
     # A process that only supervises others is no cause, whatever its threads are parked in.
     waiting = {wait.thread.pid for wait, kind in waits if kind == "child"}
     supervisors = waiting | {around.processes[pid].parent for pid in waiting}
+    # Nor is a pool of idle threads, as numerical libraries keep, while the main thread is at something else.
+    occupied = {wait.thread.pid for wait, kind in waits if wait.thread.tid == wait.thread.pid and kind in _OCCUPIED}
 
     def rank(entry: tuple[Wait, str]) -> tuple[bool, int]:
         wait, kind = entry
         pid = wait.thread.pid
-        parked = (kind == "futex" and pid in supervisors) or is_launcher(around.processes[pid].name)
+        parked = (kind == "futex" and (pid in supervisors or pid in occupied)) or is_launcher(
+            around.processes[pid].name
+        )
         return wait.thread.tid != chosen, RANKING.index("child" if parked else kind)
 
     waits.sort(key=rank)
     account = Account(waits[0][0].call.line if waits else "")
     if in_full:
         account.sentence = describe(*waits[0], around) if waits else _describe_without_wait(sample, woken, around)
+        if waits and waits[0][1] == "polling":  # it may be polling for those very threads
+            parked = [wait for wait, kind in waits if kind == "futex" and wait.thread.pid == waits[0][0].thread.pid]
+            account.sentence += f", while other threads wait as in {parked[0].call.line}" if parked else ""
         best = {wait.thread.pid: wait for wait, _ in reversed(waits)}
         account.tree = _tree(sample, best, waits[0][0].thread.pid if waits else 0)
     return account

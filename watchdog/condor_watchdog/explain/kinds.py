@@ -64,7 +64,9 @@ def kind_of(wait: Wait, woken: bool, around: Surroundings) -> str:
     if call.name in _SLEEPS or (call.name in POLLS and call.arguments and not call.targets):
         return "polling" if woken else "sleep"
     if call.name in POLLS:
-        return "input" if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, around) else "events"
+        if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, around):
+            return "input"
+        return "polling" if woken and pid not in around.parents else "events"
     return "other"
 
 

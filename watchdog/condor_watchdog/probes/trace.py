@@ -27,6 +27,7 @@ def trace_threads(proc: Proc, folder: StateFolder, threads: list[Thread]) -> Tra
     trace = Trace(denied=answers.failure and f"the trace failed: {answers.failure}")
     for part in (restore(Trace, value) for value in answers.values):
         trace.calls.update(part.calls)
+        trace.names.update(part.names)
         trace.denied = part.denied or trace.denied
     return trace
 
@@ -48,7 +49,8 @@ def _trace(proc: Proc, threads: list[Thread]) -> Iterator[Trace]:
         except Denied as why:
             yield Trace(denied=str(why) if proc.find(thread.pid) else "")
             return
-        yield Trace({str(thread.tid): calls})
+        process = proc.find(thread.pid)
+        yield Trace({str(thread.tid): calls}, {str(thread.tid): f"{process and process.name} (pid {thread.pid})"})
         if not idle_cycle(calls):
             return
 

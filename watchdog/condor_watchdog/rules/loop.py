@@ -75,7 +75,8 @@ def conclude(settings: Settings, trace: Trace, memory: LoopMemory) -> Finding:
         memory.restart()
         return Finding(UNKNOWN, trace.denied) if trace.denied else Finding()
     tid, calls = next(iter(cycles.items()))
-    who = f"thread {tid} repeats" if len(cycles) == 1 else f"{len(cycles)} busy threads spin, and thread {tid} repeats"
+    name = trace.names.get(tid, f"thread {tid}")
+    who = f"{name} repeats" if len(cycles) == 1 else f"{len(cycles)} threads spin, and {name} repeats"
     memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
     return _firing(settings, memory.cycle, memory.clock.seconds)
 
