@@ -82,8 +82,9 @@ def test_settings_come_from_a_submit_file_and_flags_win(start, tmp_path):
 
 
 def test_declared_wait(start):
-    run = start("--stall-timeout 0.3 --kill", 'mkdir "$_CONDOR_SCRATCH_DIR/.watchdog_pause"; sleep 1.5')
-    assert run.communicate(timeout=60)[1] == "condor_watchdog: paused\n" and run.returncode == 0
+    run = start("--stall-timeout 0.6 --kill", 'mkdir "$_CONDOR_SCRATCH_DIR/.watchdog_pause"; read _; sleep 1')
+    assert "condor_watchdog: paused\n" in run.stderr
+    assert run.communicate("\n", timeout=60)[1] == "" and run.returncode == 0
 
 
 def test_child_left_behind_does_not_keep_it_waiting(start):

@@ -26,6 +26,12 @@ _HERE = Path(__file__).parent
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin"
 
 
+def ended_well(ad):
+    """The last results are clean, unless the job exited in the very instant of a tick."""
+    problem = ad.get("ChirpWatchdogProblem")
+    return ad["ChirpWatchdogState"] == "ok" if problem is None else problem.endswith("is not running")
+
+
 class Pool:
     """Use as a context manager. `shipped` names the roles whose config file is copied in as it is."""
 

@@ -3,7 +3,7 @@
 import pytest
 
 from condor_watchdog.settings import CODES
-from tests.pool.pool import HELD, HOLD_POLICY, Pool
+from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, Pool, ended_well
 
 pytestmark = pytest.mark.pool
 PROBES = ("file", "error", "cpu", "syscall")
@@ -12,8 +12,9 @@ STALL = '+WatchdogStallTimeout = "6s"' + HOLD_POLICY
 ERROR = '+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY
 WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
 HANG_ONCE = "[ -e {flag} ] || {{ touch {flag}; {hang}; sleep 600; }}\n" + WORK
-# The state holds the line once a tick has seen it, and the hook's log once the starter has the verdict.
-EXIT_AFTER_A_TICK = 'echo FATAL; until grep -qs "State: stuck" .condor_watchdog/hook.log; do sleep 0.05; done'
+# The hook logs a verdict once the starter has it.
+AWAIT_VERDICT = 'until grep -qs "State: stuck" .condor_watchdog/hook.log; do sleep 0.05; done'
+EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def jobs(pool):
         ),
         "exits after its error": pool.submit(EXIT_AFTER_A_TICK, ERROR),
         "recovers and exits": pool.submit(
-            'mkfifo wake; tail -F .condor_watchdog/hook.log 2> /dev/null > wake & grep -q "State: stuck" wake; rm wake',
+            AWAIT_VERDICT,
             '+WatchdogFiles = "never"\n+WatchdogFileTimeout = 3' + HOLD_POLICY,
         ),
         "exits with much output": pool.submit(
@@ -85,15 +86,24 @@ def test_released_jobs_run_to_their_end(pool, jobs):
 def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
     ad = jobs[name].completed()
     assert ad["NumJobCompletions"] == 1
-    assert "NumJobCompletions == 0" in ad["ChirpWatchdogStuck"]  # the verdict did arrive
+    # The verdict did arrive, unless the hook's tick at the exit was quick enough to withdraw it.
+    assert "NumJobCompletions == 0" in (ad["ChirpWatchdogStuck"] or ad["ChirpWatchdogCurrent"])
+
+
+def test_it_is_the_count_of_completions_that_spares_such_a_job(pool):
+    """The same verdict, from a policy that lacks the count, holds the job at its exit."""
+    policy = (
+        'periodic_hold = JobStatus == 2 && ChirpWatchdogState == "stuck"\ntransfer_output_remaps = "big = /dev/null"'
+    )
+    job = pool.submit(f"truncate -s 200M big; {EXIT_AFTER_A_TICK}", f'+WatchdogErrorPattern = "FATAL"\n{policy}')
+    assert job.wait(lambda ad: ad["JobStatus"] in (HELD, COMPLETED), "the end")["JobStatus"] == HELD
 
 
 @pytest.mark.parametrize("name", ["healthy", "unwatched"])
 def test_nothing_of_ours_is_sent_home(jobs, name):
     ad = jobs[name].completed()
     assert jobs[name].files() == ["err", "events", "job.sh", "job.sub", "out", "result"]
-    assert ad.get("ChirpWatchdogState") == {"healthy": "ok", "unwatched": None}[name]
-    assert ad.get("ChirpWatchdogProblem") is None
+    assert ended_well(ad) if name == "healthy" else "ChirpWatchdogState" not in ad
 
 
 @pytest.mark.parametrize("name", ["awkward line", "awkward line at once"])

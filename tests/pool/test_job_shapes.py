@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.pool import image
-from tests.pool.pool import HOME, SUSPENDED, Pool
+from tests.pool.pool import HOME, SUSPENDED, Pool, ended_well
 from tests.support import Unavailable
 from tests.support.cgroups import own_cgroup
 
@@ -17,7 +17,7 @@ CPU = f"WatchdogCpuTimeout = {TIMEOUT}\n{HOLD}"
 HANG = "sleep 600"
 SECONDS = 2 * TIMEOUT + 8  # long enough for a wrong verdict to arrive
 PRINT = f"for i in $(seq {SECONDS}); do echo $i; sleep 1; done"
-ORPHAN = f"(cd /; setsid timeout {SECONDS} sha256sum /dev/zero &); sleep {SECONDS}"
+ORPHAN = f"(cd /; setsid timeout {2 * SECONDS} sha256sum /dev/zero &); sleep {SECONDS}"
 IMAGE = "/srv/image"
 CONFIG = f"""
 SINGULARITY = {image.APPTAINER}/bin/apptainer
@@ -157,7 +157,7 @@ def test_a_long_suspension_is_no_hang(pool, jobs):
 def test_healthy_job_completes(pool, cgroup, jobs, shape):
     need(shape, pool, cgroup)
     ad = jobs[shape, "healthy"].completed()
-    assert (ad["ChirpWatchdogState"], ad.get("ChirpWatchdogProblem")) == ("ok", None)
+    assert ended_well(ad), ad.get("ChirpWatchdogProblem")
     assert ad["NumJobMatches"] == 1 + (shape == "evicted")
 
 

@@ -109,7 +109,7 @@ class Observer:
 
     def _find_first_process(self) -> Stat | None:
         first = self._proc.find(self._job.pid) if self._job.pid and not self._job.exited else None
-        if first is None or (first.state in "ZX" and first.threads <= 1):
+        if first is None or first.has_ended():
             return None
         execution = self._execution
         if execution.started is None:
@@ -139,7 +139,9 @@ class Observer:
         sample, wakes = self._execution.sample, Counter(self._execution.wakes)
         self._just_woken = seen.activity.woken if seen.activity else []
         wakes.update(self._just_woken)
-        worked = seen.files_changed() or seen.latest_cores() >= IDLE_CORES
+        # In a short interval the rounding of /proc alone can pass for work.
+        computed = seen.activity is not None and seen.activity.cpu > IDLE_CORES * max(seen.interval.seconds, 2)
+        worked = computed or seen.files_changed()
         alive = [] if worked or sample is None or not wakes else [str(thread.tid) for thread in sample.threads]
         self._execution.wakes = {tid: min(wakes[tid], _POLLING_WAKES) for tid in alive if tid in wakes}
 

@@ -49,11 +49,11 @@ def tick(job: Job, settings: Settings, folder: StateFolder, stdout: int | None) 
         folder.mend()
     except OSError as error:
         return publish_without_state(job, settings, error, stdout)
-    if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
-        folder.log("\n".join(lines))
 
     saved = to_json(state.delivered)
     publisher.publish(results, state.delivered, time.monotonic())
+    if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
+        folder.log("\n".join(lines))
     if to_json(state.delivered) != saved:
         try:
             save_state(folder, state)

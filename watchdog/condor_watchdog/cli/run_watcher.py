@@ -11,6 +11,7 @@ import psutil
 
 from .. import evidence
 from ..folder import TICK_LOCK, StateFolder
+from ..linux.proc import Proc
 from ..probes.user import run_probe_if_due
 from ..state import load_state
 from ..text import cause
@@ -44,6 +45,8 @@ class Watcher:
                 shutil.rmtree(plan.workspace, ignore_errors=True)
                 break
             results = self._tick()
+            if not self._command_is_alive():
+                break  # it ended during the tick, whose results then tell of nothing but that
             if not plan.in_job:  # there our stderr is the job's output, and a report would pass for life
                 self._report(results)
             if plan.kill and results.get("Stuck"):
@@ -59,6 +62,10 @@ class Watcher:
         if plan.in_job and plan.settings.watchdog and not keep_verdict:
             plan.job.exited, plan.job.suspended = True, False
             self._tick()
+
+    def _command_is_alive(self) -> bool:
+        command = Proc().find(self._plan.job.pid)
+        return command is not None and not command.has_ended()
 
     def _tick(self) -> dict[str, object]:
         job, settings = self._plan.job, self._plan.settings

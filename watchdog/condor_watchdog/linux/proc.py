@@ -34,6 +34,10 @@ class Stat(Row):
     started: int
     ignores_children: int
 
+    def has_ended(self) -> bool:
+        """A main thread that has left before the others shows as a zombie too."""
+        return self.state in "ZX" and self.threads <= 1
+
 
 def parse_stat(data: bytes) -> Stat:
     # The name may hold anything, brackets and newlines included, so the last bracket ends it.
