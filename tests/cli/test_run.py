@@ -42,9 +42,12 @@ def test_passes_on_input_output_and_status_and_leaves_no_file(start, tmp_path, f
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1"])
 def test_passes_on_signals(start, name):
-    run = start("", f"trap 'exit 9' {name}; echo ready; while true; do sleep 0.05; done")
+    number = signal.Signals["SIG" + name]
+    script = f"trap 'exit 9' {name}; echo ready; while true; do sleep 0.05; done"
+    # Under nohup or `&` the signal would come ignored, and a shell cannot trap such a one.
+    run = start("", script, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     run.stdout.readline()
-    run.send_signal(signal.Signals["SIG" + name])
+    run.send_signal(number)
     assert run.wait(30) == 9
 
 

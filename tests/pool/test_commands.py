@@ -37,7 +37,8 @@ def pool():
 
 
 @pytest.fixture(scope="module")
-def jobs():
+def jobs(pool):
+    """What one step leaves for a later one."""
     return {}
 
 
