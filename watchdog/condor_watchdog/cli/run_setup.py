@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ..condor.ad import Ad
 from ..condor.job import Job, read_job
+from ..condor.quoting import quote
 from ..condor.site import Site, read_site, site_path
 from ..linux.proc import Proc
 from ..settings import PREFIX, TABLE, Settings, read_settings
@@ -83,5 +84,5 @@ def _add_flags(options: argparse.Namespace, ad: Ad) -> None:
                 setting.parse(value)
             except ValueError as why:
                 raise CommandError(f"--{setting.field.replace('_', '-')} {value} {why}", 2) from None
-            ad.set(setting.name, '"' + value.replace('"', '\\"') + '"')
+            ad.set(setting.name, quote(value))
             ad.set(PREFIX, "true")

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..condor.ad import Ad
 from ..condor.config_text import decode
+from ..condor.quoting import quote
 from ..settings import BY_NAME, PREFIX
 from ..text import cause, shorten
 from . import bindings
@@ -137,7 +138,7 @@ def _describe(commands: dict[str, str], macros: set[str], item: str) -> Descript
         elif text and name.lower().startswith(PREFIX.lower()) and (setting or name.lower() not in macros):
             plain.append(name)
             bare = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
-            ad.set(name, text if setting and setting.kind in _TYPED_KINDS else '"' + bare.replace('"', '\\"') + '"')
+            ad.set(name, text if setting and setting.kind in _TYPED_KINDS else quote(bare))
     for name, text in commands.items():
         if name.lower().startswith(("my.", "+")):
             ad.set(name[1:] if name[0] == "+" else name[3:], text or "undefined")

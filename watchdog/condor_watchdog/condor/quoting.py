@@ -10,10 +10,15 @@ class Expression(str):
     """ClassAd text of our own making, which is not to be quoted."""
 
 
+def quote(text: str) -> str:
+    """A string in the old syntax, neither cleaned nor cut: for settings, which must stay as they were given."""
+    return '"' + text.replace('"', '\\"') + '"'
+
+
 def old_syntax(value: object) -> str:
     """For stdout and immediate updates, where a backslash stands for itself."""
     if type(value) is str:
-        return '"' + fit(value).replace('"', '\\"') + '"'
+        return quote(fit(value))
     if value is None:
         return "undefined"
     return str(value).lower() if isinstance(value, bool) else str(value)

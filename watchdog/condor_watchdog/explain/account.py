@@ -31,13 +31,12 @@ def give_account(proc: Proc, sample: JobSample, woken: set[int], in_full: bool, 
     supervisors = waiting | {around.processes[pid].parent for pid in waiting}
     # Nor is a pool of idle threads, as numerical libraries keep, while the main thread is at something else.
     occupied = {wait.thread.pid for wait, kind in waits if wait.thread.tid == wait.thread.pid and kind in _OCCUPIED}
+    elsewhere = supervisors | occupied
 
     def rank(entry: tuple[Wait, str]) -> tuple[bool, int]:
         wait, kind = entry
         pid = wait.thread.pid
-        parked = (kind == "futex" and (pid in supervisors or pid in occupied)) or is_launcher(
-            around.processes[pid].name
-        )
+        parked = is_launcher(around.processes[pid].name) or (kind == "futex" and pid in elsewhere)
         return wait.thread.tid != chosen, RANKING.index("child" if parked else kind)
 
     waits.sort(key=rank)
