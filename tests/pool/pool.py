@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import ClassVar
 
 import psutil
 
@@ -35,6 +36,8 @@ def ended_well(ad):
 class Pool:
     """Use as a context manager. `shipped` names the roles whose config file is copied in as it is."""
 
+    running: ClassVar[list] = []
+
     def __init__(self, shipped=("execute",), config="", before_start=None, cgroup=""):
         self._setup = shipped, config, before_start, cgroup
         self._names = itertools.count(1)
@@ -46,9 +49,12 @@ class Pool:
         except BaseException:
             self.__exit__()
             raise
+        self.running.append(self)
         return self
 
     def __exit__(self, *_):
+        if self in self.running:
+            self.running.remove(self)
         if self._boot:
             self._boot.communicate()
         if self._work:
@@ -96,6 +102,12 @@ class Pool:
 
     def _wait_for_execute_point(self, name):
         wait_for(lambda: name in self.root("condor_status -af Machine", check=False).stdout, name, 90, 0.3)
+
+    def deaths(self):
+        """What the logs say of daemons that the master has lost."""
+        lost = "grep -hE 'died due to|exited with status [1-9]' MasterLog"
+        why = "grep -hE -A8 'ERROR \"|Caught signal' SchedLog StartLog NegotiatorLog CollectorLog"
+        return self.root(f"cd /var/log/condor; {lost} && {why}", check=False).stdout
 
     def path(self, inside):
         return Path(f"/proc/{self._first.pid}/root{inside}")

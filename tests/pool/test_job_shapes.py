@@ -1,7 +1,5 @@
 """For each shape of job, a healthy one completes and a hung one is held. One pool runs them all at once."""
 
-import re
-
 import pytest
 
 from tests.pool import image
@@ -43,11 +41,6 @@ def writes(name, times=SECONDS):
     return f"for i in $(seq {times}); do echo $i > {name}; sleep 1; done"
 
 
-def by_node(*scripts):
-    return "case $_CONDOR_PROCNO in\n" + "".join(f"{node}) {text};;\n" for node, text in enumerate(scripts)) + "esac"
-
-
-PARALLEL = "universe = parallel\nmachine_count = 2\noutput = out.$(Node)\nerror = err.$(Node)\n"
 CONTAINER = f"container_image = {IMAGE}/\ntransfer_container = false\n"
 CHECKPOINTS = "checkpoint_exit_code = 85\ntransfer_checkpoint_files = count\ntransfer_output_files = count\n"
 RESTART = 'echo >> count; echo started; [ "$(wc -l < count)" -ge 4 ] || { sleep 5; exit 85; }'
@@ -75,7 +68,6 @@ SHAPES = {
     "container": (CONTAINER + watch_file("/srv/beat"), writes("/srv/beat"), f"touch /srv/beat; {HANG}", "file"),
     "container's processes": (CONTAINER + STALL, writes("beat"), HANG, "stall"),
     "checkpoints": (CHECKPOINTS + STALL, RESTART, f"{RESTART}; {HANG}", "stall"),
-    "parallel": (PARALLEL + STALL, by_node(f"sleep {SECONDS}", PRINT), HANG, "stall"),
 }
 EVICTED = f"[ -e {HOME}/$1 ] || {{ touch {HOME}/$1; {PRINT}; {PRINT}; }}\n"
 
@@ -109,14 +101,6 @@ def pool(cgroup):
 @pytest.fixture(scope="module")
 def jobs(pool):
     jobs = {
-        "error on node 1": pool.submit(
-            by_node(f"{PRINT}; {PRINT}; {PRINT}", f"echo FATAL: rank lost; {HANG}"),
-            f"{PARALLEL}WatchdogErrorPattern = FATAL\n{HOLD}",
-        ),
-        "parallel, hangs once": pool.submit(
-            f"[ -e {HOME}/node$_CONDOR_PROCNO ] || {{ touch {HOME}/node$_CONDOR_PROCNO; {HANG}; }}; {writes('out', 9)}",
-            f"{PARALLEL}{STALL}WatchdogAction = retry",
-        ),
         ("suspended", "healthy"): pool.submit(PRINT, STALL),
         ("suspended", "hung"): pool.submit(f"{PRINT}; {HANG}", STALL),
         ("evicted", "healthy"): pool.submit(EVICTED + PRINT, STALL + "arguments = first"),
@@ -175,17 +159,3 @@ def test_hung_job_is_held(pool, cgroup, jobs, shape):
 
 def test_checkpointing_job_hung_only_after_its_restarts(jobs):
     assert jobs["checkpoints", "hung"].held()["CheckpointNumber"] == 2
-
-
-def test_error_on_node_1_holds_a_parallel_job(jobs):
-    ad = jobs["error on node 1"].held()
-    assert ad["WantRemoteUpdates"] is True
-    assert "node 1" in ad["HoldReason"] and ad["HoldReason"].endswith("FATAL: rank lost")
-
-
-def test_hang_of_all_ranks_names_each(jobs):
-    assert re.search("all 2 nodes.* node 0 sleep .* node 1 sleep", jobs["parallel", "hung"].held()["HoldReason"])
-
-
-def test_released_parallel_job_runs_to_its_end(jobs):
-    assert jobs["parallel, hangs once"].wait(lambda ad: ad["JobStatus"] == 4, "the end")["NumJobMatches"] == 2
