@@ -15,6 +15,7 @@ from .measuring import cost, find_prmon, in_turn, prmon_cost, python_cost, tick_
 
 PATTERN = "(FATAL|Segmentation fault|[Oo]ut of memory)"
 NO_WORD = "[A-Z][a-z]+[0-9]{6}[a-f]"
+RARE_LETTER = ".*CUDA.*"
 SETTINGS = {"StallTimeout": "1h", "Files": "out.dat", "FileTimeout": "1h", "ErrorPattern": PATTERN}
 REAL_AD = (PROJECT / "tests/data/ads/23.9-running.ad").read_text()
 MOST_MEGABYTES = 60
@@ -134,6 +135,7 @@ CASES = [
     ("1 GB of log already read", "itself with an empty log", 1.1, 1.0, log_already_read),
     ("256 MB of new log", "`grep -E`", 3, 1, lambda: new_log(PATTERN)),
     ("256 MB of new log, a pattern with no word in it", "`grep -E`", None, None, lambda: new_log(NO_WORD)),
+    ("256 MB of new log, a letter that it never has", "`grep -E`", None, None, lambda: new_log(RARE_LETTER)),
     ("one process", "one prmon sample", None, None, lambda: against_prmon(None)),
     ("one process, first tick", '`python -I -c "import classad2"`', None, None, one_process_first_tick),
     (
@@ -147,7 +149,7 @@ CASES = [
 
 
 def main(words):
-    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores. The patterns are {PATTERN} and {NO_WORD}\n")
+    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores. Patterns: {PATTERN}, {NO_WORD}, {RARE_LETTER}\n")
     print("| Case | Against | Ours, ms | Baseline, ms | Ratio | Limit | Aim | Peak MB |\n|" + "---|" * 8)
     missed = False
     for case, against, limit, aim, run in CASES:

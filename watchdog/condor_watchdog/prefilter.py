@@ -1,6 +1,7 @@
 """Tells that a block of text cannot match a pattern, because it lacks the words that any match contains.
 
-RE2 finds a plain word some twenty times faster than it runs a pattern that starts with anything else.
+RE2 finds a plain word several times faster than it runs a pattern that starts with anything else, and a single
+character is found faster still.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _TOKEN = re.compile(
 )
 _TOO_SUBTLE = re.compile(r"\\[pPxQC0-9]|\(\?[a-zA-Z-]*\)[*+?{]")  # long escapes, and a repetition after flags
 _LONGEST_PATTERN = 500
-_SHORTEST_WORD = 3
+_SHORTEST_WORD = 3  # of shorter ones only the characters are looked for
 _MOST_ALTERNATIVES = 10
 
 
@@ -47,9 +48,20 @@ class Prefilter:
     def _meets(self, needs: str | Needs, block: bytes) -> bool:
         if not isinstance(needs, str):
             return any(all(self._meets(need, block) for need in alternative) for alternative in needs)
+        if not all(self._may_contain(character, block) for character in set(needs)):
+            return False
+        if len(needs) < _SHORTEST_WORD:
+            return True
         if needs not in self._searches:
             self._searches[needs] = re2.compile((self._flags + re2.escape(needs)).encode())
         return self._searches[needs].search(block) is not None
+
+    def _may_contain(self, character: str, block: bytes) -> bool:
+        code = character.encode()
+        if not self._flags:
+            return code in block
+        # Unicode has further cases of k and s: the Kelvin sign and the long s.
+        return not character.isascii() or character in "kKsS" or code.lower() in block or code.upper() in block
 
 
 def _read(tokens: Iterator[str]) -> Needs:
@@ -75,5 +87,5 @@ def _read(tokens: Iterator[str]) -> Needs:
 def _join_words(atoms: list[str | Needs]) -> list[str | Needs]:
     """The longest word first, as the least likely to be there."""
     words = "".join(atom if atom and isinstance(atom, str) else "\n" for atom in atoms).split("\n")
-    telling = sorted((word for word in words if len(word) >= _SHORTEST_WORD), key=len, reverse=True)
+    telling = sorted(filter(None, words), key=len, reverse=True)
     return [*telling, *(atom for atom in atoms if not isinstance(atom, str))]

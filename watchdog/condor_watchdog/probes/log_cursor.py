@@ -82,6 +82,8 @@ class Reader:
     def blocks(self) -> Iterator[tuple[bytes, bool]]:
         """Each with whether its lines are whole. The first block is read even when the budget is spent."""
         cursor, length = self._cursor, _FIRST_BLOCK
+        if self._size - cursor.offset > _USUAL_BLOCK:
+            _keep_freed_memory()
         while cursor.offset < self._size:
             began = time.monotonic()
             data = os.pread(self._descriptor, min(length, self._size - cursor.offset), cursor.offset)
@@ -122,6 +124,14 @@ class Reader:
             return min(self._size, os.lseek(self._descriptor, offset, os.SEEK_DATA))
         except OSError as error:
             return self._size if error.errno == errno.ENXIO else offset
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands freed blocks back to the kernel, and faulting them in again costs more than the read.
+
+    It stops doing so up to the size of the largest allocation that it has freed. This one is never touched.
+    """
+    bytes(16 * _USUAL_BLOCK)
 
 
 def _first_line_end(data: bytes) -> int:
