@@ -14,6 +14,7 @@ from collections.abc import Callable
 import psutil
 
 from ..hook import open_standard_descriptors
+from ..linux.signals import signal_all
 from ..text import cause
 from .run_setup import Plan, make_plan
 from .run_tee import Tee
@@ -101,9 +102,5 @@ def _supervise(command: int, watcher: int) -> tuple[int | None, bool]:
     os.kill(watcher, signal.SIGALRM)
     os.kill(watcher, signal.SIGCONT)
     killed = os.waitstatus_to_exitcode(os.waitpid(watcher, 0)[1]) == STUCK_STATUS
-    for helper in leftovers:
-        try:
-            helper.kill()
-        except psutil.Error:
-            pass
+    signal_all(leftovers, signal.SIGKILL)
     return None if killed else os.waitstatus_to_exitcode(ended[1]), was_signalled

@@ -12,6 +12,7 @@ import psutil
 from .. import evidence
 from ..folder import TICK_LOCK, StateFolder
 from ..linux.proc import Proc
+from ..linux.signals import signal_all
 from ..probes.user import run_probe_if_due
 from ..state import load_state
 from ..text import cause
@@ -113,12 +114,12 @@ class Watcher:
                 processes.update([process, *(process.children(recursive=True) if pid == job.pid else [])])
             except psutil.Error:
                 pass
-        _signal_all(processes, signal.SIGTERM)
-        _signal_all(processes, signal.SIGCONT)
+        signal_all(processes, signal.SIGTERM)
+        signal_all(processes, signal.SIGCONT)
         deadline = time.monotonic() + _TERM_SECONDS
         while any(map(_is_alive, processes)) and time.monotonic() < deadline:
             time.sleep(0.05)
-        _signal_all(processes, signal.SIGKILL)
+        signal_all(processes, signal.SIGKILL)
 
 
 def _sleep_was_disturbed(seconds: float) -> bool:
@@ -126,14 +127,6 @@ def _sleep_was_disturbed(seconds: float) -> bool:
     began = time.monotonic()
     continued = signal.sigtimedwait([signal.SIGCONT], seconds) or signal.sigtimedwait([signal.SIGCONT], 0)
     return bool(continued) or time.monotonic() - began > 2 * seconds + 1
-
-
-def _signal_all(processes: set[psutil.Process], number: int) -> None:
-    for process in processes:
-        try:
-            process.send_signal(number)
-        except psutil.Error:
-            pass
 
 
 def _is_alive(process: psutil.Process) -> bool:

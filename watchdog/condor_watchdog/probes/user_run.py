@@ -17,6 +17,7 @@ from ..condor.job import Job
 from ..condor.quoting import old_syntax
 from ..folder import StateFolder
 from ..linux.pipes import pipe_with
+from ..linux.signals import signal_all
 from ..records import Record, restore
 from ..text import cause, shorten, shorten_path
 from .helper import keep_alive, run_helper
@@ -103,9 +104,5 @@ def _end_descendants() -> None:
         descendants = psutil.Process().children(recursive=True)
         if not descendants:
             return
-        for process in descendants:
-            try:
-                process.kill()
-            except psutil.Error:
-                pass
+        signal_all(descendants, signal.SIGKILL)
         psutil.wait_procs(descendants, timeout=0.1)
