@@ -84,3 +84,8 @@ def test_however_it_was_written(check, text):
 def test_findings(check, lines, status, message):
     found, output = check(f"{BASE}{lines}\nqueue\n")
     assert found == status and message in output, output
+
+
+def test_a_missing_queue_statement_is_a_warning(check):
+    status, output = check(CLEAN.replace("queue\n", ""))
+    assert status == 0 and "warning: the file has no queue statement" in output

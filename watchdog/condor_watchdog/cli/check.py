@@ -40,6 +40,8 @@ def main(options: argparse.Namespace) -> int:
 
 def _review(description: Description) -> Review:
     review, ad = Review(), description.ad
+    if not description.queued:
+        review.warnings.append("the file has no queue statement, so it needs condor_submit -queue")
     _find_misspelt_prefixes(description, review)
     deferred = _defer_what_only_a_running_job_knows(ad, review)
     watched = is_watched(ad, Site())

@@ -19,6 +19,7 @@ from .terminal import CommandError
 
 _MOST_BYTES = 64 << 20
 _MOST_ITEMS = 100_000
+_QUEUE = re.compile(r"\s*queue(\s+(?!\s*=)|$)", re.IGNORECASE)
 _TYPED_KINDS = ("flag", "cores", "count")  # the access point's file makes every other command a string
 # What a setting's expression may count on once the job runs.
 _STAND_INS = {
@@ -36,6 +37,7 @@ class Description:
     ad: Ad
     plain: list[str]  # the settings written as submit commands
     item: str  # which queue item this is, if the file has several kinds
+    queued: bool  # false if the file has no queue statement
 
 
 def read_submit_file(path: str) -> list[Description]:
@@ -52,14 +54,14 @@ def read_submit_file(path: str) -> list[Description]:
     found: dict[object, Description] = {}
     for section in _sections(text.split("\n")):
         submit = _parse(htcondor, section, path)
-        names = list(submit.keys())
+        names, queued = list(submit.keys()), any(map(_QUEUE.match, section))
         for item in _items(submit, path):
             for name, value in {"Process": "0", "ProcId": "0", "Cluster": "1", "ClusterId": "1", **item}.items():
                 submit[name] = value
             commands = {name: _expand(submit, name) for name in names if name not in item}
             relevant = tuple(pair for pair in commands.items() if "watchdog" in "".join(pair).lower())
             if relevant not in found:
-                found[relevant] = _describe(commands, macros, ", ".join(item.values()))
+                found[relevant] = _describe(commands, macros, ", ".join(item.values()), queued)
     return list(found.values())
 
 
@@ -70,7 +72,7 @@ def _sections(lines: list[str]) -> Iterator[list[str]]:
     while index < len(lines):
         line, end = lines[index], index + 1
         block = re.fullmatch(r"\s*[^#\s]+\s*@=(\w+)\s*", line)
-        is_queue = re.match(r"\s*queue(\s+(?!\s*=)|$)", line, re.IGNORECASE)
+        is_queue = _QUEUE.match(line)
         closer = f"@{block[1]}" if block else ")" if is_queue and line.count("(") > line.count(")") else ""
         while end < len(lines) and (
             not lines[end - 1].lstrip().startswith(closer) if closer else lines[end - 1].rstrip().endswith("\\")
@@ -127,7 +129,7 @@ def _expand(submit: Any, name: str) -> str:
         return ""
 
 
-def _describe(commands: dict[str, str], macros: set[str], item: str) -> Description:
+def _describe(commands: dict[str, str], macros: set[str], item: str, queued: bool) -> Description:
     ad, plain = Ad(), []
     for name, text in _STAND_INS.items():
         ad.set(name, text)
@@ -142,4 +144,4 @@ def _describe(commands: dict[str, str], macros: set[str], item: str) -> Descript
     for name, text in commands.items():
         if name.lower().startswith(("my.", "+")):
             ad.set(name[1:] if name[0] == "+" else name[3:], text or "undefined")
-    return Description({name.lower(): text for name, text in commands.items()}, ad, plain, item)
+    return Description({name.lower(): text for name, text in commands.items()}, ad, plain, item, queued)
