@@ -1,9 +1,12 @@
 """What goes out by chirp, and in which order."""
 
+import classad2
+import pytest
+
 from condor_watchdog.condor.chirp import Chirp
 from condor_watchdog.publish import Delivered, publish_by_chirp
 from condor_watchdog.results import NAMES
-from tests.support.jobs import STUCK
+from tests.support.jobs import STUCK, Raw
 from tests.support.starter import Starter
 from tests.support.waiting import wait_for
 
@@ -62,3 +65,23 @@ def test_everything_is_sent_again_each_hour(tmp_path):
         hours += [now / 3600] * len(starter.take())
     starter.close()
     assert hours == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("shadow", "more", "nested"),
+    [
+        ("23.9.6", {}, False),
+        ("25.0.13", {}, False),
+        ("25.13.2", {}, True),
+        ("26.0.0", {}, True),
+        ("25.0.13", {"ChirpDelayedAttrs": Raw("[  ]")}, True),  # the shadow was upgraded during the run
+    ],
+)
+def test_no_literal_ends_in_a_backslash_where_the_starter_nests_updates(job, shadow, more, nested):
+    job.start_idle().ad.update(ShadowVersion=f"$CondorVersion: {shadow} 2026-07-12 $", **more)
+    job.append("FATAL in C:\\\n")
+    watcher = job.watch(chirp=True, ErrorPattern="FATAL")
+    watcher.tick()
+    text = {name: text for _, name, text in watcher.starter.take()}["ChirpWatchdogLogMatch"]
+    assert classad2.ExprTree(text).eval() == watcher["LogMatch"] == "FATAL in C:\\"
+    assert text.endswith('\\"') != nested

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from condor_watchdog import evidence
 from condor_watchdog.condor.ad import literal
-from condor_watchdog.condor.quoting import fit, new_syntax, old_syntax
+from condor_watchdog.condor.quoting import fit, nestable, new_syntax, old_syntax
 from condor_watchdog.text import clean
 
 PIECES = [
@@ -40,6 +40,21 @@ def test_both_syntaxes_give_one_equal_string(text):
     assert dict(old) == {"A": fit(text), "B": 1}
     assert classad2.ExprTree(new_syntax(text)).eval() == literal(old_syntax(text)) == fit(text)
     assert len(new_syntax(text).encode()) <= 993
+
+
+@given(job_text, st.sampled_from(["", "\\"]), job_text)
+@example("C:", "\\", '; Forged = 1; C = "')
+@example("x" * 980, "\\", "")
+def test_text_survives_in_a_nested_ad(text, end, neighbour):
+    """As a starter of 25.4 or newer passes delayed updates to the shadow."""
+    texts = {"A": text + end, "B": neighbour}
+    sent = {name: new_syntax(nestable(value)) for name, value in texts.items()}
+    updates = classad2.ClassAd({name: classad2.ExprTree(value) for name, value in sent.items()})
+    received = classad2.parseOne(classad2.ClassAd({"Updates": updates}).printOld(), classad2.ParserType.Old)["Updates"]
+    assert set(received) == set(texts)
+    for name, value in texts.items():
+        assert len(sent[name].encode()) <= 993
+        assert received.eval(name) in (fit(value), fit(value, 977))
 
 
 @given(job_text)

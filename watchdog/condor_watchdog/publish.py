@@ -25,7 +25,7 @@ class Delivered(Record):
 
 class Publisher:
     def __init__(self, job: Job, stdout: int | None) -> None:
-        self.chirp = Chirp(job.chirp_config) if job.chirp_config else None
+        self.chirp = Chirp(job.chirp_config, job.nests_updates) if job.chirp_config else None
         self._at_once = job.remote_updates
         self._stdout = stdout
 

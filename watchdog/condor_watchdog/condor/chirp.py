@@ -8,7 +8,7 @@ import time
 
 from .. import limits
 from ..text import cause
-from .quoting import new_syntax, old_syntax
+from .quoting import nestable, new_syntax, old_syntax
 
 _LONGEST_ANSWER = 64 * 1024
 
@@ -20,8 +20,9 @@ class ChirpError(Exception):
 class Chirp:
     """Connects at the first request. After one failure every request fails at once."""
 
-    def __init__(self, config_path: str) -> None:
+    def __init__(self, config_path: str, nests_updates: bool = False) -> None:
         self._config_path = config_path
+        self._nests_updates = nests_updates
         self._socket: _socket.socket | None = None
         self._received = b""
         self._failure = ""
@@ -29,7 +30,8 @@ class Chirp:
 
     def set_delayed(self, name: str, value: object) -> bool:
         """Whether the starter took it."""
-        return self._ask("set_job_attr_delayed", name, new_syntax(value))[0] == 0
+        text = new_syntax(nestable(value) if self._nests_updates else value)
+        return self._ask("set_job_attr_delayed", name, text)[0] == 0
 
     def set_now(self, name: str, value: object) -> bool:
         return self._ask("set_job_attr", name, old_syntax(value))[0] == 0

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
+_FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
 
 
@@ -35,6 +36,7 @@ class Job(Record):
     receives_files: bool  # files other than the executable are transferred to it
     user_log: str
     remote_updates: bool
+    nests_updates: bool  # the starter passes delayed updates on as an ad within an ad
     container: bool
     out_of_sight: str  # what hides the payload, if anything
     node: int | None
@@ -80,6 +82,7 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
         receives_files=restarted or bool(ad.string("TransferInput")),
         user_log=os.path.basename(ad.string("UserLog")),
         remote_updates=ad.flag("WantRemoteUpdates"),
+        nests_updates=_nests_updates(ad),
         container=bool(
             out_of_sight or ad.flag("WantContainer") or ad.string("ContainerImage") or ad.string("SingularityImage")
         ),
@@ -95,6 +98,13 @@ def _appends_output(ad: Ad) -> bool:
     """The starter truncates stdout and stderr, except for jobs that may resume."""
     keeps = ad.text("DontAppend") is not None and not ad.flag("DontAppend")
     return keeps or ad.flag("WantFTOnCheckpoint") or ad.flag("WantCheckpointSignal")
+
+
+def _nests_updates(ad: Ad) -> bool:
+    """The hook's ad shows the nested ad itself. The one that `run` reads has only the shadow's version."""
+    numbers = ad.string("ShadowVersion").removeprefix("$CondorVersion: ").split(".")[:2]
+    version = [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
+    return ad.text("ChirpDelayedAttrs") is not None or version >= _FIRST_NESTING_SHADOW
 
 
 def _out_of_sight(ad: Ad) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from .. import limits
 from ..text import ELLIPSIS, clean
 
+_WITHOUT_LAST_BLANK = 'substr("{} ",0,-1)'
+
 
 class Expression(str):
     """ClassAd text of our own making, which is not to be quoted."""
@@ -27,8 +29,23 @@ def old_syntax(value: object) -> str:
 def new_syntax(value: object) -> str:
     """For delayed updates, where a backslash escapes."""
     if type(value) is str:
-        return '"' + fit(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+        return '"' + _escape(fit(value)) + '"'
     return old_syntax(value)
+
+
+def nestable(value: object) -> object:
+    """The same value, in a form that survives inside a nested ad of the old syntax.
+
+    There a final backslash escapes the closing quote. The ad cannot be parsed, the shadow dies, and the job restarts.
+    """
+    if type(value) is not str or not fit(value).endswith("\\"):
+        return value
+    text = fit(value, limits.VALUE_BYTES - len(_WITHOUT_LAST_BLANK.format("")))
+    return Expression(_WITHOUT_LAST_BLANK.format(_escape(text)))
+
+
+def _escape(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')
 
 
 def size(text: str) -> int:
