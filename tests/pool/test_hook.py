@@ -13,7 +13,8 @@ ERROR = '+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY
 WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
 HANG_ONCE = "[ -e {flag} ] || {{ touch {flag}; {hang}; sleep 600; }}\n" + WORK
 # The hook logs a verdict once the starter has it.
-AWAIT_VERDICT = 'until grep -qs "State: stuck" .condor_watchdog/hook.log; do sleep 0.05; done'
+HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
+AWAIT_VERDICT = f'until grep -qs "State: stuck" {HOOK_LOG}; do sleep 0.05; done'
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
 
 

@@ -42,6 +42,8 @@ def writes(name, times=SECONDS):
 
 
 CONTAINER = f"container_image = {IMAGE}/\ntransfer_container = false\n"
+BEAT = "/srv/scratch/beat"  # from 25.4 on, the job may write only in this part of its sandbox
+FIRST_BEAT = f"mkdir -p /srv/scratch; touch {BEAT}"
 CHECKPOINTS = "checkpoint_exit_code = 85\ntransfer_checkpoint_files = count\ntransfer_output_files = count\n"
 RESTART = 'echo >> count; echo started; [ "$(wc -l < count)" -ge 4 ] || { sleep 5; exit 85; }'
 # Its children's CPU shows nowhere but in the cgroup.
@@ -65,7 +67,7 @@ SHAPES = {
     "busy orphan": (CPU, ORPHAN, f"(setsid {HANG} &); {HANG}", "cpu"),
     "pid namespace": (STALL + "+OnSecond = true", f"[ $$ -lt 9 ] || exit 1; {ORPHAN}", HANG, "stall"),
     "own cgroup": (CPU + "environment = OWN_CGROUP=1", UNWAITED, POLLS_CARELESSLY, "cpu"),
-    "container": (CONTAINER + watch_file("/srv/beat"), writes("/srv/beat"), f"touch /srv/beat; {HANG}", "file"),
+    "container": (CONTAINER + watch_file(BEAT), f"{FIRST_BEAT}; {writes(BEAT)}", f"{FIRST_BEAT}; {HANG}", "file"),
     "container's processes": (CONTAINER + STALL, writes("beat"), HANG, "stall"),
     "checkpoints": (CHECKPOINTS + STALL, RESTART, f"{RESTART}; {HANG}", "stall"),
 }
