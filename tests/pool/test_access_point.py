@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, PoolJob
+from tests.pool.pool import COMPLETED, HELD, HOME, REMOVED, Pool, PoolJob
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -26,6 +26,8 @@ SHADOW_QUEUE_UPDATE_INTERVAL = 3
 """
 HANG = "sleep 600"
 STALL = "WatchdogStallTimeout = 4s\n"
+PLUS_RETRY = '+WatchdogStallTimeout = "4s"\n+WatchdogAction = "retry"'
+ONE_NODE = {"one.dag": "JOB one job.sub\n"}
 FILE = "/etc/condor/config.d/99-watchdog-access.conf"
 
 
@@ -35,9 +37,12 @@ def pool():
         yield pool
 
 
-def submit_dag(pool, name):
-    folder = pool.copy_examples()
-    answer = pool.user(f"condor_submit_dag dag/{name}", folder).stdout
+def hangs_once(name):
+    return f"[ -e {HOME}/{name}.hung ] || {{ touch {HOME}/{name}.hung; {HANG}; }}"
+
+
+def submit_dag(pool, folder, name):
+    answer = pool.user(f"condor_submit_dag {name}", folder).stdout
     return PoolJob(pool, int(re.search(r"cluster (\d+)", answer)[1]), folder)
 
 
@@ -46,10 +51,11 @@ def jobs(pool):
     retry = STALL + "WatchdogAction = retry\n"
     return {
         "retry": pool.submit(HANG, retry),
-        "retry dag": submit_dag(pool, "retry.dag"),
-        "post-mortem dag": submit_dag(pool, "post_mortem.dag"),
+        "retry dag": submit_dag(pool, pool.copy_examples(), "dag/retry.dag"),
+        "post-mortem dag": submit_dag(pool, pool.copy_examples(), "dag/post_mortem.dag"),
+        "dag with an action": submit_dag(pool, pool.prepare(hangs_once("node"), PLUS_RETRY, ONE_NODE), "one.dag"),
         "retry once": pool.submit(HANG, retry + "WatchdogRetries = 1"),
-        "retry cures": pool.submit("[ -e /home/jobuser/hung ] || { touch /home/jobuser/hung; sleep 600; }", retry),
+        "retry cures": pool.submit(hangs_once("job"), retry),
         "hold": pool.submit(HANG, STALL + "WatchdogAction = hold\nProject = public"),
         "plus form": pool.submit(HANG, '+WatchdogStallTimeout = 2 * 2\n+WatchdogAction = "Hold"'),
         "pattern": pool.submit(
@@ -103,6 +109,12 @@ def test_dag_retries_a_hung_node(pool, jobs):
     nodes = sorted(pool.ads(f"DAGManJobId == {dag.cluster}"), key=lambda ad: ad["ClusterId"])
     assert [ad["JobStatus"] for ad in nodes] == [REMOVED, COMPLETED]
     assert nodes[0]["ChirpWatchdogRule"] == "stall"
+
+
+def test_action_works_in_a_dag_node_in_the_plus_form(pool, jobs):
+    dag = jobs["dag with an action"]
+    dag.completed()
+    assert [ad["NumJobMatches"] for ad in pool.ads(f"DAGManJobId == {dag.cluster}")] == [2]
 
 
 def test_dag_keeps_a_held_node_with_its_evidence(pool, jobs):

@@ -47,6 +47,8 @@ def in_words(settings: Settings, deferred: dict[str, str], acts: list[str], plai
     lines += [template.format(**words) for applies, template in notes if applies] + acts
     if plain or settings.action != "report":
         lines.append("Settings without a +, and WatchdogAction, need the watchdog's config file on the access point.")
+    if plain:
+        lines.append("In a DAG node, HTCondor before 23.10 ignores a setting that has no +.")
     return lines
 
 
