@@ -178,6 +178,13 @@ def test_doctor_finds_and_cures(pool, knob, exit_status):
     assert answer.returncode == exit_status and f"Cure: Set {knob.partition('=')[0]}" in answer.stdout
 
 
+def test_install_and_doctor_warn_where_a_hook_costs_jobs_their_cgroup(pool):
+    version = [int(number) for number in pool.root("condor_version").stdout.split()[1].split(".")]
+    for words in ("install --dry-run", "doctor"):
+        said = " ".join(pool.root(f"_CONDOR_BASE_CGROUP=htcondor condor_watchdog {words}").stdout.split())
+        assert ("no longer enforces their memory and CPU limits" in said) == (version < [24, 8])
+
+
 def test_doctor_names_a_mistake_in_the_site_file(pool):
     pool.write("/tmp/site", 'AllowTrace = true\nWatchdogErrorTimeout = "soon"\n')
     assert "/tmp/site line 2" in pool.root("CONDOR_WATCHDOG_CONFIG=/tmp/site condor_watchdog doctor").stdout

@@ -13,7 +13,7 @@ from ..condor.ad import Ad
 from ..condor.site import read_site, site_path
 from ..settings import TABLE, read_settings
 from ..text import duration
-from . import machine
+from . import machine, releases
 from .hook_trial import may_access, starter_objection, trial_objection
 from .terminal import show_item
 
@@ -34,7 +34,7 @@ def main(_: argparse.Namespace) -> int:
     roles = machine.roles()
     checks = []
     if "execute" in roles or machine.knob(machine.HOOK_KNOB) or not roles:
-        checks += [_keyword, _hook, _chirp, _site_file, _yama, _intervals]
+        checks += [_keyword, _hook, _release, _chirp, _site_file, _yama, _intervals]
     if "access" in roles:
         checks.append(_access_point)
     failed = False
@@ -71,16 +71,21 @@ def _hook() -> Iterator[Finding]:
         yield Finding(OK, f"{path} ran a real tick as {'this' if os.geteuid() else 'an unprivileged'} user.")
 
 
-def _chirp() -> Iterator[Finding]:
-    def is_off(name: str) -> bool:
-        return machine.knob(name).lower() in ("false", "f", "0", "no")
+def _release() -> Iterator[Finding]:
+    if releases.hook_stops_jobs():
+        text = "With an update hook and the procd, the starter of this HTCondor release starts no job."
+        yield Finding(FAILURE, text, "Set STARTER.USE_PROCD = false, as our config file does, or upgrade HTCondor.")
+    if releases.hook_costs_cgroups():
+        yield Finding(WARNING, releases.LOST_CGROUPS, releases.LOST_CGROUPS_CURE)
 
+
+def _chirp() -> Iterator[Finding]:
     findings = [
         Finding(FAILURE, f"{name} is false, so no result reaches a job's ad.", f"Set {name} = true.")
         for name in ("ENABLE_CHIRP", "ENABLE_CHIRP_DELAYED")
-        if is_off(name)
+        if machine.is_off(name)
     ]
-    if is_off("ENABLE_CHIRP_UPDATES"):
+    if machine.is_off("ENABLE_CHIRP_UPDATES"):
         text = "ENABLE_CHIRP_UPDATES is false, so parallel jobs cannot be judged."
         findings.append(Finding(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
     yield from [*findings, *_chirp_prefix("STARTER")] or [Finding(OK, "Chirp takes the ChirpWatchdog attributes.")]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ..condor.ad import Ad
 from ..condor.site import read_site, site_path
-from . import machine
+from . import machine, releases
 from .config_changes import Changes, with_next_hook
 from .hook_trial import HOOK_NAME, installed_hook, starter_objection, trial_objection
-from .terminal import CommandError, show
+from .terminal import CommandError, show, show_item
 
 _SITE_KEYWORD_KNOB = "WATCHDOG_SITE_KEYWORD"
 _SWITCH = re.compile(r"^(# *)?WATCHDOG_DEFAULT_ACTION *=.*$", re.M)
@@ -28,6 +28,8 @@ def main(options: argparse.Namespace) -> int:
     if "access" in roles:
         _plan_access_point(folder / machine.FILE_NAMES["access"], changes)
     changes.carry_out(options.dry_run, lambda: _verify(roles))
+    if "execute" in roles and releases.hook_costs_cgroups():
+        show_item("warning: ", f"{releases.LOST_CGROUPS} {releases.LOST_CGROUPS_CURE}", "yellow")
     if not options.dry_run:
         show("Jobs that start from now on can be watched. Next: condor_watchdog doctor")
     return 0
@@ -84,6 +86,7 @@ def _verify(roles: list[str]) -> None:
     expected = [(machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD)] if "execute" in roles else []
     expected += [(machine.HOOK_KNOB, "STARTER", str(installed_hook()))] if "execute" in roles else []
     expected += [("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog")] if "access" in roles else []
+    expected += [("USE_PROCD", "STARTER", "false")] if "execute" in roles and releases.hook_stops_jobs() else []
     for name, daemon, value in expected:
         if value.lower() not in machine.knob(name, daemon).lower():
             raise CommandError(

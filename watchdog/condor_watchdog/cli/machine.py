@@ -32,6 +32,10 @@ def knob(name: str, daemon: str = "STARTER") -> str:
     return "" if answer.returncode else answer.stdout.strip()
 
 
+def is_off(name: str) -> bool:
+    return knob(name).lower() in ("false", "f", "0", "no")
+
+
 def words(name: str, daemon: str = "STARTER") -> list[str]:
     return knob(name, daemon).replace(",", " ").split()
 
