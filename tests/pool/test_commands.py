@@ -16,6 +16,10 @@ STARTER_JOB_HOOK_KEYWORD = SITE
 SITE_HOOK_UPDATE_JOB_INFO = /usr/local/bin/site_update
 SITE_HOOK_PREPARE_JOB = /usr/local/bin/site_prepare
 SHADOW_QUEUE_UPDATE_INTERVAL = 3
+# Or the site's own update hook would let no job start there.
+if version == 24.0
+  STARTER.USE_PROCD = false
+endif
 """
 SITE_FILE = "/etc/condor/watchdog.conf"
 SITE_TEXT = "# The site's own choices\nAllowProbe = true"
