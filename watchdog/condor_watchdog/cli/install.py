@@ -83,10 +83,14 @@ def _chain(update_hook: str, changes: Changes) -> None:
 
 def _verify(roles: list[str]) -> None:
     """A file that is read after ours may undo it."""
-    expected = [(machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD)] if "execute" in roles else []
-    expected += [(machine.HOOK_KNOB, "STARTER", str(installed_hook()))] if "execute" in roles else []
-    expected += [("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog")] if "access" in roles else []
-    expected += [("USE_PROCD", "STARTER", "false")] if "execute" in roles and releases.hook_stops_jobs() else []
+    expected = []
+    if "execute" in roles:
+        expected.append((machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD))
+        expected.append((machine.HOOK_KNOB, "STARTER", str(installed_hook())))
+        if releases.hook_stops_jobs():
+            expected.append(("USE_PROCD", "STARTER", "false"))
+    if "access" in roles:
+        expected.append(("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog"))
     for name, daemon, value in expected:
         if value.lower() not in machine.knob(name, daemon).lower():
             raise CommandError(
