@@ -27,6 +27,11 @@ _HERE = Path(__file__).parent
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin"
 
 
+def on_first_run(flag, script):
+    """Shell text that later runs skip. The flag is a file name that no other job of the pool uses."""
+    return f"[ -e {HOME}/{flag} ] || {{ touch {HOME}/{flag}; {script}; }}\n"
+
+
 def ended_well(ad):
     """The last results are clean, unless the job exited in the very instant of a tick."""
     problem = ad.get("ChirpWatchdogProblem")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.pool.pool import COMPLETED, HELD, HOME, REMOVED, Pool, PoolJob
+from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, PoolJob, on_first_run
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -37,10 +37,6 @@ def pool():
         yield pool
 
 
-def hangs_once(name):
-    return f"[ -e {HOME}/{name}.hung ] || {{ touch {HOME}/{name}.hung; {HANG}; }}"
-
-
 def submit_dag(pool, folder, name):
     answer = pool.user(f"condor_submit_dag {name}", folder).stdout
     return PoolJob(pool, int(re.search(r"cluster (\d+)", answer)[1]), folder)
@@ -53,9 +49,11 @@ def jobs(pool):
         "retry": pool.submit(HANG, retry),
         "retry dag": submit_dag(pool, pool.copy_examples(), "dag/retry.dag"),
         "post-mortem dag": submit_dag(pool, pool.copy_examples(), "dag/post_mortem.dag"),
-        "dag with an action": submit_dag(pool, pool.prepare(hangs_once("node"), PLUS_RETRY, ONE_NODE), "one.dag"),
+        "dag with an action": submit_dag(
+            pool, pool.prepare(on_first_run("node", HANG), PLUS_RETRY, ONE_NODE), "one.dag"
+        ),
         "retry once": pool.submit(HANG, retry + "WatchdogRetries = 1"),
-        "retry cures": pool.submit(hangs_once("job"), retry),
+        "retry cures": pool.submit(on_first_run("hung", HANG), retry),
         "hold": pool.submit(HANG, STALL + "WatchdogAction = hold\nProject = public"),
         "plus form": pool.submit(HANG, '+WatchdogStallTimeout = 2 * 2\n+WatchdogAction = "Hold"'),
         "pattern": pool.submit(

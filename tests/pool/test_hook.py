@@ -3,7 +3,7 @@
 import pytest
 
 from condor_watchdog.settings import CODES
-from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, Pool, ended_well
+from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, Pool, ended_well, on_first_run
 
 pytestmark = pytest.mark.pool
 PROBES = ("file", "error", "cpu", "syscall")
@@ -11,7 +11,6 @@ AWKWARD_LINE = 'FATAL "x" in C:\\tmp\\'
 STALL = '+WatchdogStallTimeout = "6s"' + HOLD_POLICY
 ERROR = '+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY
 WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
-HANG_ONCE = "[ -e {flag} ] || {{ touch {flag}; {hang}; sleep 600; }}\n" + WORK
 # The hook logs a verdict once the starter has it.
 HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
 AWAIT_VERDICT = f'until grep -qs "State: stuck" {HOOK_LOG}; do sleep 0.05; done'
@@ -29,13 +28,13 @@ def jobs(pool):
     print_line = f"printf '%s\\n' '{AWKWARD_LINE}'; sleep 600"
     return {
         **{name: pool.submit_example(f"{name}.sub") for name in (*PROBES, "stall", "recent_cpu", "only_where_watched")},
-        "hangs once": pool.submit(HANG_ONCE.format(flag="/home/jobuser/hung", hang="true"), STALL),
+        "hangs once": pool.submit(on_first_run("hung", "sleep 600") + WORK, STALL),
         "fails once": pool.submit(
-            HANG_ONCE.format(flag="/home/jobuser/erred", hang="echo FATAL"),
+            on_first_run("erred", "echo FATAL; sleep 600") + WORK,
             ERROR + "+WantRemoteUpdates = true\nshould_transfer_files = NO",
         ),
         "macro in its log": pool.submit(
-            HANG_ONCE.format(flag="/home/jobuser/failed", hang="echo 'FATAL $$(NoSuchAttribute)'"), ERROR
+            on_first_run("failed", "echo 'FATAL $$(NoSuchAttribute)'; sleep 600") + WORK, ERROR
         ),
         "exits after its error": pool.submit(EXIT_AFTER_A_TICK, ERROR),
         "recovers and exits": pool.submit(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.pool import image
-from tests.pool.pool import HOME, SUSPENDED, Pool, ended_well
+from tests.pool.pool import SUSPENDED, Pool, ended_well, on_first_run
 from tests.support import Unavailable
 from tests.support.cgroups import own_cgroup
 
@@ -71,7 +71,7 @@ SHAPES = {
     "container's processes": (CONTAINER + STALL, writes("beat"), HANG, "stall"),
     "checkpoints": (CHECKPOINTS + STALL, RESTART, f"{RESTART}; {HANG}", "stall"),
 }
-EVICTED = f"[ -e {HOME}/$1 ] || {{ touch {HOME}/$1; {PRINT}; {PRINT}; }}\n"
+EVICTED = on_first_run("$1", f"{PRINT}; {PRINT}")
 
 
 def prepare(pool):
