@@ -15,7 +15,7 @@ from condor_watchdog.state import parse_state
 from tests.support import PROJECT
 from tests.support.mounts import Namespace
 
-FORMAT_1 = (PROJECT / "tests/data/state-format-1.json").read_bytes()
+FORMAT_1 = (PROJECT / "tests/data/states/format-1-stuck.json").read_bytes()
 SPOILERS = {
     "cut short": lambda path, _: path.write_bytes(FORMAT_1[:200]),
     "wrong shape": lambda path, _: path.write_text('{"format": 1, "run": "", "execution": []}'),

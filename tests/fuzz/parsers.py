@@ -90,7 +90,7 @@ SEEDS = {
         ),
         b"1: POSIX ADVISORY WRITE 41 fe:00:9 0 EOF\n1: -> POSIX ADVISORY WRITE 42 fe:00:9 0 EOF\n",
     ],
-    state: [(PROJECT / "tests/data/state-format-1.json").read_bytes()],
+    state: [(PROJECT / "tests/data/states/format-1-stuck.json").read_bytes()],
     probe_output: [b'A = 1\nB = "x\\"y"\nC = -2.5e3\nD = true\n'],
     ad_and_site_file: [b'JobPid = 1\nWatchdogFiles = {"a"}\nWatchdogGrace = JobPid * 2 # c\nAllowTrace = false\n'],
     job_text: [b'\x1b[1m"1;stall;;x\\"\xff\r\n', b"-1.5e3"],

@@ -7,6 +7,7 @@ import pytest
 
 from tests.pool import image
 from tests.pool.pool import HELD, HOLD_POLICY, Pool
+from tests.released.names import JSON_KEYS
 from tests.support import PROJECT
 from tests.support.waiting import wait_for
 
@@ -130,6 +131,7 @@ def test_hung_job_is_held_and_explained_and_the_sites_hooks_still_run(pool, jobs
     row = status(pool, job.id)[job.id]
     assert (row["state"], row["rule"], row["code"], row["reason"]) == ("stuck", "stall", 7005, reason)
     assert (row["held_by_watchdog"], row["job_status"], row["file_mtime"]) == (True, "held", None)
+    assert set(JSON_KEYS) <= row.keys()
 
 
 def test_status_has_stuck_jobs_first(pool, jobs):

@@ -136,6 +136,10 @@ class Job:
         )
         return self
 
+    def wait_for_cpu(self, seconds):
+        wait_for(lambda: sum(psutil.Process(self.pid).cpu_times()[:2]) >= seconds, "the job to compute", 120)
+        return self
+
     def append(self, data, name=None):
         with (self.sandbox / name if name else self.stdout).open("ab") as log:
             log.write(data if isinstance(data, bytes) else data.encode())

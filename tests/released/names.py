@@ -1,0 +1,53 @@
+"""What release 1.0 offers. These lists are literal on purpose: later releases add to them, and never take away."""
+
+SETTINGS = {
+    "Watchdog": ("", "true"),
+    "WatchdogStallTimeout": ("--stall-timeout", '"1h"'),
+    "WatchdogFiles": ("--files", '"out.dat"'),
+    "WatchdogFileTimeout": ("--file-timeout", '"1h"'),
+    "WatchdogCpuTimeout": ("--cpu-timeout", '"1h"'),
+    "WatchdogCpuBelow": ("--cpu-below", "0.1"),
+    "WatchdogErrorPattern": ("--error-pattern", '"FATAL"'),
+    "WatchdogErrorTimeout": ("--error-timeout", '"1h"'),
+    "WatchdogSyscallTimeout": ("--syscall-timeout", '"1h"'),
+    "WatchdogSyscallPattern": ("--syscall-pattern", '"^read"'),
+    "WatchdogProgressPattern": ("--progress-pattern", '"step"'),
+    "WatchdogProgressTimeout": ("--progress-timeout", '"1h"'),
+    "WatchdogDonePattern": ("--done-pattern", '"bye"'),
+    "WatchdogDoneTimeout": ("--done-timeout", '"1h"'),
+    "WatchdogLoopTimeout": ("--loop-timeout", '"1h"'),
+    "WatchdogLogFiles": ("--log-files", '"_condor_stdout"'),
+    "WatchdogIgnorePattern": ("--ignore-pattern", '"noise"'),
+    "WatchdogLogLines": ("--log-lines", "3"),
+    "WatchdogGrace": ("--grace", '"1m"'),
+    "WatchdogStartPattern": ("--start-pattern", '"go"'),
+    "WatchdogRequire": ("--require", '"all"'),
+    "WatchdogProbe": ("--probe", '"/bin/true"'),
+    "WatchdogProbeInterval": ("--probe-interval", '"1h"'),
+    "WatchdogAction": ("--action", '"retry"'),
+    "WatchdogRetries": ("--retries", "1"),
+}  # name: its flag of `run`, and a good value
+SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "NextHook": '"/bin/true"'}
+RESULTS = (
+    "Rule", "Code", "Reason", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress", "Syscall",
+    "State", "Stuck", "Current",
+)  # fmt: skip
+CODES = {
+    "file": 7001, "cpu": 7002, "error": 7003, "syscall": 7004, "stall": 7005, "progress": 7006, "done": 7007,
+    "loop": 7008,
+}  # fmt: skip
+CALLS = (
+    "run --interval 1s --submit job.sub --kill -- true",
+    "check job.sub",
+    "status 12 13.0 --history --json --name ap --pool cm",
+    "status -history -json -name ap -pool cm",
+    "why 12.0 --name ap --pool cm",
+    "why 12 -name ap -pool cm",
+    "install --role execute --role access --dry-run",
+    "uninstall --dry-run",
+    "doctor",
+)
+JSON_KEYS = (
+    "job", "rule", "code", "reason", "evidence", "problem", "file_mtime", "recent_cpu", "log_match", "progress",
+    "syscall", "state", "stuck", "current", "job_status", "held_by_watchdog", "lacks_hook", "earlier_run",
+)  # fmt: skip

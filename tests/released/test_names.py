@@ -1,0 +1,50 @@
+"""Every released name keeps working. The keys of `status --json` need a schedd: see pool/test_commands.py."""
+
+import re
+import subprocess
+
+import pytest
+
+from condor_watchdog.cli.main import build_parser
+from tests.released.names import CALLS, RESULTS, SETTINGS, SITE_KEYS
+from tests.support import COMMAND, PROJECT
+from tests.support.jobs import Raw, parse_results, python
+
+
+def test_the_hook_takes_every_setting_and_site_key_and_gives_every_result(job):
+    job.append("step\n")
+    watcher = job.start_idle().watch()
+    watcher.ad = {name: Raw(value) for name, (_, value) in SETTINGS.items()}
+    watcher.site_file.write_text("".join(f"{key} = {value}\n" for key, value in SITE_KEYS.items()))
+    printed = watcher.tick()
+    assert [name for name in printed if name in RESULTS] == list(RESULTS) and list(printed)[-1] == "Current"
+    assert printed["Problem"] is None
+
+
+def test_every_setting_is_a_submit_command():
+    text = (PROJECT / "condor_config.d/99-watchdog-access.conf").read_text()
+    assert SETTINGS.keys() <= set(re.findall(r"^  (Watchdog\w*) = ", text, re.M))
+
+
+def test_run_takes_every_setting_as_a_flag(tmp_path):
+    flags = [word for flag, value in SETTINGS.values() if flag for word in (flag, value.strip('"'))]
+    assert subprocess.run([COMMAND, "run", *flags, "--", "sh", "-c", "exit 7"], cwd=tmp_path).returncode == 7
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_commands_take_their_flags(call):
+    _, unknown = build_parser().parse_known_args(call.split())
+    assert unknown == []
+
+
+@pytest.mark.parametrize("flag", ["--version", "-version"])
+def test_entry_point_of_the_command(flag):
+    done = subprocess.run(python("from condor_watchdog.cli.main import main; main()", flag), capture_output=True)
+    assert done.returncode == 0 and done.stdout.startswith(b"condor_watchdog 1.")
+
+
+def test_entry_point_of_the_hook(job):
+    watcher = job.start_idle().watch()
+    command = python("from condor_watchdog.hook import main; raise SystemExit(main())")
+    done = subprocess.run(command, input=watcher.stdin(), env=watcher.environment, capture_output=True)
+    assert done.returncode == 0 and parse_results(done.stdout)["State"] == "ok"
