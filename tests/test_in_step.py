@@ -5,9 +5,10 @@ import re
 import pytest
 
 from condor_watchdog import limits
-from condor_watchdog.results import NAMES
-from condor_watchdog.settings import CODES, TABLE
-from tests.scenarios.rows import HEALTHY, STUCK
+from condor_watchdog.engine.options import TABLE
+from condor_watchdog.report.results import NAMES
+from condor_watchdog.rules import RULES
+from tests.scenarios.all_rows import HEALTHY, STUCK
 from tests.support import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -18,15 +19,18 @@ def read(name):
 
 
 def test_every_setting_is_a_submit_command_of_its_type():
-    examples = {"flag": "true", "cores": "0.05", "count": "0"}
     commands = re.findall(r"^  (Watchdog\w*) = (.*)$", read("condor_config.d/99-watchdog-access.conf"), re.M)
-    assert commands == [(setting.name, examples.get(setting.kind, '"string"')) for setting in TABLE]
+    assert sorted(commands) == sorted(
+        (each.name, '"string"' if each.kind.is_text else each.kind.example) for each in TABLE
+    )
 
 
 def test_reference_has_every_setting_rule_and_result():
     page = read("docs/settings.md")
     assert set(re.findall(r"\bWatchdog\w*", page)) == {setting.name for setting in TABLE}
-    assert {rule: int(code) for rule, code in re.findall(r"^\| `(\w+)` \| (\d+) ", page, re.M)} == CODES
+    rows = re.findall(r"^\| `(\w+)` \| (\d+) \| ([^|]*)", page, re.M)
+    stated = {name: (int(code), set(re.findall(r"Watchdog\w+", settings))) for name, code, settings in rows}
+    assert stated == {name: (rule.code, {each.name for each in rule.settings}) for name, rule in RULES.items()}
     assert [name for name in NAMES if f"`{name}`" not in read("docs/results.md")] == []
 
 

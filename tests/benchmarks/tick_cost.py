@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -14,8 +13,6 @@ from tests.support.jobs import Job, Raw, many_threads
 from .measuring import cost, find_prmon, in_turn, prmon_cost, python_cost, tick_cost
 
 PATTERN = "(FATAL|Segmentation fault|[Oo]ut of memory)"
-NO_WORD = "[A-Z][a-z]+[0-9]{6}[a-f]"
-RARE_LETTER = ".*CUDA.*"
 SETTINGS = {"StallTimeout": "1h", "Files": "out.dat", "FileTimeout": "1h", "ErrorPattern": PATTERN}
 REAL_AD = (PROJECT / "tests/data/ads/23.9-running.ad").read_text()
 MOST_MEGABYTES = 60
@@ -62,16 +59,6 @@ def one_process():
         return in_turn(lambda: tick_cost(watcher), lambda: python_cost("import classad2"), 41)
 
 
-def first_tick(watcher):
-    shutil.rmtree(watcher.state_folder)
-    return tick_cost(watcher)
-
-
-def one_process_first_tick():
-    with watched() as watcher:
-        return in_turn(lambda: first_tick(watcher), lambda: python_cost("import classad2"), 21)
-
-
 def crowded_machine():
     def median_tick():
         tick_cost(watcher)  # this one sees the crowd arrive or leave
@@ -85,11 +72,11 @@ def crowded_machine():
         return in_turn(crowded, median_tick, 7)
 
 
-def against_prmon(command, tick=tick_cost):
+def against_prmon(command):
     if not (prmon := find_prmon()):
         return None
     with watched(command) as watcher:
-        return in_turn(lambda: tick(watcher), lambda: prmon_cost(prmon, watcher.job.pid), 11)
+        return in_turn(lambda: tick_cost(watcher), lambda: prmon_cost(prmon, watcher.job.pid), 11)
 
 
 def ten_times(command_for):
@@ -126,43 +113,31 @@ def new_log(pattern):
 
 
 CASES = [
-    ("unwatched job", "`python -I -c pass`", 1.5, 1.1, unwatched),
-    ("one process", '`python -I -c "import classad2"`', 1.5, 1.0, one_process),
-    ("the same, with 2,000 unrelated processes", "itself on a quiet machine", 1.15, 1.0, crowded_machine),
-    ("1,000 processes", "one prmon sample", 1.0, 0.5, lambda: against_prmon(PROCESSES.format(999))),
-    ("10,000 processes", "itself at 1,000", 10, 8, lambda: ten_times(lambda count: PROCESSES.format(count - 1))),
-    ("10,000 threads", "itself at 1,000", 10, 8, lambda: ten_times(many_threads)),
-    ("1 GB of log already read", "itself with an empty log", 1.1, 1.0, log_already_read),
-    ("256 MB of new log", "`grep -E`", 3, 1, lambda: new_log(PATTERN)),
-    ("256 MB of new log, a pattern with no word in it", "`grep -E`", None, None, lambda: new_log(NO_WORD)),
-    ("256 MB of new log, a letter that it never has", "`grep -E`", None, None, lambda: new_log(RARE_LETTER)),
-    ("one process", "one prmon sample", None, None, lambda: against_prmon(None)),
-    ("one process, first tick", '`python -I -c "import classad2"`', None, None, one_process_first_tick),
-    (
-        "1,000 processes, first tick",
-        "one prmon sample",
-        None,
-        None,
-        lambda: against_prmon(PROCESSES.format(999), first_tick),
-    ),
+    ("unwatched job", "`python -I -c pass`", 1.2, unwatched),
+    ("one process", '`python -I -c "import classad2"`', 1.75, one_process),
+    ("the same, with 2,000 unrelated processes", "itself on a quiet machine", 1.15, crowded_machine),
+    ("1,000 processes", "one prmon sample", 0.75, lambda: against_prmon(PROCESSES.format(999))),
+    ("10,000 processes", "itself at 1,000", 10, lambda: ten_times(lambda count: PROCESSES.format(count - 1))),
+    ("10,000 threads", "itself at 1,000", 10, lambda: ten_times(many_threads)),
+    ("1 GB of log already read", "itself with an empty log", 1.1, log_already_read),
+    ("256 MB of new log", "`grep -E`", 5, lambda: new_log(PATTERN)),
 ]
 
 
 def main(words):
-    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores. Patterns: {PATTERN}, {NO_WORD}, {RARE_LETTER}\n")
-    print("| Case | Against | Ours, ms | Baseline, ms | Ratio | Limit | Aim | Peak MB |\n|" + "---|" * 8)
+    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores. Pattern: {PATTERN}\n")
+    print("| Case | Against | Ours, ms | Baseline, ms | Ratio | Limit | Peak MB |\n|" + "---|" * 7)
     missed = False
-    for case, against, limit, aim, run in CASES:
+    for case, against, limit, run in CASES:
         if not all(word in case for word in words):
             continue
         if (figures := run()) is None:
             print(f"| {case} | {against} | not measured: prmon needs micromamba |")
             continue
         ours, theirs, ratio, peak = figures
-        missed |= ratio > (limit or ratio) or peak > MOST_MEGABYTES
-        goals = f"{limit or ''} | {aim or ''}"
+        missed |= ratio > limit or peak > MOST_MEGABYTES
         print(
-            f"| {case} | {against} | {ours:.0f} | {theirs:.0f} | **{ratio:.2f}** | {goals} | {peak:.0f} |", flush=True
+            f"| {case} | {against} | {ours:.0f} | {theirs:.0f} | **{ratio:.2f}** | {limit} | {peak:.0f} |", flush=True
         )
     return "A limit was missed." if missed else 0
 

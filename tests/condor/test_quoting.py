@@ -6,9 +6,9 @@ import classad2
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from condor_watchdog import evidence
 from condor_watchdog.condor.ad import literal
 from condor_watchdog.condor.quoting import fit, nestable, new_syntax, old_syntax
+from condor_watchdog.report import evidence
 from condor_watchdog.text import clean
 
 PIECES = [

@@ -11,14 +11,19 @@ import atheris
 from tests.support import PROJECT
 
 with atheris.instrument_imports(include=["condor_watchdog"]):
-    from condor_watchdog import activity, evidence, parallel, patterns, prefilter, text, values
+    from condor_watchdog import text
     from condor_watchdog.condor import ad, job, quoting, site
+    from condor_watchdog.engine import parallel
+    from condor_watchdog.engine.options import read_options
+    from condor_watchdog.engine.state import parse_state
     from condor_watchdog.linux import cgroup, locks, mounts, proc, tcp
-    from condor_watchdog.probes import log_lines, user_run
-    from condor_watchdog.records import to_json
-    from condor_watchdog.results import progress_value
-    from condor_watchdog.settings import read_settings
-    from condor_watchdog.state import parse_state
+    from condor_watchdog.probes.logs import lines
+    from condor_watchdog.probes.processes import activity
+    from condor_watchdog.probes.user import running
+    from condor_watchdog.report import evidence
+    from condor_watchdog.report.results import progress_value
+    from condor_watchdog.settings import values
+    from condor_watchdog.storage.codec import to_json
 
 
 def refusing(parse, data):
@@ -47,12 +52,12 @@ def proc_files(data):
 def state(data):
     if parsed := refusing(parse_state, data):
         assert parse_state(to_json(parsed)) == parsed
-        if parsed.execution.sample:
-            activity.measure(parsed.execution.sample, parsed.execution.sample)
+        if sample := getattr(parsed.execution.probes.get("processes"), "sample", None):
+            activity.measure(sample, sample)
 
 
-def probe_output(data):
-    outcome = user_run.parse_output(data)
+def script_output(data):
+    outcome = running.parse_output(data)
     assert len(outcome.values) <= 20
     for name, value in outcome.values.items():
         assert ad.is_name(name) and quoting.old_syntax(ad.literal(value)) == value and value.isprintable()
@@ -61,26 +66,18 @@ def probe_output(data):
 def ad_and_site_file(data):
     parsed = ad.Ad.parse(data)
     job.read_job(parsed, {})
-    read_settings(parsed, site.parse_site(data, "site", parsed))
+    read_options(parsed, site.parse_site(data, "site", parsed))
 
 
 def job_text(data):
-    log_lines.tidy(data).decode()
+    lines.tidy(data).decode()
     words = os.fsdecode(data)
     assert len(quoting.new_syntax(progress_value(words)).encode()) <= 993
     evidence.as_lines(evidence.compose(words.split(","), 99, words.split(";")))
     parallel.parse_report(words)
 
 
-def prefilter_keeps_matches(data):
-    source, _, line = data.decode(errors="ignore").partition("\n")
-    pattern = refusing(patterns.Pattern, source)
-    if pattern and pattern.matches(line.encode()):
-        assert prefilter.Prefilter(source).may_match(line.encode())
-
-
 SEEDS = {
-    prefilter_keeps_matches: [b"(?i)[0-9]+ err(or|no)s? \\.x{1,2}|abc\n3 errors .x", b"[]a[:alpha:]]abc+d\n]abccd"],
     durations: [b"1h30m", b"01:30:00", b"2 hours", b"1.5"],
     path_lists: [b"a, b/*.c"],
     proc_files: [
@@ -91,7 +88,7 @@ SEEDS = {
         b"1: POSIX ADVISORY WRITE 41 fe:00:9 0 EOF\n1: -> POSIX ADVISORY WRITE 42 fe:00:9 0 EOF\n",
     ],
     state: [(PROJECT / "tests/data/states/format-1-stuck.json").read_bytes()],
-    probe_output: [b'A = 1\nB = "x\\"y"\nC = -2.5e3\nD = true\n'],
+    script_output: [b'A = 1\nB = "x\\"y"\nC = -2.5e3\nD = true\n'],
     ad_and_site_file: [b'JobPid = 1\nWatchdogFiles = {"a"}\nWatchdogGrace = JobPid * 2 # c\nAllowTrace = false\n'],
     job_text: [b'\x1b[1m"1;stall;;x\\"\xff\r\n', b"-1.5e3"],
 }

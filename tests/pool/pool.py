@@ -214,7 +214,7 @@ class PoolJob:
     def held(self):
         """Held by the watchdog, once the shadow has written all that it knows."""
         ad = self._settled()
-        assert ad["JobStatus"] == HELD and 7001 <= ad["HoldReasonSubCode"] <= 7008, (
+        assert ad["JobStatus"] == HELD and 7001 <= ad["HoldReasonSubCode"] < 7100, (
             ad.get("HoldReason"),
             self.events(),
         )

@@ -2,18 +2,18 @@
 
 import pytest
 
-from condor_watchdog.settings import CODES
 from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, Pool, ended_well, on_first_run
+from tests.released.names import CODES
 
 pytestmark = pytest.mark.pool
-PROBES = ("file", "error", "cpu", "syscall")
+EXAMPLES = ("file", "error", "cpu", "syscall")
 AWKWARD_LINE = 'FATAL "x" in C:\\tmp\\'
 STALL = '+WatchdogStallTimeout = "6s"' + HOLD_POLICY
 ERROR = '+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY
 WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
 # The hook logs a verdict once the starter has it.
 HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
-AWAIT_VERDICT = f'until grep -qs "State: stuck" {HOOK_LOG}; do sleep 0.05; done'
+AWAIT_VERDICT = f'until grep -s "State: stuck" {HOOK_LOG} >&2; do sleep 0.05; done'
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
 
 
@@ -27,7 +27,10 @@ def pool():
 def jobs(pool):
     print_line = f"printf '%s\\n' '{AWKWARD_LINE}'; sleep 600"
     return {
-        **{name: pool.submit_example(f"{name}.sub") for name in (*PROBES, "stall", "recent_cpu", "only_where_watched")},
+        **{
+            name: pool.submit_example(f"{name}.sub")
+            for name in (*EXAMPLES, "stall", "recent_cpu", "only_where_watched")
+        },
         "hangs once": pool.submit(on_first_run("hung", "sleep 600") + WORK, STALL),
         "fails once": pool.submit(
             on_first_run("erred", "echo FATAL; sleep 600") + WORK,
@@ -53,7 +56,7 @@ def jobs(pool):
     }
 
 
-@pytest.mark.parametrize("rule", [*PROBES, "stall"])
+@pytest.mark.parametrize("rule", [*EXAMPLES, "stall"])
 def test_example_is_held_with_its_subcode_and_reason(jobs, rule):
     ad = jobs[rule].held()
     assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"], ad["ChirpWatchdogRule"]) == (3, CODES[rule], rule)
@@ -86,8 +89,8 @@ def test_released_jobs_run_to_their_end(pool, jobs):
 def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
     ad = jobs[name].completed()
     assert ad["NumJobCompletions"] == 1
-    # The verdict did arrive, unless the hook's tick at the exit was quick enough to withdraw it.
-    assert "NumJobCompletions == 0" in (ad["ChirpWatchdogStuck"] or ad["ChirpWatchdogCurrent"])
+    assert "State: stuck" in jobs[name].read("err")  # the starter had the verdict before the job exited
+    assert "NumJobCompletions == 0" in ad["ChirpWatchdogCurrent"]
 
 
 def test_it_is_the_count_of_completions_that_spares_such_a_job(pool):

@@ -1,17 +1,26 @@
-"""A job on a fake clock, at the scale that users have: ticks of minutes and timeouts of hours."""
+"""The real engine on a made-up job and a fake clock, at users' scale: ticks of minutes, timeouts of hours."""
 
-from condor_watchdog import rules
-from condor_watchdog.activity import Activity, ThreadTime
-from condor_watchdog.clock import Timeline
 from condor_watchdog.condor.ad import Ad
+from condor_watchdog.condor.job import read_job
 from condor_watchdog.condor.site import Site
-from condor_watchdog.records import parse_json, restore, to_json
-from condor_watchdog.results import Measurements
+from condor_watchdog.engine.assess import assess
+from condor_watchdog.engine.options import read_options
+from condor_watchdog.engine.sight import Sight
+from condor_watchdog.engine.state import FORMAT, State, parse_state
+from condor_watchdog.linux.call_table import TracedCall
+from condor_watchdog.probes.base import Unseen
+from condor_watchdog.probes.files.changes import ChangeNews, FileChanges
+from condor_watchdog.probes.files.watched import WatchedFiles, WatchedNews
+from condor_watchdog.probes.logs.news import LogNews, Matches
+from condor_watchdog.probes.logs.probe import Logs
+from condor_watchdog.probes.presence import Attendance, Presence
+from condor_watchdog.probes.processes.activity import Activity, ThreadTime
+from condor_watchdog.probes.processes.probe import Processes, ProcessNews, SecondLook
+from condor_watchdog.probes.processes.samples import JobSample
+from condor_watchdog.probes.trace import ThreadTrace, Trace, Tracing
+from condor_watchdog.probes.waits.calls import CallNews, Calls
 from condor_watchdog.rules import loop
-from condor_watchdog.rules.base import SUSPECTED, Observation
-from condor_watchdog.samples import CallNews, FileNews, LogNews, Trace, TracedCall
-from condor_watchdog.settings import read_settings
-from condor_watchdog.verdict import firing
+from condor_watchdog.storage.codec import to_json
 from tests.support.jobs import ad_text
 
 HOUR = 3600
@@ -28,43 +37,75 @@ def settings_for(rule, timeout):
     return {f"{rule.title()}Timeout": timeout, **more.get(rule, {})}
 
 
+class StagedSight(Sight):
+    """Hands the engine made-up readings, by the class of the probe. A function is called with the probe."""
+
+    def __init__(self, simulation, readings):
+        super().__init__(simulation.job, simulation.options, None, simulation.state)
+        self._now, self._readings = simulation.now, readings
+
+    def now(self):
+        return self._now
+
+    def look(self, probes):
+        for probe in probes:
+            reading = self._readings.get(type(probe), Unseen(probe.subject, "it is not staged"))
+            yield reading(probe) if callable(reading) else reading
+
+    def save(self):
+        pass
+
+    def note_failure(self, error):
+        raise error
+
+
 class Simulation:
-    def __init__(self, **settings):
-        ad = Ad.parse(ad_text({"Watchdog" + name: value for name, value in settings.items()}))
-        self.settings = read_settings(ad, Site())
-        assert self.settings.all_problems == []
-        self.now, self.timeline, self.memory, self.measured = 1000.0, Timeline(), rules.Memory(), Measurements()
+    def __init__(self, ad=None, **settings):
+        ad = Ad.parse(
+            ad_text({"JobPid": 7, **(ad or {}), **{"Watchdog" + name: each for name, each in settings.items()}})
+        )
+        self.job, self.options = read_job(ad, {}), read_options(ad, Site())
+        assert self.options.all_problems == []
+        self.now, self.state = 1000.0, State(FORMAT, "run")
         self.trace, self.traces = YIELDS, []
-        self.timeline.advance(self.now, True, False, self.settings.grace, False)
+        self.readings = {}  # for every tick, in place of the usual ones
+        self.tick(0)
+
+    @property
+    def measured(self):
+        return self.state.measurements
 
     def tick(self, seconds, cores=0.0, rate=0, alive=False, spins=False, running=True, paused=False, unseen="", **logs):
-        """The rules that fire. `alive` shows every sign of life."""
+        """The rules that fire. `alive` shows every sign of life; `logs` are matching lines, by rule."""
         self.now += seconds
+        self.job.suspended = not running
         cores = 1.0 if alive or spins else cores
         activity = Activity(cpu=cores * seconds, moved=int(rate * seconds), ran=cores > 0 or rate > 0)
         if spins:
             activity.runnable, activity.thread_times = ["7"], {"7": ThreadTime(seconds / 2, seconds / 2)}
-        seen = Observation(
-            self.timeline.advance(self.now, running, paused, self.settings.grace, False),
-            activity=None if unseen else activity,
-            processes_unseen=unseen,
-            files=FileNews(watched_changed=alive, any_changed=alive, watched_unseen=unseen),
-            logs=LogNews(grew=alive or bool(logs), progressed=alive, unseen=unseen, **logs),
-            calls=CallNews({} if alive else {"7": "read(3)"}),
-        )
-        findings = rules.judge(self.settings, seen, self.memory)
-        if "loop" in findings and findings["loop"].status == SUSPECTED:
-            self.traces.append(self.now)
-            findings["loop"] = loop.conclude(self.settings, Trace({"7": self.trace}), self.memory.spin)
-        self.measured.update(self.settings, seen)
-        self.findings = findings
-        return firing(findings)
+        matches = {f"Watchdog{rule.title()}Pattern": Matches(line, line) for rule, line in logs.items()}
+        readings = {
+            Presence: Attendance(True, paused=paused),
+            Processes: Unseen("", unseen) if unseen else ProcessNews(JobSample(), JobSample(), activity),
+            SecondLook: False,
+            Calls: CallNews({} if alive else {"7": "read(3)"}),
+            WatchedFiles: WatchedNews(alive, unseen=unseen),
+            FileChanges: ChangeNews(alive),
+            Logs: LogNews(grew=alive or bool(logs), matches=matches, progressed=alive, unseen=unseen),
+            Tracing: self._trace,
+        }
+        self.results = assess(StagedSight(self, {**readings, **self.readings}), self.state, [], {}, None)
+        return self.state.execution.firing
+
+    def _trace(self, _):
+        self.traces.append(self.now)
+        return Trace({"7": ThreadTrace(self.trace)})
 
     def hang(self, seconds, rule, **more):
         return self.tick(seconds, spins=rule == "loop", **more)
 
     def store(self):
         """Through the state's format and back. Returns its size."""
-        data = to_json(self.memory)
-        assert restore(rules.Memory, parse_json(data)) == self.memory
-        return len(data) + len(to_json(self.measured))
+        data = to_json(self.state)
+        assert parse_state(data) == self.state
+        return len(data)

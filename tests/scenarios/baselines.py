@@ -1,9 +1,8 @@
 """Our rendering of three rules in use elsewhere. They read the samples that the hook has just stored."""
 
-from condor_watchdog.activity import measure
-from condor_watchdog.clock import Clock, Interval, Window
-from condor_watchdog.records import restore
-from condor_watchdog.state import State
+from condor_watchdog.engine.state import parse_state
+from condor_watchdog.probes.processes.activity import measure
+from condor_watchdog.rules.clock import Clock, Interval, Window
 
 from .rows import TIMEOUT
 
@@ -21,15 +20,15 @@ class Baselines:
 
     def see(self, stored, running):
         """Like our rules, they are spared the time that a job is suspended."""
-        now, before = restore(State, stored), self._before
+        now, before = parse_state(stored), self._before
         counts, self._before, self._was_running = running and self._was_running, now, running
-        sample = now.execution.sample
+        sample = _sample(now)
         if before is None or before.execution.pid != now.execution.pid:
             self._cpu += sum(process.cpu + process.child_cpu for process in sample.processes) / 100
             self._age += now.execution.timeline.age
         elif counts:
             seconds = now.execution.timeline.last_tick - before.execution.timeline.last_tick
-            self._judge(seconds, measure(before.execution.sample, sample).cpu, _sandbox(now) != _sandbox(before))
+            self._judge(seconds, measure(_sample(before), sample).cpu, _sandbox(now) != _sandbox(before))
 
     def _judge(self, seconds, cpu, changed):
         self._cpu, self._age = self._cpu + cpu, self._age + seconds
@@ -47,4 +46,8 @@ class Baselines:
 
 
 def _sandbox(state):
-    return state.disk.digests["scratch"]
+    return state.probes["file_changes"].digests["scratch"]
+
+
+def _sample(state):
+    return state.execution.probes["processes"].sample

@@ -1,6 +1,6 @@
 """The kinds of stuck job and their healthy look-alikes, each as real programs with the settings that suit them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 TIMEOUT = 3
 STALL = {"StallTimeout": TIMEOUT}
@@ -43,12 +43,15 @@ class Case:
     command: str
     settings: dict
     reason: str = ""  # what the first rule's reason must name
-    staging: str = ""  # what happens around the program; see staging.py
+    staging: object = ""  # what happens around the program: a Stage, or its name in staging.py
+    results: dict = field(default_factory=dict)  # patterns for other results of that first verdict
+    unknown: bool = False  # a healthy one that cannot be judged, and must say so
 
 
 class Row:
-    def __init__(self, kind, *cases):
-        self.kind, self.cases = kind, list(cases)
+    def __init__(self, kind, *cases, third_party=False, slow=False):
+        """A slow one, to install or to run, is left to `make scorecard`."""
+        self.kind, self.cases, self.third_party, self.slow = kind, list(cases), third_party, slow
 
 
 HUNG = {"stall": STALL, "syscall": SYSCALL}
@@ -196,6 +199,7 @@ HEALTHY = [
     Row(
         "A process whose /proc files are denied",
         Case("waits_then_works.py 0 undumpable", {"any": EVERY_RULE}),
+        Case("denied_download.py", {"any": {**STALL, **LOOP}}, unknown=True),
         Case("denied_download.py", {"any": {**STALL, **SYSCALL, **LOOP}}),
     ),
 ]

@@ -1,5 +1,6 @@
 """Runs a scenario's program against the real hook."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,12 @@ class Outcome:
     verdicts: dict = field(default_factory=dict)  # the results at the first `stuck`, by the settings' key
     last: dict = field(default_factory=dict)
     seconds: dict = field(default_factory=dict)  # from the start to that verdict
+    states: dict = field(default_factory=dict)  # at each tick
     unharmed: bool = False
+
+    def stays_unknown(self, key):
+        """A job that the watchdog cannot judge has not been found healthy."""
+        return self.states[key].count("unknown") > len(self.states[key]) / 2
 
 
 def command_for(text, build_folder):
@@ -48,12 +54,14 @@ def command_for(text, build_folder):
 def run_case(case, expect_stuck, folder, build_folder, baselines=None):
     """For at least three timeouts if healthy, else until every rule has fired. `baselines` adds `stall` alone."""
     job = Job(folder)
-    stage = STAGES[case.staging](job)
+    stage = STAGES.get(case.staging, case.staging)(job)
     try:
-        command = command_for(case.command.format(**stage.words), build_folder)
+        text = case.command.format(**stage.words)
+        command = stage.command(text, build_folder) or command_for(text, build_folder)
         settings = {**case.settings, **({"stall alone": STALL} if baselines else {})}
         watchers = {key: job.watch(chirp=True, **_filled(each, stage.words)) for key, each in settings.items()}
         job.start(command, stage.through)
+        stage.after_start()
         outcome = Outcome({**stage.words, "pid": job.pid})
         began, ticks = time.monotonic(), 0
         while True:
@@ -63,10 +71,13 @@ def run_case(case, expect_stuck, folder, build_folder, baselines=None):
                 if key not in outcome.verdicts or key == "stall alone":
                     watcher.tick()
                     outcome.last[key] = dict(watcher.results)
+                    outcome.states.setdefault(key, []).append(watcher["State"])
                     if watcher["State"] == "stuck" and key not in outcome.verdicts:
                         outcome.verdicts[key], outcome.seconds[key] = outcome.last[key], time.monotonic() - began
             if baselines:
-                baselines.see(watchers["stall alone"].state(), job.ad["JobState"] == "Running")
+                baselines.see(
+                    (watchers["stall alone"].state_folder / "state.json").read_bytes(), job.ad["JobState"] == "Running"
+                )
             ticks += 1
             long_enough = seconds > 3 * TIMEOUT and ticks > 6
             caught = outcome.verdicts.keys() >= case.settings.keys() and (long_enough or not baselines)
@@ -79,5 +90,19 @@ def run_case(case, expect_stuck, folder, build_folder, baselines=None):
         job.close()
 
 
+def faults_of_stuck(case, outcome):
+    """How the first verdict's words fall short of the case's patterns."""
+    first = outcome.verdicts.get(next(iter(case.settings)), {})
+    patterns = {"Reason": case.reason, **case.results}
+    return {
+        name: first.get(name)
+        for name, pattern in patterns.items()
+        if not re.search(pattern.format(**outcome.words), str(first.get(name)))
+    }
+
+
 def _filled(settings, words):
-    return {name: value.format(**words) if name == "Files" else value for name, value in settings.items()}
+    return {
+        name: value.format(**words) if name.endswith("Files") and "{mount}" in value else value
+        for name, value in settings.items()
+    }

@@ -17,6 +17,12 @@ class Stage:
         self.words = {}
         self.through = ()
 
+    def command(self, text, build_folder):
+        """For a program that the runner cannot build or start by itself."""
+
+    def after_start(self):
+        """The place to wait until a slow starter has reached its hang or its work."""
+
     def before_tick(self, seconds, command):
         pass
 

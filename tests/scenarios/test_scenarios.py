@@ -1,17 +1,18 @@
 """Every row, against the real hook. They run side by side, and each test waits for its own."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from condor_watchdog.settings import CODES
-from tests.scenarios.rows import HEALTHY, STUCK, TIMEOUT
-from tests.scenarios.runner import AT_ONCE, run_case
+from condor_watchdog.rules import RULES
+from tests.scenarios import rows
+from tests.scenarios.all_rows import HEALTHY, STUCK
+from tests.scenarios.rows import TIMEOUT
+from tests.scenarios.runner import AT_ONCE, faults_of_stuck, run_case
 
 
-def cases(rows):
-    return [pytest.param(case, id=f"{row.kind}: {case.command}") for row in rows for case in row.cases]
+def cases(table):
+    return [pytest.param(case, id=f"{row.kind}: {case.command}") for row in table if not row.slow for case in row.cases]
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +31,10 @@ def test_stuck(case, outcomes):
     outcome = outcomes[id(case)].result()
     assert outcome.verdicts.keys() == case.settings.keys(), outcome.last
     for rule, verdict in outcome.verdicts.items():
-        assert (verdict["Rule"], verdict["Code"]) == (rule, CODES[rule])
+        assert (verdict["Rule"], verdict["Code"]) == (rule, RULES[rule].code)
         assert outcome.seconds[rule] >= (0 if rule == "error" else TIMEOUT)
         assert str(outcome.words["pid"]) in verdict["Evidence"]
-    first = outcome.verdicts[next(iter(case.settings))]
-    assert re.search(case.reason.format(**outcome.words), first["Reason"]), first
+    assert faults_of_stuck(case, outcome) == {}
     assert outcome.unharmed
 
 
@@ -42,8 +42,12 @@ def test_stuck(case, outcomes):
 def test_healthy(case, outcomes):
     outcome = outcomes[id(case)].result()
     assert outcome.verdicts == {}
+    assert [outcome.stays_unknown(key) for key in case.settings] == [case.unknown] * len(case.settings), outcome.last
     assert outcome.unharmed
 
 
 def test_no_row_is_missing():
-    assert (len(STUCK), len(HEALTHY)) == (22, 17)  # the eighteenth healthy kind needs a pool: see pool/test_hook.py
+    assert (len(rows.STUCK), len(rows.HEALTHY)) == (
+        22,
+        17,
+    )  # the eighteenth healthy kind needs a pool: see pool/test_hook.py

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -71,6 +72,8 @@ def parse_results(stdout):
 
 
 class Job:
+    unprivileged = UNPRIVILEGED
+
     def __init__(self, folder):
         self.folder = folder
         self.sandbox = folder / "sandbox"
@@ -187,6 +190,7 @@ class Job:
 
 class Watcher:
     interval = 0.25
+    expects_faults = False
 
     def __init__(self, job, settings, starter):
         self.job = job
@@ -232,7 +236,8 @@ class Watcher:
         assert (hook.returncode, stderr) == (0, b"")
         printed = parse_results(stdout)
         self.results.update(printed)
-        assert "The watchdog failed" not in (printed.get("Problem") or ""), (self.state_folder / "hook.log").read_text()
+        has_failed = re.search("watchdog failed|own code failed", printed.get("Problem") or "")
+        assert self.expects_faults or not has_failed, (self.state_folder / "hook.log").read_text()
         return printed
 
     def next_tick(self):

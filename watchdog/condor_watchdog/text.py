@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import re
+
+from .decoding import decode
+
 ELLIPSIS = "..."
 
 
 def clean(text: str) -> str:
     """Valid Unicode on one line, with no control character."""
     if not text.isprintable():
-        text = "".join(map(_printable, text))
+        text = "".join(map(_printable, mend(text)))
     # At the next match the schedd expands $$(...) in any attribute, and holds the job if it cannot.
     return text.replace("$$(", "$ $(") if "$$(" in text else text
 
 
+def mend(text: str) -> str:
+    """Names from the kernel and strings from an ad keep bytes that are no UTF-8 as surrogates. These become letters."""
+    return re.sub("[\udc80-\udcff]+", lambda run: decode(run[0].encode(errors="surrogateescape")), text)
+
+
 def _printable(character: str) -> str:
-    if "\udc80" <= character <= "\udcff":  # a byte that was no UTF-8: take it for Latin-1
-        character = chr(ord(character) - 0xDC00)
     if character.isprintable():
         return character
     return " " if character in "\t\n\xa0" else ""
@@ -49,6 +56,10 @@ def elapsed(seconds: float, timeout: float) -> str:
     """`for 31m (timeout 30m)`, with no more digits than tell."""
     step = 60 if seconds >= 600 else 1
     return f"for {duration(max(seconds // step * step, timeout))} (timeout {duration(timeout)})"
+
+
+def snake_case(name: str) -> str:
+    return "".join("_" + letter.lower() if letter.isupper() else letter for letter in name).lstrip("_")
 
 
 def cause(error: BaseException) -> str:

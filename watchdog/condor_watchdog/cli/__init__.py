@@ -1,1 +1,1 @@
-"""The commands for people, one file each."""
+"""The commands for people."""

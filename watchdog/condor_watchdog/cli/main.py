@@ -8,8 +8,10 @@ import re
 import sys
 from importlib import import_module
 
-from .. import __version__, values
-from ..settings import TABLE
+from .. import __version__
+from ..engine.options import TABLE
+from ..settings import values
+from ..settings.common import WATCHDOG
 from ..text import cause
 from .terminal import CommandError, complain
 
@@ -20,17 +22,25 @@ Finds hung HTCondor jobs and says what they were waiting for. In a submit file:
   periodic_hold         = ChirpWatchdogStuck
   periodic_hold_reason  = ChirpWatchdogReason
 """
-_METAVARS = {"timeout": "TIME", "duration": "TIME", "require": "any|all", "action": "report|hold|retry"}
+_MODULES = {
+    "run": "start.run.command",
+    "check": "cli.check.command",
+    "status": "cli.queue.status",
+    "why": "cli.queue.why",
+    "install": "cli.admin.install",
+    "uninstall": "cli.admin.uninstall",
+    "doctor": "cli.admin.doctor",
+}
 
 
 def main() -> int:
     parser = build_parser()
-    options = parser.parse_args()
-    if options.name is None:
+    arguments = parser.parse_args()
+    if arguments.name is None:
         parser.print_help(sys.stderr)
         return 2
     try:
-        status: int = import_module(f"{__package__}.{options.name}").main(options)
+        status: int = import_module(f"condor_watchdog.{_MODULES[arguments.name]}").main(arguments)
         if sys.stdout:
             sys.stdout.flush()
         return status
@@ -102,14 +112,9 @@ def _add_run_flags(run: argparse.ArgumentParser) -> None:
     run.add_argument("--submit", metavar="FILE", help="take the settings from a submit file; flags win")
     run.add_argument("--kill", action="store_true", help="end the command once it is stuck, and exit 124")
     group = run.add_argument_group("settings")
-    for setting in TABLE[1:]:
-        group.add_argument(
-            "--" + setting.field.replace("_", "-"),
-            dest=setting.name,
-            action="append",
-            metavar=_METAVARS.get(setting.kind, setting.kind.upper()),
-            help=setting.help,
-        )
+    for setting in (each for each in TABLE if each is not WATCHDOG):
+        metavar = setting.kind.metavar
+        group.add_argument(setting.flag, dest=setting.name, action="append", metavar=metavar, help=setting.help)
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 

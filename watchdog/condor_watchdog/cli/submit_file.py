@@ -10,9 +10,10 @@ from itertools import islice
 from typing import Any
 
 from ..condor.ad import Ad
-from ..condor.config_text import decode
 from ..condor.quoting import quote
-from ..settings import BY_NAME, PREFIX
+from ..decoding import lines_of
+from ..engine.options import BY_NAME
+from ..settings.setting import PREFIX
 from ..text import cause, shorten
 from . import bindings
 from .terminal import CommandError
@@ -20,7 +21,6 @@ from .terminal import CommandError
 _MOST_BYTES = 64 << 20
 _MOST_ITEMS = 100_000
 _QUEUE = re.compile(r"\s*queue(\s+(?!\s*=)|$)", re.IGNORECASE)
-_TYPED_KINDS = ("flag", "cores", "count")  # the access point's file makes every other command a string
 # What a setting's expression may count on once the job runs.
 _STAND_INS = {
     "ClusterId": "1", "ProcId": "0", "NumJobStarts": "1", "NumJobMatches": "1", "NumShadowStarts": "1",
@@ -44,15 +44,15 @@ def read_submit_file(path: str) -> list[Description]:
     """One description for each distinct set of watchdog settings and policy."""
     try:
         with open(path, "rb") as file:
-            text = decode(file.read(_MOST_BYTES))
+            lines = lines_of(file.read(_MOST_BYTES))
     except OSError as error:
         raise CommandError(f"{path}: {cause(error)}") from None
-    if "\0" in text:
-        raise CommandError(f"{path} is no submit file: it is not text")
+    except ValueError as why:
+        raise CommandError(f"{path} is no submit file: {why}") from None
     htcondor = bindings.without_config()
-    macros = {name.lower() for name in re.findall(r"\$\w*\((\w+)", text)}
+    macros = {name.lower() for name in re.findall(r"\$\w*\((\w+)", "\n".join(lines))}
     found: dict[object, Description] = {}
-    for section in _sections(text.split("\n")):
+    for section in _sections(lines):
         submit = _parse(htcondor, section, path)
         names, queued = list(submit.keys()), any(map(_QUEUE.match, section))
         for item in _items(submit, path):
@@ -140,7 +140,7 @@ def _describe(commands: dict[str, str], macros: set[str], item: str, queued: boo
         elif text and name.lower().startswith(PREFIX.lower()) and (setting or name.lower() not in macros):
             plain.append(name)
             bare = text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
-            ad.set(name, text if setting and setting.kind in _TYPED_KINDS else quote(bare))
+            ad.set(name, text if setting and not setting.kind.is_text else quote(bare))
     for name, text in commands.items():
         if name.lower().startswith(("my.", "+")):
             ad.set(name[1:] if name[0] == "+" else name[3:], text or "undefined")

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-import textwrap
-import unicodedata
+from typing import TYPE_CHECKING
 
-from ..text import ELLIPSIS, clean
+from ..text import clean
 
-_COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1}
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 class CommandError(Exception):
@@ -27,42 +26,53 @@ def complain(message: str) -> None:
 
 
 def width() -> int | None:
-    """None where stdout is no terminal: a script gets whole lines."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    """None where stdout is no terminal: a script gets whole lines, and quickly."""
+    return _console().width if sys.stdout.isatty() else None
 
 
-def show(line: str = "", colour: str = "", lead: int | None = None) -> None:
-    """`lead` is how many characters get the colour."""
-    line = clean(line).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)
-    if colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-        line = f"\x1b[{_COLOURS[colour]}m{line[:lead]}\x1b[0m{'' if lead is None else line[lead:]}"
-    print(line)
+def show(line: str = "", style: str = "") -> None:
+    if width():
+        _console().print(_printable(line), style=style, soft_wrap=True)
+    else:
+        print(_printable(line))
 
 
-def show_item(label: str, text: str, colour: str = "") -> None:
+def show_item(label: str, text: str, style: str = "") -> None:
     """The text beside its label, wrapped to the terminal."""
-    columns = width()
-    wrapper = textwrap.TextWrapper(max(20, (columns or 0) - len(label)), break_on_hyphens=False)
-    first, *rest = (wrapper.wrap(clean(text)) if columns else [text]) or [""]
-    show(label + first, colour, len(label))
-    for line in rest:
-        show(" " * len(label) + line)
+    if not (columns := width()):
+        show(label + text)
+        return
+    from rich.text import Text
+
+    console = _console()
+    for number, line in enumerate(Text(_printable(text)).wrap(console, max(20, columns - len(label)))):
+        line.rstrip()
+        console.print(Text.assemble(" " * len(label) if number else (label, style), line), soft_wrap=True)
 
 
 def show_table(header: list[str], rows: list[tuple[list[str], str]]) -> None:
-    """Each row with its colour. The last column takes what room is left."""
-    lines = [(header, "bold"), *rows]
-    widths = [max(len(cells[column]) for cells, _ in lines) for column in range(len(header) - 1)]
-    columns = width()
-    for cells, colour in lines:
-        line = clean("  ".join([*map(str.ljust, cells, widths), cells[-1]])).rstrip()
-        show(_cut(line, columns) if columns else line, colour)
+    """Each row with its style. The last column takes what room is left."""
+    if not width():  # rich takes seconds over ten thousand rows
+        lines = [header, *(cells for cells, _ in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines)]
+        for cells in lines:
+            show("  ".join(map(str.ljust, cells, widths)).rstrip())
+        return
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, expand=True)
+    for title in header:
+        table.add_column(title, no_wrap=True, ratio=1 if title is header[-1] else None)
+    for cells, style in rows:
+        table.add_row(*map(_printable, cells), style=style)
+    _console().print(table)
 
 
-def _cut(line: str, columns: int) -> str:
-    cells = [1 + (unicodedata.east_asian_width(character) in "WF") for character in line[: columns + 1]]
-    if sum(cells) <= columns:
-        return line
-    while cells and sum(cells) > columns - len(ELLIPSIS):
-        cells.pop()
-    return line[: len(cells)] + ELLIPSIS
+def _console() -> Console:
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False)  # brackets and colons from a job stay text
+
+
+def _printable(text: str) -> str:
+    return clean(text).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)

@@ -5,7 +5,7 @@ Literals are read here. Anything else goes to `classad2`, whose import costs as 
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # an unwatched job cannot afford to import `typing`
 if TYPE_CHECKING:
     from typing import Any
 
@@ -35,9 +35,8 @@ class Ad:
         self._parsed = None
 
     def to_text(self) -> bytes:
-        return "".join(f"{name} = {text}\n" for name, text in self._attributes.values()).encode(
-            errors="surrogateescape"
-        )
+        lines = "".join(f"{name} = {text}\n" for name, text in self._attributes.values())
+        return lines.encode(errors="surrogateescape")
 
     def is_job(self) -> bool:
         if "mytype" in self._attributes:

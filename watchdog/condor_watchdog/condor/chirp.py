@@ -1,9 +1,9 @@
-"""A chirp client for the three requests that a tick makes. `htchirp` would add half to the cost of a tick."""
+"""A chirp client for the three requests that a tick makes. `htchirp` bounds neither its time nor what it reads."""
 
 from __future__ import annotations
 
-import _socket  # `socket` takes ten times as long to import
 import os
+import socket
 import time
 
 from .. import limits
@@ -23,7 +23,7 @@ class Chirp:
     def __init__(self, config_path: str, nests_updates: bool = False) -> None:
         self._config_path = config_path
         self._nests_updates = nests_updates
-        self._socket: _socket.socket | None = None
+        self._socket: socket.socket | None = None
         self._received = b""
         self._failure = ""
         self._seconds_left = float(limits.CHIRP_SECONDS)
@@ -56,7 +56,7 @@ class Chirp:
                 self._seconds_left = deadline - time.monotonic()
         raise ChirpError(f"The starter does not take chirp updates: {self._failure}")
 
-    def _connect(self, deadline: float) -> _socket.socket:
+    def _connect(self, deadline: float) -> socket.socket:
         config = os.open(self._config_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             fields = os.read(config, 1024).split()
@@ -65,14 +65,14 @@ class Chirp:
         if len(fields) != 3 or not fields[1].isdigit():
             raise ValueError("its config file is malformed")
         host, port, cookie = fields
-        self._socket = _socket.socket(_socket.AF_INET6 if b":" in host else _socket.AF_INET, _socket.SOCK_STREAM)
+        self._socket = socket.socket(socket.AF_INET6 if b":" in host else socket.AF_INET, socket.SOCK_STREAM)
         self._socket.settimeout(_time_left(deadline))
         self._socket.connect((host.strip(b"[]"), int(port)))
         if self._exchange(self._socket, ("cookie", cookie.decode()), deadline)[0] != 0:
             raise ValueError("it refuses the cookie")
         return self._socket
 
-    def _exchange(self, connection: _socket.socket, words: tuple[str, ...], deadline: float) -> tuple[int, str]:
+    def _exchange(self, connection: socket.socket, words: tuple[str, ...], deadline: float) -> tuple[int, str]:
         line = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in words)
         connection.settimeout(_time_left(deadline))
         connection.sendall(line.encode() + b"\n")
@@ -87,7 +87,7 @@ class Chirp:
         text, self._received = self._received[:length], self._received[length:]
         return int(answer), text.decode(errors="replace")
 
-    def _receive(self, connection: _socket.socket, deadline: float) -> None:
+    def _receive(self, connection: socket.socket, deadline: float) -> None:
         connection.settimeout(_time_left(deadline))
         data = connection.recv(4096)
         if not data:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from ..records import Record
 from .ad import Ad
 from .quoting import Expression
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
@@ -18,7 +15,11 @@ _FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
 
 
-class Job(Record):
+@dataclass
+class Job:
+    """One run of a job, at the moment of one tick."""
+
+    ad: Ad
     run: str
     start_date: int
     completions: int
@@ -43,9 +44,11 @@ class Job(Record):
     nodes: int
     status_is_stale: bool  # the shadow of a parallel job, which evaluates the policy, keeps JobStatus at 1
     earlier_results: list[str]
+    route: str = "hook"  # what has started this tick: "hook", "sweep" or "run"
+    defers_for: float = 0  # it stands back if another route has ticked this run within so many seconds
     # For `run`, which starts the job itself and shares its output:
     launched: float | None = None
-    shared_files: list[str] = []
+    shared_files: list[str] = field(default_factory=list)
 
     def current(self) -> Expression:
         """True only while this very run is going on."""
@@ -65,6 +68,7 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
     parallel = ad.integer("JobUniverse") == _PARALLEL_UNIVERSE
     out_of_sight = _out_of_sight(ad)
     return Job(
+        ad=ad,
         run=f"{ad.string('GlobalJobId')} {ad.integer('JobCurrentStartDate')}",
         start_date=ad.integer("JobCurrentStartDate"),
         completions=ad.integer("NumJobCompletions"),

@@ -51,10 +51,14 @@ def _unreadable(path: str, why: str) -> Site:
 
 
 def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
-    from .config_text import decode
+    from ..decoding import lines_of
 
+    try:
+        lines = lines_of(data)
+    except ValueError as why:
+        return _unreadable(path, str(why))
     site = Site(path)
-    for number, whole in enumerate(decode(data).split("\n"), 1):
+    for number, whole in enumerate(lines, 1):
         line = _without_comment(whole).strip().removesuffix(";")
         if line in ("", "[", "]"):
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 # name: (number on x86_64, number on aarch64, the leading arguments worth showing)
 # f descriptor, d folder descriptor, p path, i integer, x address, L flock, C fcntl, F futex and O open flags
@@ -77,6 +78,12 @@ CALLS: dict[str, tuple[int | None, int | None, str]] = {
 }
 _COLUMN = {"x86_64": 0, "aarch64": 1}.get(os.uname().machine)
 _NAMES = {} if _COLUMN is None else {entry[_COLUMN]: name for name, entry in CALLS.items()}
+
+
+class TracedCall(NamedTuple):
+    name: str
+    line: str
+    result: int
 
 
 def call_name(number: int) -> str:

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 import struct
+from dataclasses import dataclass, field
 
-from ..records import Record
 from ..text import shorten_path
 from .call_table import argument_kinds
 from .proc import Proc
@@ -24,11 +24,12 @@ _MOST_POLLED = 1024
 _MOST_SHOWN = 4
 
 
-class Call(Record):
+@dataclass
+class Call:
     name: str
     line: str
-    arguments: list[int] = []
-    targets: dict[int, str] = {}  # the descriptors that it is about
+    arguments: list[int] = field(default_factory=list)
+    targets: dict[int, str] = field(default_factory=dict)  # the descriptors that it is about
     path: str = ""  # absolute
 
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
-from ..records import Record
+from .. import limits
 from .mounts import is_inside, parse_mounts
 from .proc import Proc, Stat
 
-_MOST_GROUPS = 1000
 
-
-class Cgroup(Record):
+class Cgroup(NamedTuple):
     cpu: float  # seconds
     pids: list[int]
 
@@ -47,7 +46,7 @@ def _read(kind: str, folder: str) -> Cgroup:
         cpu = int(words[words.index("usage_usec") + 1]) / 1e6
     else:
         cpu = int("".join(_words(folder, "cpuacct.usage"))) / 1e9
-    groups = zip(range(_MOST_GROUPS), os.walk(folder))
+    groups = zip(range(limits.CGROUPS), os.walk(folder))
     return Cgroup(cpu, [int(word) for _, (group, _, _) in groups for word in _words(group, "cgroup.procs")])
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..records import Row
+from typing import NamedTuple
 
 
-class LockWait(Row):
+class LockWait(NamedTuple):
     waiter: int  # -1 for a lock of an open file description, here and below
     holder: int
     inode: int

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-
-from ..records import Row
+from typing import NamedTuple
 
 # Anything else may have a server or a daemon behind it that has stopped answering.
 _LOCAL = "ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs devtmpfs devpts overlay squashfs erofs proc sysfs"
 
 
-class Mount(Row):
+class Mount(NamedTuple):
     point: str
     root: str  # the folder of its file system that shows here
     kind: str

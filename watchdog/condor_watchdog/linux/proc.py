@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
+from typing import NamedTuple
 
-from ..records import Row
-from ..samples import DENIED
-
+TICKS_PER_SECOND = 100  # USER_HZ, the unit of CPU times in /proc on every supported machine
+DENIED = -1
 _SIGCHLD_BIT = 1 << 16
 
 
@@ -18,7 +19,7 @@ class Denied(Exception):
     """The kernel does not show this to us."""
 
 
-class Stat(Row):
+class Stat(NamedTuple):
     pid: int
     name: str
     state: str
@@ -34,6 +35,9 @@ class Stat(Row):
     started: int
     ignores_children: int
 
+    def age(self) -> float:
+        return max(0.0, time.clock_gettime(time.CLOCK_BOOTTIME) - self.started / TICKS_PER_SECOND)
+
     def has_ended(self) -> bool:
         """A main thread that has left before the others shows as a zombie too."""
         return self.state in "ZX" and self.threads <= 1
@@ -43,14 +47,28 @@ def parse_stat(data: bytes) -> Stat:
     # The name may hold anything, brackets and newlines included, so the last bracket ends it.
     head, _, tail = data.rpartition(b") ")
     pid, _, name = head.partition(b" (")
-    f = tail.split(None, 31)
-    if len(f) < 32:
+    fields = tail.split(None, 31)  # from the third of proc_pid_stat(5) on
+    if len(fields) < 32:
         raise ValueError("stat is cut short")
+    state, parent, group, session, _, _, _, minor, child_minor, major, child_major = fields[:11]
+    user, system, child_user, child_system, _, _, threads, _, started = fields[11:20]
+    ignored_signals = fields[30]
     return Stat(
-        int(pid), name.decode(errors="surrogateescape"), f[0].decode(), int(f[1]), int(f[2]), int(f[3]),
-        int(f[7]) + int(f[9]), int(f[8]) + int(f[10]), int(f[11]), int(f[12]), int(f[13]) + int(f[14]),
-        int(f[17]), int(f[19]), 1 if int(f[30]) & _SIGCHLD_BIT else 0,
-    )  # fmt: skip
+        pid=int(pid),
+        name=os.fsdecode(name),
+        state=state.decode(),
+        parent=int(parent),
+        group=int(group),
+        session=int(session),
+        faults=int(minor) + int(major),
+        child_faults=int(child_minor) + int(child_major),
+        user=int(user),
+        system=int(system),
+        child_cpu=int(child_user) + int(child_system),
+        threads=int(threads),
+        started=int(started),
+        ignores_children=1 if int(ignored_signals) & _SIGCHLD_BIT else 0,
+    )
 
 
 def parse_fields(data: bytes) -> dict[bytes, bytes]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _socket
+import socket
 import struct
 
 _NETLINK_SOCK_DIAG = 4
@@ -18,11 +18,11 @@ _BYTES_ACKED_AT = 120  # in tcp_info, with bytes_received next
 def payload_bytes(inodes: set[int]) -> dict[str, int]:
     """For those of the sockets that are TCP and in our network namespace."""
     totals: dict[str, int] = {}
-    for family in (_socket.AF_INET, _socket.AF_INET6):
-        link = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG)
+    for family in (socket.AF_INET, socket.AF_INET6):
+        link = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG)
         try:
             link.settimeout(1)
-            request = struct.pack("BBBxI48x", family, _socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, _CONNECTED_STATES)
+            request = struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, _CONNECTED_STATES)
             link.send(struct.pack("IHH8x", 16 + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST) + request)
             while _collect(link.recv(1 << 16), inodes, totals):
                 pass

@@ -18,7 +18,7 @@ from ptrace import PtraceError
 from ptrace.binding.func import PTRACE_DETACH, PTRACE_O_TRACESYSGOOD, PTRACE_SYSCALL, ptrace
 from ptrace.syscall import SYSCALL_NAMES, SYSCALL_PROTOTYPES
 
-from ..samples import TracedCall
+from .call_table import TracedCall
 from .calls import Decoder
 from .proc import Denied
 
@@ -49,8 +49,7 @@ def record_calls(pid: int, tid: int, count: int, deadline: float, decoder: Decod
                     entered = _decode(pid, values[0], values[1:], decoder)
                 else:
                     if entered:
-                        entered.result = (values[0] + 2**63) % 2**64 - 2**63
-                        calls.append(entered)
+                        calls.append(entered._replace(result=(values[0] + 2**63) % 2**64 - 2**63))
                     if len(calls) >= count or stop != _EXIT:
                         ptrace(PTRACE_DETACH, tid)
                         break

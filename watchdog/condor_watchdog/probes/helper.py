@@ -1,37 +1,37 @@
 """Runs work that may never return in a child that can be abandoned.
 
-A process that waits for a dead mount may survive SIGKILL. So the child keeps none of the hook's descriptors, and holds
+A process that waits for a dead mount may survive SIGKILL. So the child keeps no lock or pipe of the hook's, and holds
 a lock of its own for as long as it lives: while it is stuck, no second one starts.
 """
 
 from __future__ import annotations
 
-import _signal
 import os
 import select
+import signal
 import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeVar
 
 from .. import limits
 from ..linux.proc import Proc
-from ..records import Record, parse_json, restore, to_json
+from ..storage.codec import parse_json, restore, to_json
+from ..storage.folder import StateFolder
 from ..text import cause
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any, NoReturn, TypeVar
-
-    from ..folder import StateFolder
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 _BEAT_SECONDS = 0.5
 _pipe = -1  # to the parent, in a helper
 _last_beat = 0.0
 
 
-class Answers(Record):
-    values: list[Any] = []  # as parsed JSON
+@dataclass
+class Answers:
+    """What a helper has yielded."""
+
+    values: list[Any] = field(default_factory=list)  # as parsed JSON
     failure: str = ""  # why there are no more
     blocked: bool = False  # it waits for something, as opposed to computing or having crashed
 
@@ -69,7 +69,7 @@ def run_helper(
     try:
         pid = os.fork()
         if pid == 0:
-            _serve(work, writing, lock, seconds)
+            _serve(work, writing, (lock, folder.descriptor), seconds)
     except OSError as error:
         os.close(reading)
         return Answers(failure=f"no helper can be started: {cause(error)}")
@@ -82,19 +82,19 @@ def run_helper(
         return answers
     finally:
         if not ended:
-            os.kill(pid, _signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
             ended = bool(select.select([reading], [], [], 0.2)[0]) and not os.read(reading, 1 << 20)
         os.waitpid(pid, 0 if ended else os.WNOHANG)
         os.close(reading)
 
 
-def _serve(work: Callable[[], Iterable[object]], pipe: int, lock: int, seconds: float) -> NoReturn:
+def _serve(work: Callable[[], Iterable[object]], pipe: int, kept: tuple[int, ...], seconds: float) -> NoReturn:
     global _pipe, _last_beat
     try:
         _pipe, _last_beat = pipe, time.monotonic()
-        _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)  # so that it ends even if the hook is killed
-        _signal.alarm(int(seconds) + 1)
-        _keep_only(pipe, lock)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # so that it ends even if the hook is killed
+        signal.alarm(int(seconds) + 1)
+        _keep_only(pipe, *kept)
         with open(pipe, "wb", closefd=False) as parent:
             try:
                 for value in work():

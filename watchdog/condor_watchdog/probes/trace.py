@@ -1,18 +1,20 @@
-"""A short trace of the busy threads, for jobs that have consented to it."""
+"""A dearer look: a short trace of the busy threads, for jobs that have consented to it."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Optional
 
 from .. import limits
-from ..folder import StateFolder
-from ..linux.call_table import call_name
+from ..linux.call_table import TracedCall, call_name
 from ..linux.proc import Denied, Gone, Proc, parse_syscall
-from ..records import restore
-from ..rules.loop import TRACED_CALLS, idle_cycle
-from ..samples import Thread, Trace
+from ..storage.codec import restore
+from .base import Probe, Scene
 from .helper import keep_alive, run_helper
+from .processes.probe import sample_of
+from .processes.samples import Thread
 
 _THREAD_SECONDS = 2.0
 _GLANCES = 10
@@ -21,38 +23,63 @@ _GLANCE_STEP = 0.002
 _FRAGILE = ("epoll", "rt_sigtimedwait", "sem", "read", "recv", "write", "send", "accept", "connect", "io_", "splice")
 
 
-def trace_threads(proc: Proc, folder: StateFolder, threads: list[Thread]) -> Trace:
-    """Stops at the first thread that is in no loop, since that settles it."""
-    answers = run_helper(folder, "trace", lambda: _trace(proc, threads), limits.TRACE_SECONDS + 2)
-    trace = Trace(denied=answers.failure and f"the trace failed: {answers.failure}")
-    for part in (restore(Trace, value) for value in answers.values):
-        trace.calls.update(part.calls)
-        trace.names.update(part.names)
-        trace.denied = part.denied or trace.denied
-    return trace
+@dataclass
+class ThreadTrace:
+    """The calls that one thread made."""
+
+    calls: list[TracedCall]
+    pid: int = 0
+    name: Optional[str] = None  # of its process
 
 
-def _trace(proc: Proc, threads: list[Thread]) -> Iterator[Trace]:
-    from ..linux.calls import Decoder
-    from ..linux.tracer import record_calls
+@dataclass
+class Trace:
+    """Of the threads that were traced, by tid."""
 
-    deadline = time.monotonic() + limits.TRACE_SECONDS
-    if _sleeps_in_fragile_call(proc, threads):
-        return
-    for thread in threads:
-        if time.monotonic() > deadline:
-            yield Trace(denied=f"the busy threads cannot all be traced in {limits.TRACE_SECONDS} s")
+    threads: dict[str, ThreadTrace] = field(default_factory=dict)
+    denied: str = ""
+
+
+class Tracing(Probe[Trace, None]):
+    subject = "A trace"
+
+    def __init__(self, tids: list[str], calls: int, goes_on: Callable[[list[TracedCall]], object]) -> None:
+        """It records so many calls of each thread, and stops at the first whose calls fail `goes_on`."""
+        self._tids = tids
+        self._calls = calls
+        self._goes_on = goes_on
+
+    def look(self, scene: Scene, memory: None) -> Trace:
+        sample = sample_of(scene.readings)
+        threads = [thread for thread in sample.threads if str(thread.tid) in self._tids] if sample else []
+        answers = run_helper(scene.folder, "trace", lambda: self._trace(scene.proc, threads), limits.TRACE_SECONDS + 2)
+        trace = Trace(denied=answers.failure and f"the trace failed: {answers.failure}")
+        for part in (restore(Trace, value) for value in answers.values):
+            trace.threads.update(part.threads)
+            trace.denied = part.denied or trace.denied
+        return trace
+
+    def _trace(self, proc: Proc, threads: list[Thread]) -> Iterator[Trace]:
+        from ..linux.calls import Decoder
+        from ..linux.tracer import record_calls
+
+        deadline = time.monotonic() + limits.TRACE_SECONDS
+        if _sleeps_in_fragile_call(proc, threads):
             return
-        until = min(deadline, time.monotonic() + _THREAD_SECONDS)
-        try:
-            calls = record_calls(thread.pid, thread.tid, TRACED_CALLS, until, Decoder(proc))
-        except Denied as why:
-            yield Trace(denied=str(why) if proc.find(thread.pid) else "")
-            return
-        process = proc.find(thread.pid)
-        yield Trace({str(thread.tid): calls}, {str(thread.tid): f"{process and process.name} (pid {thread.pid})"})
-        if not idle_cycle(calls):
-            return
+        for thread in threads:
+            if time.monotonic() > deadline:
+                yield Trace(denied=f"the busy threads cannot all be traced in {limits.TRACE_SECONDS} s")
+                return
+            until = min(deadline, time.monotonic() + _THREAD_SECONDS)
+            try:
+                calls = record_calls(thread.pid, thread.tid, self._calls, until, Decoder(proc))
+            except Denied as why:
+                yield Trace(denied=str(why) if proc.find(thread.pid) else "")
+                return
+            process = proc.find(thread.pid)
+            yield Trace({str(thread.tid): ThreadTrace(calls, thread.pid, process.name if process else None)})
+            if not self._goes_on(calls):
+                return
 
 
 def _sleeps_in_fragile_call(proc: Proc, threads: list[Thread]) -> bool:

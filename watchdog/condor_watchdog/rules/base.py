@@ -1,41 +1,86 @@
-"""What every rule reads, and what it answers."""
+"""What a rule is, what it reads, and what it answers."""
 
 from __future__ import annotations
 
-from ..activity import Activity
-from ..clock import Interval
-from ..records import Record
-from ..samples import TICKS_PER_SECOND, CallNews, FileNews, LogNews
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from ..linux.proc import TICKS_PER_SECOND
+from ..probes.base import Probe, Readings
+from ..probes.processes.probe import SecondLook, activity_of
+from ..settings.setting import Options, Setting
+from .clock import Interval
+
+M = TypeVar("M")
+Words = Callable[[Setting[Any]], str]  # a setting's value, for people
 
 QUIET = "quiet"
 FIRING = "firing"
 UNKNOWN = "unknown"
-SUSPECTED = "suspected"  # it takes a trace to tell
 
 
-class Observation(Record):
+class Seen(Readings):
     """All that one tick has seen."""
 
-    interval: Interval = Interval()
-    present: bool = True  # the job has not exited
-    activity: Activity | None = None  # None unless its processes were seen at both ends of the interval
-    processes_unseen: str = ""
-    files: FileNews = FileNews()
-    logs: LogNews = LogNews()
-    calls: CallNews = CallNews()
+    interval = Interval()
+    present = True  # the job has not exited
 
     def latest_cores(self) -> float:
         """Less the rounding of /proc, which in a very short interval would look like a busy job."""
-        if self.activity is None or self.interval.seconds <= 0:
+        activity = activity_of(self)
+        if activity is None or self.interval.seconds <= 0:
             return 0.0
-        return max(0.0, self.activity.cpu - 1 / TICKS_PER_SECOND) / self.interval.seconds
-
-    def files_changed(self) -> bool:
-        wrote_unseen = self.files.writes_unseen and self.activity is not None and self.activity.wrote
-        return self.files.any_changed or self.logs.grew or wrote_unseen
+        return max(0.0, activity.cpu - 1 / TICKS_PER_SECOND) / self.interval.seconds
 
 
-class Finding(Record):
+class Finding(NamedTuple):
     status: str = QUIET
     text: str = ""  # what was seen against which limit, or why nothing could be
-    thread: int = 0  # the thread that it is about, if one
+    threads: tuple[int, ...] = ()  # those that it is about, if any
+
+
+class Ask(NamedTuple):
+    """For a dearer look. The engine takes it, and hands the answer to `conclude`."""
+
+    look: Probe[Any, Any]
+    # The job can feel it. So the second look comes first, and a hook that is killed meanwhile starts the rule afresh.
+    disturbs: bool = False
+
+
+class Rule(Generic[M]):
+    """Keeps what it must remember in an M, a dataclass that starts afresh with each JobPid."""
+
+    name: ClassVar[str]
+    code: ClassVar[int]
+    settings: ClassVar[tuple[Setting[Any], ...]]  # a bad value of any turns the rule off
+    switch: ClassVar[Setting[Any]]  # the one that turns it on
+    needs: ClassVar[tuple[type[Probe[Any, Any]], ...]]  # it is unknown, and not asked, unless all of these could see
+    memory_kind: ClassVar[type[Any]]
+    scope: ClassVar[Literal["any_node", "node_0", "all_nodes"]]  # where in a parallel job it must fire
+    advice: ClassVar[str]  # for `why`
+
+    fires_alone: ClassVar[bool] = False  # also under WatchdogRequire = "all"; it wins ties
+    waits_for_start: ClassVar[bool] = True  # WatchdogGrace and WatchdogStartPattern apply to it
+    explains_itself: ClassVar[bool] = False  # its reason does not go on to say what the job waits for
+    restarts_when_blind: ClassVar[bool] = False  # else its memory stands still while a probe cannot see
+    # It asks for this look before it begins to fire. If that finds more of the job, the rule starts afresh.
+    second_look: ClassVar[type[Probe[bool, Any]] | None] = None
+    key_in_format_1: ClassVar[str] = ""  # of its memory in the state
+
+    def in_words(self, options: Options, words: Words) -> str:
+        """For `check`. It completes "The job is stuck when ..."."""
+        raise NotImplementedError
+
+    def judge(self, options: Options, seen: Seen, memory: M) -> Finding | Ask:
+        raise NotImplementedError
+
+    def conclude(self, options: Options, answer: Any, memory: M) -> Finding:
+        raise NotImplementedError
+
+
+class ProcessRule(Rule[M]):
+    """A rule about all of the job's processes."""
+
+    scope = "all_nodes"  # ranks wait for each other, so one that waits tells nothing
+    restarts_when_blind = True  # or the quiet moments of a job whose work is unseen would add up
+    second_look = SecondLook

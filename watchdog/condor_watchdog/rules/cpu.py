@@ -2,25 +2,48 @@
 
 from __future__ import annotations
 
-from ..clock import Window
-from ..settings import Settings
+from ..probes.processes.activity import IDLE_CORES
+from ..probes.processes.probe import Processes
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Finding, Observation
+from .base import FIRING, UNKNOWN, Finding, ProcessRule, Seen, Words
+from .clock import Window
 
+TIMEOUT = Setting(
+    "CpuTimeout",
+    kinds.TIMEOUT,
+    "stuck after this long with next to no CPU",
+    role=Role.CPU_AVERAGE,
+    no_site_default_for=MAY_LOOK_IDLE,
+)
+BELOW = Setting("CpuBelow", kinds.CORES, "what counts as next to no CPU (default 0.05 cores)", IDLE_CORES)
 _HIDDEN = "the CPU of the job's children cannot be accounted (SIGCHLD is ignored or they are orphans, and no cgroup)"
 
 
-def judge(settings: Settings, seen: Observation, window: Window) -> Finding:
-    if seen.processes_unseen or (seen.activity and seen.activity.cpu_hidden):
-        window.clear()  # the unseen part may have worked hard
-        return Finding(UNKNOWN, seen.processes_unseen or _HIDDEN)
-    busy = seen.latest_cores() >= settings.cpu_below
-    if seen.activity is None or not seen.interval.counts:
-        if busy:
-            window.clear()
-        return Finding()
-    window.add(seen.interval.seconds, seen.activity.cpu, settings.cpu_timeout)
-    if busy or window.rate() >= settings.cpu_below or not window.covers(settings.cpu_timeout):
-        return Finding()
-    span = elapsed(sum(window.seconds), settings.cpu_timeout)
-    return Finding(FIRING, f"CPU use was {window.rate():.2f} cores, below {settings.cpu_below:g}, {span}")
+class Cpu(ProcessRule[Window]):
+    name, code = "cpu", 7002
+    settings, switch = (TIMEOUT, BELOW), TIMEOUT
+    needs = (Processes,)
+    memory_kind, key_in_format_1 = Window, "cpu_window"
+    advice = "If the job needs little CPU at times, lower WatchdogCpuBelow or use WatchdogStallTimeout instead."
+
+    def in_words(self, options: Options, words: Words) -> str:
+        return f"it averages less than {words(BELOW)} cores of CPU for {words(TIMEOUT)}"
+
+    def judge(self, options: Options, seen: Seen, memory: Window) -> Finding:
+        processes, timeout, below = seen[Processes], options[TIMEOUT], options[BELOW]
+        activity = processes.activity
+        if processes.unseen or (activity and activity.cpu_hidden):
+            memory.clear()  # the unseen part may have worked hard
+            return Finding(UNKNOWN, processes.unseen or _HIDDEN)
+        busy = seen.latest_cores() >= below
+        if activity is None or not seen.interval.counts:
+            if busy:
+                memory.clear()
+            return Finding()
+        memory.add(seen.interval.seconds, activity.cpu, timeout)
+        if busy or memory.rate() >= below or not memory.covers(timeout):
+            return Finding()
+        span = elapsed(sum(memory.seconds), timeout)
+        return Finding(FIRING, f"CPU use was {memory.rate():.2f} cores, below {below:g}, {span}")

@@ -2,21 +2,48 @@
 
 from __future__ import annotations
 
-from ..clock import Clock
-from ..settings import Settings
-from ..text import elapsed, listing, shorten_path
-from .base import FIRING, UNKNOWN, Finding, Observation
+from ..probes.files.watched import WatchedFiles
+from ..probes.logs.probe import Logs
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
+from ..text import elapsed, listing, shorten, shorten_path
+from .base import FIRING, UNKNOWN, Finding, Rule, Seen, Words
+from .clock import Clock
+
+FILES = Setting("Files", kinds.PATHS, "files, folders or globs that should keep changing", role=Role.WATCHED_FILES)
+TIMEOUT = Setting(
+    "FileTimeout",
+    kinds.TIMEOUT,
+    "stuck after this long with no change to the files",
+    needs="Files",
+    no_site_default_for=MAY_LOOK_IDLE,
+)
 
 
-def judge(settings: Settings, seen: Observation, clock: Clock) -> Finding:
-    if seen.files.watched_changed:
-        clock.restart()
-        return Finding()
-    if seen.files.watched_unseen:
-        return Finding(UNKNOWN, seen.files.watched_unseen)
-    clock.advance(seen.interval)
-    if not (seen.interval.counts and clock.has_reached(settings.file_timeout)):
-        return Finding()
-    names = listing([shorten_path(name) for name in settings.files])
-    what = "No sign of" if seen.files.newest_mtime is None else "No change to"
-    return Finding(FIRING, f"{what} {names} {elapsed(clock.seconds, settings.file_timeout)}")
+class File(Rule[Clock]):
+    name, code = "file", 7001
+    settings, switch = (FILES, TIMEOUT), TIMEOUT
+    needs = (WatchedFiles,)
+    memory_kind, key_in_format_1 = Clock, "file_clock"
+    scope = "node_0"
+    advice = "If the job was healthy, check the names in WatchdogFiles or raise WatchdogFileTimeout."
+
+    def in_words(self, options: Options, words: Words) -> str:
+        return f"there is no change to {words(FILES)} for {words(TIMEOUT)}"
+
+    def judge(self, options: Options, seen: Seen, memory: Clock) -> Finding:
+        files, logs = seen[WatchedFiles], seen.find(Logs)
+        if files.changed:
+            memory.restart()
+            return Finding()
+        if files.unseen:
+            return Finding(UNKNOWN, files.unseen)
+        memory.advance(seen.interval)
+        if not (seen.interval.counts and memory.has_reached(options[TIMEOUT])):
+            return Finding()
+        names = listing([shorten_path(name) for name in options[FILES]])
+        what = "No sign of" if files.newest_mtime is None else "No change to"
+        text = f"{what} {names} {elapsed(memory.seconds, options[TIMEOUT])}"
+        if logs and logs.latest_value is not None:
+            text += f", and the last progress value was {shorten(logs.latest_value, 80)}"
+        return Finding(FIRING, text)

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
-from ..activity import Activity, ThreadTime
-from ..clock import Clock
-from ..records import Record
-from ..samples import TICKS_PER_SECOND, Trace, TracedCall
-from ..settings import IDLE_CORES, Settings
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..linux.call_table import TracedCall
+from ..linux.proc import TICKS_PER_SECOND
+from ..probes.files.changes import FileChanges, files_changed
+from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity, ThreadTime
+from ..probes.processes.probe import Processes
+from ..probes.trace import Trace, Tracing
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, shorten
-from .base import FIRING, SUSPECTED, UNKNOWN, Finding, Observation
-from .stall import IDLE_BYTES_PER_SECOND
+from .base import FIRING, UNKNOWN, Ask, Finding, ProcessRule, Seen, Words
+from .clock import Clock
+
+TIMEOUT = Setting(
+    "LoopTimeout",
+    kinds.TIMEOUT,
+    "stuck after this long in a loop of calls; consents to tracing",
+    no_site_default_for=MAY_LOOK_IDLE,
+)
 
 KERNEL_SHARE = 0.1
 LONGEST_CYCLE = 8
@@ -31,54 +44,65 @@ _WORK = (
 )
 
 
-class LoopMemory(Record):
-    clock: Clock = Clock()
-    busy: dict[str, ThreadTime] = {}  # since the clock started
-    cycle: str | None = None  # what the trace showed
+@dataclass
+class Memory:
+    """For how long the passive signs have held, and what the trace then showed."""
+
+    clock: Clock = field(default_factory=Clock)
+    busy: dict[str, ThreadTime] = field(default_factory=dict)  # since the clock started
+    cycle: Optional[str] = None
     denied: str = ""
 
     def restart(self) -> None:
         self.clock, self.busy, self.cycle = Clock(), {}, None
 
 
-def judge(settings: Settings, seen: Observation, memory: LoopMemory) -> Finding:
-    """SUSPECTED asks for a trace of `memory.busy`, and for `conclude`."""
-    if not settings.allow_trace:
-        return Finding(UNKNOWN, "this site does not allow tracing (AllowTrace)")
-    activity = seen.activity
-    unseen = activity.io_unseen if activity else seen.processes_unseen
-    if activity is None or unseen:
-        memory.restart()
-        return Finding(UNKNOWN, unseen) if unseen else Finding()
-    busy = _busy_threads(activity, seen.interval.seconds)
-    too_short_to_tell = not busy and seen.interval.seconds * IDLE_CORES < _ROUNDING and activity.ran
-    if seen.files_changed() or not (too_short_to_tell or _may_spin(busy, activity, seen.interval.seconds)):
-        memory.restart()
-    elif seen.interval.counts:
-        if not too_short_to_tell:
-            _add_up(busy, memory)
-        memory.clock.advance(seen.interval)
-        if memory.cycle is not None:
-            return _firing(settings, memory.cycle, memory.clock.seconds)
-        if memory.clock.has_reached(settings.loop_timeout):
-            if memory.busy and all(_in_kernel(time, slack=0) for time in memory.busy.values()):
-                return Finding(SUSPECTED)
+class Loop(ProcessRule[Memory]):
+    name, code = "loop", 7008
+    settings, switch = (TIMEOUT,), TIMEOUT
+    needs = (Processes, FileChanges)
+    memory_kind, key_in_format_1 = Memory, "spin"
+    explains_itself = True
+    advice = "The job waits by spinning: look for the partner or the input that never came."
+
+    def in_words(self, options: Options, words: Words) -> str:
+        return f"it spins in a cycle of system calls for {words(TIMEOUT)} (it may be traced to tell)"
+
+    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding | Ask:
+        if not options.site.allow_trace:
+            return Finding(UNKNOWN, "this site does not allow tracing (AllowTrace)")
+        activity, seconds = seen[Processes].activity, seen.interval.seconds
+        unseen = activity.io_unseen if activity else seen[Processes].unseen
+        if activity is None or unseen:
             memory.restart()
-    return Finding(UNKNOWN, memory.denied) if memory.denied else Finding()
+            return Finding(UNKNOWN, unseen) if unseen else Finding()
+        busy = _busy_threads(activity, seconds)
+        too_short_to_tell = not busy and seconds * IDLE_CORES < _ROUNDING and activity.ran
+        if files_changed(seen) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
+            memory.restart()
+        elif seen.interval.counts:
+            if not too_short_to_tell:
+                _add_up(busy, memory)
+            memory.clock.advance(seen.interval)
+            if memory.cycle is not None:
+                return _firing(options, memory)
+            if memory.clock.has_reached(options[TIMEOUT]):
+                if memory.busy and all(_in_kernel(time, slack=0) for time in memory.busy.values()):
+                    return Ask(Tracing(list(memory.busy), TRACED_CALLS, idle_cycle), disturbs=True)
+                memory.restart()
+        return Finding(UNKNOWN, memory.denied) if memory.denied else Finding()
 
-
-def conclude(settings: Settings, trace: Trace, memory: LoopMemory) -> Finding:
-    """Unless the trace shows a loop the clock starts again, which keeps traces a timeout apart."""
-    memory.denied = trace.denied
-    cycles = {tid: idle_cycle(trace.calls.get(tid, [])) for tid in memory.busy}
-    if trace.denied or not all(cycles.values()):
-        memory.restart()
-        return Finding(UNKNOWN, trace.denied) if trace.denied else Finding()
-    tid, calls = next(iter(cycles.items()))
-    name = trace.names.get(tid, f"thread {tid}")
-    who = f"{name} repeats" if len(cycles) == 1 else f"{len(cycles)} threads spin, and {name} repeats"
-    memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
-    return _firing(settings, memory.cycle, memory.clock.seconds)
+    def conclude(self, options: Options, answer: Trace, memory: Memory) -> Finding:
+        """Unless the trace shows a loop the clock starts again, which keeps traces a timeout apart."""
+        memory.denied = answer.denied
+        traces = [answer.threads[tid] for tid in memory.busy if tid in answer.threads]
+        if answer.denied or len(traces) < len(memory.busy) or not all(idle_cycle(each.calls) for each in traces):
+            memory.restart()
+            return Finding(UNKNOWN, answer.denied) if answer.denied else Finding()
+        name, calls = f"{traces[0].name} (pid {traces[0].pid})", idle_cycle(traces[0].calls)
+        who = f"{name} repeats" if len(traces) == 1 else f"{len(traces)} threads spin, and {name} repeats"
+        memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
+        return _firing(options, memory)
 
 
 def idle_cycle(calls: list[TracedCall]) -> list[TracedCall]:
@@ -109,7 +133,7 @@ def _in_kernel(time: ThreadTime, slack: float) -> bool:
     return time.system + slack >= KERNEL_SHARE * (time.user + time.system)
 
 
-def _add_up(busy: dict[str, ThreadTime], memory: LoopMemory) -> None:
+def _add_up(busy: dict[str, ThreadTime], memory: Memory) -> None:
     if memory.cycle is not None and not busy.keys() <= memory.busy.keys():
         memory.restart()  # a thread that the trace did not see has joined
     if memory.cycle is None:
@@ -120,5 +144,5 @@ def _add_up(busy: dict[str, ThreadTime], memory: LoopMemory) -> None:
         memory.busy = totals
 
 
-def _firing(settings: Settings, cycle: str, seconds: float) -> Finding:
-    return Finding(FIRING, f"Busy with no output {elapsed(seconds, settings.loop_timeout)}: {cycle}")
+def _firing(options: Options, memory: Memory) -> Finding:
+    return Finding(FIRING, f"Busy with no output {elapsed(memory.clock.seconds, options[TIMEOUT])}: {memory.cycle}")

@@ -2,37 +2,67 @@
 
 from __future__ import annotations
 
-from ..clock import Clock
-from ..records import Record
-from ..settings import Settings
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..probes.logs.probe import Logs
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed, shorten
-from .base import FIRING, UNKNOWN, Finding, Observation
+from .base import FIRING, UNKNOWN, Finding, Rule, Seen, Words
+from .clock import Clock
+
+PATTERN = Setting(
+    "ProgressPattern", kinds.PATTERN, "log lines that show progress", needs="ProgressTimeout", role=Role.LOG_COUNTER
+)
+TIMEOUT = Setting(
+    "ProgressTimeout",
+    kinds.TIMEOUT,
+    "stuck after this long with no progress",
+    needs="ProgressPattern",
+    no_site_default_for=MAY_LOOK_IDLE,
+)
 
 
-class ProgressMemory(Record):
-    line: str | None = None
-    value: str | None = None
-    clock: Clock = Clock()
+@dataclass
+class Memory:
+    """The last match, and the time without progress."""
+
+    line: Optional[str] = None
+    value: Optional[str] = None
+    clock: Clock = field(default_factory=Clock)
 
 
-def judge(settings: Settings, seen: Observation, memory: ProgressMemory) -> Finding:
-    if seen.logs.progress_line is not None:
-        memory.line, memory.value = seen.logs.progress_line, seen.logs.progress_value
-    if seen.logs.progressed:
-        memory.clock.restart()
-        return Finding()
-    if seen.logs.unseen:
-        return Finding(UNKNOWN, seen.logs.unseen)
-    memory.clock.advance(seen.interval)
-    if not (seen.interval.counts and memory.clock.has_reached(settings.progress_timeout)):
-        return Finding()
-    span = elapsed(memory.clock.seconds, settings.progress_timeout)
-    if memory.line is None:
-        text = f"No line has matched the progress pattern {span}"
-    elif memory.value is None:
-        text = f'No progress line {span} after "{shorten(memory.line, 250)}"'
-    else:
-        text = f'Progress has stood at {shorten(memory.value, 80)} {span}, last in "{shorten(memory.line, 250)}"'
-    if seen.logs.repeated_line not in (None, memory.line):
-        text += f', and the log repeats "{shorten(str(seen.logs.repeated_line), 200)}"'
-    return Finding(FIRING, text)
+class Progress(Rule[Memory]):
+    name, code = "progress", 7006
+    settings, switch = (PATTERN, TIMEOUT), TIMEOUT
+    needs = (Logs,)
+    memory_kind, key_in_format_1 = Memory, "steps"
+    scope = "node_0"
+    advice = "If a step can take that long, or the job buffers its output, raise WatchdogProgressTimeout."
+
+    def in_words(self, options: Options, words: Words) -> str:
+        return f"the lines that match {words(PATTERN)} show no progress for {words(TIMEOUT)}"
+
+    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding:
+        logs = seen[Logs]
+        if logs.progress_line is not None:
+            memory.line, memory.value = logs.progress_line, logs.progress_value
+        if logs.progressed:
+            memory.clock.restart()
+            return Finding()
+        if logs.unseen:
+            return Finding(UNKNOWN, logs.unseen)
+        memory.clock.advance(seen.interval)
+        if not (seen.interval.counts and memory.clock.has_reached(options[TIMEOUT])):
+            return Finding()
+        span = elapsed(memory.clock.seconds, options[TIMEOUT])
+        if memory.line is None:
+            text = f"No line has matched the progress pattern {span}"
+        elif memory.value is None:
+            text = f'No progress line {span} after "{shorten(memory.line, 250)}"'
+        else:
+            text = f'Progress has stood at {shorten(memory.value, 80)} {span}, last in "{shorten(memory.line, 250)}"'
+        if logs.repeated_line not in (None, memory.line):
+            text += f', and the log repeats "{shorten(str(logs.repeated_line), 200)}"'
+        return Finding(FIRING, text)

@@ -2,39 +2,67 @@
 
 from __future__ import annotations
 
-from ..clock import Clock
-from ..records import Record
-from ..settings import Settings
+from dataclasses import dataclass, field
+
+from ..probes.processes.probe import Processes
+from ..probes.waits.calls import Calls
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Finding, Observation
+from .base import FIRING, UNKNOWN, Finding, ProcessRule, Seen, Words
+from .clock import Clock
+
+TIMEOUT = Setting(
+    "SyscallTimeout", kinds.TIMEOUT, "stuck after this long with no thread running", no_site_default_for=MAY_LOOK_IDLE
+)
+PATTERN = Setting(
+    "SyscallPattern", kinds.PATTERN, "judge only threads in a call like this", needs="SyscallTimeout", role=Role.CALLS
+)
 
 
-class SyscallMemory(Record):
-    stillness: Clock = Clock()
-    threads: dict[str, Clock] = {}
+@dataclass
+class Memory:
+    """For how long no thread has run, and for how long each matching thread has not."""
+
+    stillness: Clock = field(default_factory=Clock)
+    threads: dict[str, Clock] = field(default_factory=dict)
 
 
-def judge(settings: Settings, seen: Observation, memory: SyscallMemory) -> Finding:
-    if seen.activity is None:
-        memory.stillness, memory.threads = Clock(), {}
-        return Finding(UNKNOWN, seen.processes_unseen) if seen.processes_unseen else Finding()
-    if settings.syscall_pattern:
-        return _judge_threads(settings, seen, memory)
-    if seen.activity.ran:
-        memory.stillness.restart()
-        return Finding()
-    memory.stillness.advance(seen.interval)
-    if not (seen.interval.counts and memory.stillness.has_reached(settings.syscall_timeout)):
-        return Finding()
-    return Finding(FIRING, f"No thread has run {elapsed(memory.stillness.seconds, settings.syscall_timeout)}")
+class Syscall(ProcessRule[Memory]):
+    name, code = "syscall", 7004
+    settings, switch = (TIMEOUT, PATTERN), TIMEOUT
+    needs = (Processes, Calls)
+    memory_kind, key_in_format_1 = Memory, "calls"
+    advice = "If such a wait is normal, raise WatchdogSyscallTimeout."
+
+    def in_words(self, options: Options, words: Words) -> str:
+        if options[PATTERN]:
+            return f"one of its threads stays for {words(TIMEOUT)} in a call that matches {words(PATTERN)}"
+        return f"none of its threads runs for {words(TIMEOUT)}"
+
+    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding:
+        processes, timeout = seen[Processes], options[TIMEOUT]
+        if processes.activity is None:
+            memory.stillness, memory.threads = Clock(), {}
+            return Finding(UNKNOWN, processes.unseen) if processes.unseen else Finding()
+        if options[PATTERN]:
+            return _judge_threads(timeout, seen, memory)
+        if processes.activity.ran:
+            memory.stillness.restart()
+            return Finding()
+        memory.stillness.advance(seen.interval)
+        if not (seen.interval.counts and memory.stillness.has_reached(timeout)):
+            return Finding()
+        return Finding(FIRING, f"No thread has run {elapsed(memory.stillness.seconds, timeout)}")
 
 
-def _judge_threads(settings: Settings, seen: Observation, memory: SyscallMemory) -> Finding:
-    memory.threads = {tid: memory.threads.get(tid) or Clock() for tid in seen.calls.lines}
+def _judge_threads(timeout: float, seen: Seen, memory: Memory) -> Finding:
+    calls = seen[Calls]
+    memory.threads = {tid: memory.threads.get(tid) or Clock() for tid in calls.lines}
     for clock in memory.threads.values():
         clock.advance(seen.interval)
     for tid, clock in memory.threads.items():
-        if seen.interval.counts and clock.has_reached(settings.syscall_timeout):
-            span = elapsed(clock.seconds, settings.syscall_timeout)
-            return Finding(FIRING, f"A thread has stayed in {seen.calls.lines[tid]} {span}", int(tid))
-    return Finding(UNKNOWN, seen.calls.unseen) if seen.calls.unseen else Finding()
+        if seen.interval.counts and clock.has_reached(timeout):
+            text = f"A thread has stayed in {calls.lines[tid]} {elapsed(clock.seconds, timeout)}"
+            return Finding(FIRING, text, (int(tid),))
+    return Finding(UNKNOWN, calls.unseen) if calls.unseen else Finding()

@@ -1,0 +1,125 @@
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support import COMMAND
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "temp").mkdir()
+    (tmp_path / "work").mkdir()
+    started = []
+
+    def start(flags, script, **options):
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        command = [COMMAND, "run", "--interval", "0.2", *flags.split(), "--", "sh", "-c", script]
+        environment = {"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path / "temp")}
+        environment["CONDOR_WATCHDOG_CONFIG"] = str(tmp_path / "site")
+        started.append(
+            subprocess.Popen(
+                command, cwd=tmp_path / "work", env=environment, text=True, start_new_session=True, **options
+            )
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("flags", ["", "--error-pattern FATAL"])
+def test_passes_on_input_output_and_status_and_leaves_no_file(start, tmp_path, flags):
+    run = start(flags, "cat; seq 100000; printf err >&2; sleep 0.5; exit 7")
+    stdout, stderr = run.communicate("in\n", timeout=60)
+    assert (run.returncode, stderr) == (7, "err") and stdout.split() == ["in", *map(str, range(1, 100001))]
+    assert os.listdir(tmp_path / "temp") == os.listdir(tmp_path / "work") == []
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1"])
+def test_passes_on_signals(start, name):
+    number = signal.Signals["SIG" + name]
+    script = f"trap 'exit 9' {name}; echo ready; while true; do sleep 0.05; done"
+    # Under nohup or `&` the signal would come ignored, and a shell cannot trap such a one.
+    run = start("", script, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    run.stdout.readline()
+    run.send_signal(number)
+    assert run.wait(30) == 9
+
+
+def test_dies_as_the_command_did(start):
+    assert start("", "kill -TERM $$").wait(30) == -signal.SIGTERM
+
+
+def test_kill_ends_the_whole_stuck_command(start):
+    run = start("--stall-timeout 0.5 --kill", "(setsid sleep 600 & echo $!); kill -STOP $$")
+    stdout, stderr = run.communicate(timeout=60)
+    assert run.returncode == 124 and "stuck (stall, 7005): No CPU" in stderr and "stopped by a signal" in stderr
+    wait_for(lambda: not psutil.pid_exists(int(stdout)) or psutil.Process(int(stdout)).status() == "zombie", "its end")
+
+
+def test_without_kill_it_only_reports(start):
+    run = start("--stall-timeout 0.5", "read _; echo alive; read _")
+    assert "stuck" in run.stderr.readline()
+    run.stdin.write("\n")
+    run.stdin.flush()
+    assert "condor_watchdog: ok\n" in run.stderr
+    run.communicate("\n", timeout=30)
+    assert run.returncode == 0
+
+
+@pytest.mark.parametrize(("flags", "target"), [("", ""), ("", ">&2"), ("--log-files a --log-files b", "> a")])
+def test_patterns_read_the_output_or_a_log(start, flags, target):
+    run = start(f"--error-pattern FATAL.x --kill {flags}", f"echo FATAL x {target}; sleep 600")
+    assert "(error, 7003)" in run.communicate(timeout=60)[1]
+
+
+def test_settings_come_from_a_submit_file_and_flags_win(start, tmp_path):
+    (tmp_path / "job.sub").write_text('T = 1\n+WatchdogCpuTimeout = "1h"\nWatchdogCpuBelow = 0.$(T)\nqueue\n')
+    run = start(f"--submit {tmp_path}/job.sub --cpu-timeout 0.5s --kill", "sleep 600")
+    assert "below 0.1, for" in run.communicate(timeout=60)[1]
+
+
+def test_own_timeout_counts_whichever_jobs_the_site_watches(start, tmp_path):
+    (tmp_path / "site").write_text("Watchdog = RequestCpus > 1\n")
+    (tmp_path / "job.sub").write_text("+WatchdogStallTimeout = 0.5\nqueue\n")
+    assert start(f"--submit {tmp_path}/job.sub --kill", "sleep 600").wait(60) == 124
+
+
+def test_declared_wait(start):
+    run = start("--stall-timeout 0.6 --kill", 'mkdir "$_CONDOR_SCRATCH_DIR/.watchdog_pause"; read _; sleep 1')
+    assert "condor_watchdog: paused\n" in run.stderr
+    assert run.communicate("\n", timeout=60)[1] == "" and run.returncode == 0
+
+
+def test_child_left_behind_does_not_keep_it_waiting(start):
+    run = start("--error-pattern FATAL", "sleep 600 & echo $!")
+    assert run.wait(30) == 0
+    os.kill(int(run.stdout.readline()), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("run", 2, "needs a command"),
+        ("run --stall-timeout 01:30 -- true", 2, "--stall-timeout 01:30 could be"),
+        ("run --file-timeout 5 -- true", 2, "needs WatchdogFiles"),
+        ("run --interval 0 -- true", 2, "more than 0"),
+        ("run -- /no/such/command", 127, "No such file"),
+        ("why x.y", 2, "write 12 or 12.0"),
+        ("", 2, "usage"),
+        ("--version", 0, "condor_watchdog 1."),
+        *(
+            (f"{name} --help", 0, "examples:")
+            for name in ["run", "check", "status", "why", "install", "uninstall", "doctor"]
+        ),
+    ],
+)
+def test_calls(words, status, message):
+    done = subprocess.run([COMMAND, *words.split()], capture_output=True, text=True)
+    assert done.returncode == status and message in done.stdout + done.stderr and "Traceback" not in done.stderr

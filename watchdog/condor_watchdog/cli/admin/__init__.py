@@ -1,0 +1,1 @@
+"""The commands that change or examine a machine's HTCondor config."""

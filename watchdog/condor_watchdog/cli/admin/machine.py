@@ -1,0 +1,73 @@
+"""This machine's HTCondor configuration, as its own tools read it."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from pathlib import Path
+
+from ..terminal import CommandError
+
+KEYWORD = "WATCHDOG"
+HOOK_KNOB = "WATCHDOG_HOOK_UPDATE_JOB_INFO"
+KEYWORD_KNOBS = ("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD")  # the first that is set wins
+FILE_NAMES = {"execute": "99-watchdog-execute.conf", "access": "99-watchdog-access.conf"}
+_DAEMONS = {"execute": "STARTD", "access": "SCHEDD"}
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+    except FileNotFoundError:
+        raise CommandError(f"{command[0]} is not on the PATH: is HTCondor installed on this machine?") from None
+    except subprocess.TimeoutExpired:
+        raise CommandError(f"{command[0]} does not answer") from None
+
+
+def knob(name: str, daemon: str = "STARTER") -> str:
+    """Empty where it is not set."""
+    answer = _run("condor_config_val", "-subsystem", daemon, name)
+    if answer.returncode and "Not defined" not in answer.stderr + answer.stdout:
+        raise CommandError("HTCondor's configuration cannot be read: " + " ".join(answer.stderr.split()))
+    return "" if answer.returncode else answer.stdout.strip()
+
+
+def is_off(name: str) -> bool:
+    return knob(name).lower() in ("false", "f", "0", "no")
+
+
+def words(name: str, daemon: str = "STARTER") -> list[str]:
+    return knob(name, daemon).replace(",", " ").split()
+
+
+def knobs_starting(prefix: str) -> list[str]:
+    listing = _run("condor_config_val", "-dump", prefix).stdout
+    return [name.upper() for name in re.findall(rf"^({re.escape(prefix)}\w+) *=", listing, re.I | re.M)]
+
+
+def origin(name: str) -> str:
+    found = re.search(r"# at: (.*)", _run("condor_config_val", "-subsystem", "STARTER", "-verbose", name).stdout)
+    return found[1] if found else "the configuration"
+
+
+def keyword_in_effect() -> tuple[str, str]:
+    """The knob that decides, and its value."""
+    return next(((name, value) for name in KEYWORD_KNOBS if (value := knob(name))), (KEYWORD_KNOBS[1], ""))
+
+
+def roles() -> list[str]:
+    daemons = [daemon.upper() for daemon in words("DAEMON_LIST", "MASTER")]
+    return [role for role, daemon in _DAEMONS.items() if daemon in daemons]
+
+
+def config_folder() -> Path:
+    folders = [Path(name) for name in words("LOCAL_CONFIG_DIR") if Path(name).is_dir()]
+    if not folders:
+        raise CommandError("LOCAL_CONFIG_DIR names no folder that exists, so there is no place for a config file")
+    return folders[-1]
+
+
+def reconfigure() -> str:
+    """Why it failed, or nothing."""
+    answer = _run("condor_reconfig")
+    return " ".join((answer.stderr or answer.stdout or "condor_reconfig failed").split()) if answer.returncode else ""

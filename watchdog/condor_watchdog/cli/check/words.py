@@ -1,0 +1,65 @@
+"""A job's settings in words."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...probes.logs.news import has_log_pattern
+from ...rules import RULES
+from ...rules.base import Words
+from ...settings import common
+from ...settings.setting import Options, Role, Setting
+
+
+def in_words(options: Options, deferred: dict[str, str], acts: list[str], plain: list[str]) -> list[str]:
+    """Sentences, and list items that start in lower case."""
+
+    def words(setting: Setting[Any]) -> str:
+        return deferred.get(setting.name) or setting.kind.in_words(options[setting])
+
+    rules = {RULES[name]: f"{name}: {RULES[name].in_words(options, words)}" for name in options.rules}
+    alone = [text for rule, text in rules.items() if rule.fires_alone or options[common.REQUIRE] == "any"]
+    together = [text for text in rules.values() if text not in alone]
+    lines = [] if rules else ["No rule is on, so this job is never judged stuck."]
+    if alone:
+        lines += [f"The job is stuck when{' any of these holds' if len(alone) > 1 else ''}:", *alone]
+    if together:
+        lines += ["The job is stuck when all of these hold at once:", *together]
+    for setting in options.values:
+        if setting.role is Role.WATCHED_FILES and not any(setting in rule.settings for rule in rules):
+            lines.append(f"The newest mtime of {words(setting)} is published.")
+    lines += _notes(options, words) + acts
+    if plain or options[common.ACTION] != "report":
+        lines.append("Settings without a +, and WatchdogAction, need the watchdog's config file on the access point.")
+    if plain:
+        lines.append("In a DAG node, HTCondor before 23.10 ignores a setting that has no +.")
+    return lines
+
+
+def _notes(options: Options, words: Words) -> list[str]:
+    """On the settings that belong to no one rule."""
+    notes = []
+    if has_log_pattern(options):
+        logs = words(common.LOG_FILES) if options[common.LOG_FILES] else "the job's stdout and stderr"
+        notes.append(f"Patterns read {logs}.")
+    if options[common.IGNORE_PATTERN]:
+        notes.append(f"Lines that match {words(common.IGNORE_PATTERN)} are ignored.")
+    if options[common.START_PATTERN] and options[common.GRACE]:
+        notes.append(f"No clock runs until {words(common.START_PATTERN)} is logged or {words(common.GRACE)} pass.")
+    elif options[common.START_PATTERN]:
+        notes.append(f"No clock runs until a line matches {words(common.START_PATTERN)}.")
+    elif options[common.GRACE]:
+        notes.append(f"No clock runs for the first {words(common.GRACE)}.")
+    if options[common.LOG_LINES]:
+        notes.append(
+            f"The evidence has the last {words(common.LOG_LINES)} log lines, which anyone with condor_q can read."
+        )
+    if options[common.SCRIPT]:
+        notes.append(
+            f"Your probe {words(common.SCRIPT)} runs every {words(common.SCRIPT_INTERVAL)}, where the site allows it."
+        )
+    if options[common.ACTION] == "hold":
+        notes.append("A stuck job is held.")
+    elif options[common.ACTION] == "retry":
+        notes.append(f"A stuck job is held, and released up to {words(common.RETRIES)} times.")
+    return notes

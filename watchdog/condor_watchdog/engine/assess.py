@@ -1,0 +1,75 @@
+"""From a look at the job to its results: probes -> rules -> the other nodes -> verdict -> attributes."""
+
+from __future__ import annotations
+
+from ..condor.chirp import Chirp
+from ..probes.base import Unseen
+from ..probes.presence import Presence
+from ..probes.processes.probe import activity_of, sample_of
+from ..report.measurements import RUNNING, Measurements
+from ..report.problems import blind_spots
+from ..report.results import Results, assemble
+from ..settings.common import REQUIRE
+from . import parallel
+from .judging import judge
+from .sight import Sight
+from .state import State
+from .verdict import deciding_rule, firing, state_of
+
+
+def assess(
+    sight: Sight, state: State, problems: list[str], script_values: dict[str, str], chirp: Chirp | None
+) -> Results:
+    """Moves the state on by one tick. `problems` are those that are known before the look."""
+    job, options, execution, measured = sight.scene.job, sight.scene.options, state.execution, state.measurements
+    seen = sight.observe()
+    own = findings = judge(sight, execution)
+    was_firing, execution.firing = execution.firing, firing(own)
+
+    node_result: Results = {}
+    reports: dict[int, parallel.Report] = {}
+    if job.node is not None:
+        if not job.remote_updates:
+            problems, findings = [parallel.NO_REMOTE_UPDATES, *problems], {}
+        if execution.firing != was_firing:
+            from .explain import node_text
+
+            execution.node_text = node_text(findings, sight)
+        told = [*problems, *blind_spots(own, sight.scene.gaps)]
+        node_result = parallel.own_report(job, firing(findings), "; ".join(told), execution.node_text)
+        if job.node > 0:
+            return node_result
+        reports, heard = parallel.hear_nodes(job, chirp)
+        problems, findings = problems + heard, parallel.combine(findings, reports, job.nodes)
+
+    measured.update(options, seen)
+    rule = deciding_rule(findings, options[REQUIRE], execution.verdict)
+    if rule is None:
+        execution.verdict = None
+    elif execution.verdict is None or execution.verdict.rule != rule:
+        from .explain import explain
+
+        execution.verdict = explain(
+            rule, findings, {node: each.text for node, each in reports.items()}, sight, measured
+        )
+    _note_syscall(sight, rule is not None, measured)
+
+    attendance = seen.find(Presence)
+    paused = job.suspended or (attendance is not None and attendance.paused)
+    word = state_of(findings, options[REQUIRE], rule is not None, paused, execution.timeline.is_starting(options))
+    problems = [*problems, *blind_spots(own, sight.scene.gaps)]
+    return {**node_result, **assemble(job, word, execution.verdict, measured, problems, script_values)}
+
+
+def _note_syscall(sight: Sight, is_stuck: bool, measured: Measurements) -> None:
+    """The line is read once, when the job falls still or is found stuck, and stands for as long as that lasts."""
+    sample, activity = sample_of(sight.seen), activity_of(sight.seen)
+    if sample is None:
+        measured.syscall = None
+    elif activity.ran if activity else any(thread.state == "R" for thread in sample.threads):
+        measured.syscall = (is_stuck and measured.syscall) or RUNNING
+    elif measured.syscall in (None, RUNNING) or activity is None:
+        from ..probes.waits.account import Waits
+
+        account = sight.take(Waits(in_full=False))
+        measured.syscall = None if isinstance(account, Unseen) else account.line or RUNNING

@@ -1,0 +1,89 @@
+"""The table of all settings, and which rules a job's ad and the site file turn on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..condor.ad import Ad
+from ..condor.site import Site
+from ..probes.logs.probe import Logs
+from ..rules import DEFAULT_SECONDS, DEFAULT_SETTING, RULES
+from ..rules.base import Rule
+from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, REQUIRE, START_PATTERN, WATCHDOG
+from ..settings.setting import PREFIX, Options, Role, Setting
+from ..text import shorten
+
+TABLE: tuple[Setting[Any], ...] = (WATCHDOG, *(each for rule in RULES.values() for each in rule.settings), *COMMON)
+BY_NAME = {setting.name.lower(): setting for setting in TABLE}
+
+
+def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
+    """`every_default` also checks the site's defaults that this job has no use for."""
+    options = Options(site)
+    own = {name.lower(): name for name in ad.names(PREFIX)}
+    defaults = _site_defaults(site, ad, options.problems)
+    if own and not every_default:
+        defaults.pop(PREFIX.lower(), None)  # the site's choice of jobs is for those that have made none
+    present = set(BY_NAME) if every_default else {PREFIX.lower(), *defaults, *own}
+    # A default that lacks its partner waits for a job that brings one.
+    given = {key: name for key, name in defaults.items() if (PREFIX + BY_NAME[key].needs).lower() in present} | own
+    bad: set[Setting[Any]] = set()
+    for key, name in given.items():
+        text = (ad if key in own else site.entries).text(name) or ""
+        setting = BY_NAME.get(key)
+        try:
+            if setting is None:
+                options.unknown_names.append(name)
+                raise ValueError("is no watchdog setting")
+            value = setting.parse(ad.evaluate(text))
+            if setting.needs and (PREFIX + setting.needs).lower() not in present:
+                raise ValueError(f"needs {PREFIX}{setting.needs}")
+            options.values[setting] = value
+        except ValueError as why:
+            place = "" if key in own else site.place(name) + ": "
+            options.mistakes.append(f"{place}{shorten(name, 60)} = {shorten(text, 80)} {why}")
+            bad.update([setting] if setting else [])
+    if not (any(options[rule.switch] for rule in RULES.values()) or bad or options.unknown_names):
+        _apply_default(options, ad)
+    _choose_rules(options, bad)
+    options.problems += site.mistakes
+    return options
+
+
+def _site_defaults(site: Site, ad: Ad, problems: list[str]) -> dict[str, str]:
+    """The site's settings that apply to this job, by lower-case name."""
+    defaults = {}
+    for name in site.entries.names(PREFIX):
+        setting = BY_NAME.get(name.lower())
+        if setting is None:
+            problems.append(f"{site.place(name)}: {shorten(name, 60)} is no watchdog setting")
+        elif setting in ACCESS_POINT_ONLY:
+            problems.append(f"{site.place(name)}: {name} has no effect here, since the access point reads it")
+        elif not any(map(ad.flag, setting.no_site_default_for)):
+            defaults[name.lower()] = name
+    return defaults
+
+
+def _apply_default(options: Options, ad: Ad) -> None:
+    if any(map(ad.flag, DEFAULT_SETTING.no_site_default_for)):
+        options.problems.append(f"No default timeout applies to an interactive or GPU job: set {DEFAULT_SETTING.name}")
+    else:
+        options.values[DEFAULT_SETTING] = DEFAULT_SECONDS
+
+
+def _choose_rules(options: Options, bad: set[Setting[Any]]) -> None:
+    asked = [rule for rule in RULES.values() if options[rule.switch] or bad.intersection(rule.settings)]
+    if bad.intersection(Logs.settings):  # no line can be trusted, the start line included
+        bad |= {START_PATTERN} & options.values.keys()
+        for setting in list(options.values):
+            if setting.role in (Role.LOG_LINES, Role.LOG_COUNTER) or setting in (START_PATTERN, LOG_LINES):
+                del options.values[setting]
+    sound = [rule for rule in asked if not bad.intersection(_used_by(rule))]
+    # Without one of its rules, "all" would be quicker to fire than its user meant.
+    lost = options.unknown_names or any(rule not in sound and not rule.fires_alone for rule in asked)
+    options.rules = [rule.name for rule in sound if rule.fires_alone or not (lost and options[REQUIRE] == "all")]
+
+
+def _used_by(rule: Rule[Any]) -> list[Setting[Any]]:
+    used = [*rule.settings, *(setting for probe in rule.needs for setting in probe.settings)]
+    return used + [GRACE, START_PATTERN] * rule.waits_for_start + [REQUIRE] * (not rule.fires_alone)

@@ -1,0 +1,133 @@
+"""What one tick leaves for the next.
+
+The classes below, and the probes' and rules' memories, are the stored format. A new field with a default keeps the
+version; any other change needs a new version and a migration.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Optional
+from zlib import crc32
+
+from .. import limits
+from ..condor.job import Job
+from ..probes.catalog import PROBES
+from ..report.measurements import Measurements
+from ..report.publish import Delivered
+from ..report.results import Verdict
+from ..rules import RULES
+from ..storage.codec import parse_json, restore, to_json
+from ..storage.folder import StateFolder
+from .timeline import Timeline
+
+FORMAT = 2
+_NAME = "state.json"
+
+
+@dataclass
+class Execution:
+    """All that starts afresh with a new JobPid."""
+
+    pid: int = 0
+    timeline: Timeline = field(default_factory=Timeline)
+    probes: dict[str, Any] = field(default_factory=dict)  # each one's memory, by its name
+    rules: dict[str, Any] = field(default_factory=dict)
+    firing: list[str] = field(default_factory=list)
+    verdict: Optional[Verdict] = None
+    node_text: str = ""
+
+
+@dataclass
+class State:
+    """All that lasts for one run."""
+
+    format: int
+    run: str
+    route: str = ""  # which has ticked last
+    execution: Execution = field(default_factory=Execution)
+    probes: dict[str, Any] = field(default_factory=dict)
+    measurements: Measurements = field(default_factory=Measurements)
+    delivered: Delivered = field(default_factory=Delivered)
+
+    def is_judged_by_another(self, job: Job, now: float) -> bool:
+        last_tick = self.execution.timeline.last_tick
+        return self.route != job.route and last_tick is not None and 0 <= now - last_tick < job.defers_for
+
+    def follow(self, job: Job) -> None:
+        self.route = job.route
+        if self.execution.pid != job.pid:
+            self.execution = Execution(job.pid)
+            self.measurements.recent_cpu = self.measurements.syscall = self.measurements.log_match = None
+
+
+def parse_state(data: bytes) -> State:
+    if data.count(b"{") + data.count(b"[") > 5 * limits.THREADS:  # such a text would take a great deal of memory
+        raise ValueError("it is too large")
+    parsed = parse_json(data)
+    version = parsed.get("format") if isinstance(parsed, dict) else None
+    if version == 1:
+        from .migration import from_format_1
+
+        parsed = from_format_1(parsed)
+    elif version != FORMAT:
+        raise ValueError("it has another format")
+    state = restore(State, parsed)
+    probe_kinds = {probe.name: probe.memory_kind for probe in PROBES if probe.memory_kind}
+    _restore_memories(state.probes, probe_kinds)
+    _restore_memories(state.execution.probes, probe_kinds)
+    _restore_memories(state.execution.rules, {name: rule.memory_kind for name, rule in RULES.items()})
+    return state
+
+
+def _restore_memories(memories: dict[str, Any], kinds: dict[str, type[Any]]) -> None:
+    for name, memory in memories.items():
+        if name not in kinds:
+            raise ValueError("it has a memory that is nobody's")
+        memories[name] = restore(kinds[name], memory)
+
+
+def load_state(folder: StateFolder, run: str) -> tuple[State, str]:
+    """This run's state, or a fresh one; and the problem, if the stored one was spoiled."""
+    try:
+        data = folder.read(_NAME, limits.STATE_BYTES)
+        state = State(FORMAT, run) if data is None else parse_state(data)
+    except (OSError, ValueError) as error:
+        folder.log(f"state discarded: {error}")
+        return State(FORMAT, run), "The saved state was unusable, so the clocks have started again"
+    if _take_outage_mark(folder):
+        state.delivered = Delivered()
+        state.execution.timeline.was_running = False
+    return (state if state.run == run else State(FORMAT, run)), ""
+
+
+def save_state(folder: StateFolder, state: State) -> None:
+    data = to_json(state)
+    try:
+        if len(data) > limits.STATE_BYTES:
+            raise OSError(0, f"it would be larger than {limits.STATE_BYTES} bytes")
+        folder.write(_NAME, data)
+    except OSError:
+        mark_outage(folder.path)
+        raise
+
+
+def mark_outage(folder_path: str) -> None:
+    """The stored state now lies about what was published, and on a read-only disk cannot even be removed."""
+    try:
+        os.mkdir(_outage_mark(folder_path), 0o700)
+    except OSError:
+        pass
+
+
+def _take_outage_mark(folder: StateFolder) -> bool:
+    try:
+        os.rmdir(_outage_mark(folder.path))
+    except OSError:
+        return False
+    return True
+
+
+def _outage_mark(folder_path: str) -> str:
+    return f"/dev/shm/.condor_watchdog-{os.geteuid()}-{crc32(os.fsencode(folder_path)):08x}"

@@ -1,0 +1,1 @@
+"""The job's files: whether any has changed."""

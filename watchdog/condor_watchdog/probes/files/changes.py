@@ -1,0 +1,69 @@
+"""Changes to the files that any job has: its output, its scratch folder, and what it holds open for writing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...linux.mounts import is_inside
+from ..base import FileProbe, Readings, Scene, Unseen
+from ..logs.probe import Logs
+from ..processes.probe import activity_of, sample_of
+from ..processes.samples import Holdings
+from .digests import open_files, output_files, scratch_folder
+from .views import jobs_view, own_view
+from .watched import WatchedFiles
+
+_SUBJECTS = {"scratch": "The scratch folder", "output": "The job's output", "open": "A file that the job has open"}
+
+
+class ChangeNews(NamedTuple):
+    changed: bool = False
+    writes_unseen: bool = False  # the job may write where nobody looked
+
+
+@dataclass
+class ChangeMemory:
+    """The last digests, by group and name."""
+
+    digests: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
+    name = "file_changes"
+    subject = "The job's files"
+    reading_kind, memory_kind = ChangeNews, ChangeMemory
+
+    def look(self, scene: Scene, memory: ChangeMemory) -> ChangeNews:
+        job, view, own, sample = scene.job, jobs_view(scene), own_view(scene), sample_of(scene.readings)
+        holdings = sample.holdings if sample else Holdings()
+        held = {path: link for path, link in holdings.files.items() if path not in job.shared_files}
+        groups = {
+            "scratch": scratch_folder(own, job),
+            "output": output_files(own, job),
+            "open": open_files(scene.proc, view, held),
+        }
+        works_inside = all(any(is_inside(folder, name) for name in view.scratch_names) for folder in holdings.folders)
+        any_changed, writes_unseen = False, job.output_hidden or not holdings.complete or not works_inside
+        for group, digests in groups.items():
+            changed, memory.digests[group] = digests.compare(memory.digests.get(group))
+            any_changed |= changed
+            writes_unseen |= digests.incomplete or bool(digests.unseen)
+            if digests.unseen:
+                scene.gaps.append(Unseen(_SUBJECTS[group], digests.unseen))
+        return ChangeNews(any_changed, writes_unseen)
+
+    def without_answer(self, scene: Scene, why: str) -> ChangeNews:
+        """The kernel's counters still tell whether the job writes."""
+        scene.gaps.append(Unseen(self.subject, why))
+        return ChangeNews(writes_unseen=True)
+
+
+def files_changed(readings: Readings) -> bool:
+    """Whether any file that was looked at has changed, or the job has written while some could not be."""
+    changes, watched, logs = readings.find(FileChanges), readings.find(WatchedFiles), readings.find(Logs)
+    if (changes and changes.changed) or (watched and watched.changed) or (logs and logs.grew):
+        return True
+    activity = activity_of(readings)
+    writes_unseen = (changes and changes.writes_unseen) or (watched and watched.unseen) or readings.unseen(WatchedFiles)
+    return bool(writes_unseen and activity and activity.wrote)

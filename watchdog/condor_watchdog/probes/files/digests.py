@@ -1,0 +1,100 @@
+"""Digests of the job's files, which change when any mtime, size or inode does. Only helpers call these."""
+
+from __future__ import annotations
+
+import os
+import stat
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ...condor.job import Job
+from ...linux.proc import Proc
+from ...text import cause, shorten_path
+from ..helper import keep_alive
+from .search import Search
+from .view import View
+
+
+@dataclass
+class Digests:
+    """Of one group of files."""
+
+    by_name: dict[str, int] = field(default_factory=dict)  # without the names that could not be seen at all
+    newest_mtime: Optional[int] = None
+    unseen: str = ""
+    incomplete: bool = False  # for an ordinary reason, which is no problem to report
+
+    def compare(self, before: dict[str, int] | None) -> tuple[bool, dict[str, int]]:
+        """Whether anything has changed, and what to remember."""
+        changed = before is not None and any(before.get(name) != digest for name, digest in self.by_name.items())
+        # What did not answer keeps its last digest, so that a change shows once it does.
+        keeps = before if before and self.unseen and len(before) <= 2 * len(self.by_name) + 1000 else {}
+        return changed, {**keeps, **self.by_name}
+
+
+def _digest(status: os.stat_result) -> int:
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _add(digests: Digests, search: Search, name: str, is_glob: bool = True) -> None:
+    total = 0
+    for _, status in search.files(name, is_glob):
+        total += _digest(status)
+        newest = digests.newest_mtime
+        digests.newest_mtime = int(status.st_mtime if newest is None else max(newest, status.st_mtime))
+    if total or not search.unseen:
+        digests.by_name[name] = total % 2**53
+    digests.unseen = digests.unseen or search.unseen
+
+
+def watched_files(view: View, job: Job, names: list[str]) -> Digests:
+    digests = Digests()
+    for name in names:
+        _add(digests, Search(view, job.user_log), name)
+    return digests
+
+
+def scratch_folder(view: View, job: Job) -> Digests:
+    digests = Digests()
+    try:
+        view.check(job.scratch)
+    except OSError as error:
+        digests.unseen = f"{shorten_path(job.scratch)}: {cause(error)}"
+    else:
+        _add(digests, Search(view, job.user_log, follow_links=False), job.scratch, is_glob=False)
+        digests.incomplete, digests.unseen = bool(digests.unseen), ""
+    return digests
+
+
+def output_files(view: View, job: Job) -> Digests:
+    digests = Digests()
+    for path in job.outputs:
+        try:
+            _, status = view.resolve(path)
+        except FileNotFoundError:
+            digests.incomplete = True  # the job may write on to a file that has lost its name
+        except OSError as error:
+            digests.unseen = f"{shorten_path(path)}: {cause(error)}"
+        else:
+            if stat.S_ISREG(status.st_mode):
+                digests.by_name[path] = _digest(status)
+            else:
+                digests.incomplete = True
+    return digests
+
+
+def open_files(proc: Proc, view: View, links: dict[str, str]) -> Digests:
+    digests = Digests()
+    for path, link in links.items():
+        keep_alive()
+        try:
+            view.check(path)
+            status = os.stat(f"{proc.root}/{link}")
+        except (FileNotFoundError, ProcessLookupError, PermissionError):
+            continue  # closed meanwhile
+        except OSError as error:
+            digests.unseen = digests.unseen or f"{shorten_path(path)}: {cause(error)}"
+        else:
+            if stat.S_ISREG(status.st_mode):
+                digests.by_name[path] = _digest(status)
+    return digests

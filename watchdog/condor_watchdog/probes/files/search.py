@@ -1,0 +1,125 @@
+"""Expands a file, folder or glob into the files that it stands for."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from ... import limits
+from ...text import cause, shorten_path
+from ..helper import keep_alive
+from .view import View
+
+Found = Iterator[tuple[str, os.stat_result]]
+
+# These change while the job does nothing.
+_NOT_THE_JOBS = (
+    ".condor_", ".watchdog_pause", ".job.ad", ".machine.ad", ".update.ad", ".status.ad", ".execution_overlay.ad",
+    ".chirp.config", ".docker_", ".starter.log", "hsperfdata_",
+)  # fmt: skip
+_MISSING = (errno.ENOENT, errno.ENOTDIR)
+
+
+class Search:
+    """One name's search. `unseen` tells why it may have left something out."""
+
+    def __init__(self, view: View, user_log: str, follow_links: bool = True) -> None:
+        self.unseen = ""
+        self._view = view
+        self._user_log = user_log
+        self._follow_links = follow_links
+        self._entries = 0
+        self._visited: set[str] = set()
+
+    def files(self, name: str, is_glob: bool = True) -> Found:
+        """Each with its real path in the job's view."""
+        found = False
+        for start in self._view.starts(name):
+            path = os.path.join(start, name)
+            matches = list(self._resolve(path))  # a name with brackets may well be no glob
+            if not matches and is_glob and _has_wildcard(name):
+                matches = list(self._glob(start, [part for part in name.split("/") if part]))
+            for match in matches:
+                found = True
+                yield from self._descend(*match)
+        if not found and not self._view.is_sure_of(name):
+            self._miss(name, "the job's own file system is out of sight")
+
+    def _resolve(self, path: str, ignored: tuple[int, ...] = _MISSING) -> Found:
+        try:
+            yield self._view.resolve(path)
+        except OSError as error:
+            if error.errno not in ignored:
+                self._miss(path, cause(error))
+
+    def _glob(self, folder: str, parts: list[str]) -> Found:
+        if not parts:
+            yield from self._resolve(folder, (*_MISSING, errno.ELOOP))
+        elif not _has_wildcard(parts[0]):
+            yield from self._glob(f"{folder}/{parts[0]}", parts[1:])
+        else:
+            if parts[0] == "**":
+                yield from self._glob(folder, parts[1:])
+            for real, _ in self._resolve(folder, (*_MISSING, errno.ELOOP)):
+                for entry in self._list(real):
+                    if entry.name.startswith(".") and not parts[0].startswith("."):
+                        continue
+                    if parts[0] != "**":
+                        if fnmatchcase(entry.name, parts[0]):
+                            yield from self._glob(f"{real}/{entry.name}", parts[1:])
+                    elif entry.is_dir(follow_symlinks=False):
+                        yield from self._glob(f"{real}/{entry.name}", parts)
+
+    def _descend(self, top: str, top_status: os.stat_result) -> Found:
+        pending = [(top, top_status)]
+        while pending:
+            path, status = pending.pop()
+            if path in self._visited:
+                continue
+            self._visited.add(path)
+            if not stat.S_ISDIR(status.st_mode):
+                yield path, status
+                continue
+            for entry in self._list(path):
+                pending += self._look_at(os.path.join(path, entry.name))
+
+    def _look_at(self, path: str) -> Found:
+        keep_alive()
+        try:
+            status = self._view.lstat(path)
+        except OSError as error:
+            if error.errno not in _MISSING:
+                self._miss(path, cause(error))
+            return
+        if self._follow_links and stat.S_ISLNK(status.st_mode):
+            yield from self._resolve(path, (*_MISSING, errno.ELOOP))
+        else:
+            yield path, status
+
+    def _list(self, folder: str) -> list[os.DirEntry[str]]:
+        entries = []
+        try:
+            with os.scandir(self._view.root + folder) as listing:
+                for entry in listing:
+                    if entry.name.startswith(_NOT_THE_JOBS) or entry.name == self._user_log:
+                        continue
+                    self._entries += 1
+                    if self._entries > limits.FOLDER_ENTRIES:
+                        self._miss(folder, f"the search stops at {limits.FOLDER_ENTRIES} entries")
+                        break
+                    keep_alive()
+                    entries.append(entry)
+        except OSError as error:
+            if error.errno not in _MISSING:
+                self._miss(folder, cause(error))
+        return entries
+
+    def _miss(self, path: str, why: str) -> None:
+        self.unseen = self.unseen or f"{shorten_path(os.path.normpath(path))}: {why}"
+
+
+def _has_wildcard(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name

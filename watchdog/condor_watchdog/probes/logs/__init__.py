@@ -1,0 +1,1 @@
+"""The job's logs: what it has printed since the last tick."""

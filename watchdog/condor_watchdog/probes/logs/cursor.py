@@ -1,0 +1,136 @@
+"""Reads what is new in one log file, in blocks of whole lines."""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from zlib import crc32
+
+from ... import limits
+from ..helper import keep_alive
+
+_CHECKED_BYTES = 256
+_FIRST_BLOCK = 16 * 1024
+_USUAL_BLOCK = 256 * 1024  # stays in the CPU's cache between the read and the search
+_QUICK_SECONDS = 0.1
+
+
+@dataclass
+class Cursor:
+    """A place in a file, which is known by its inode, so that a rename does not lose it."""
+
+    name: str  # under which it was last among the logs
+    inode: int
+    offset: int = 0  # of the first line that has not been read to its end
+    check: int = 0  # of bytes before the offset, which change if the file is written anew
+    size: int = 0
+    still: int = 0  # for how many ticks the size has stood, up to 3
+    skipping: bool = False  # the offset is inside a line that is not to be read
+    mtime: int = 0
+    inherited: bool = False  # it held an earlier run's lines
+
+    def move_to_end(self, descriptor: int, size: int) -> None:
+        self.inherited = size > 0
+        self.offset = self.size = size
+        self.seal(descriptor)
+
+    def seal(self, descriptor: int) -> None:
+        self.check = _checksum(descriptor, self.offset)
+
+    def is_rewritten(self, descriptor: int, size: int) -> bool:
+        return size < self.size or _checksum(descriptor, self.offset) != self.check
+
+    def is_rewritten_alike(self, status: os.stat_result) -> bool:
+        """As `echo alive > log` leaves it."""
+        return not self.inherited and status.st_size == self.size <= _FIRST_BLOCK and status.st_mtime_ns != self.mtime
+
+    def rewind(self) -> None:
+        self.offset, self.still, self.skipping, self.inherited = 0, 0, False, False
+
+
+def _checksum(descriptor: int, offset: int) -> int:
+    length = min(offset, _CHECKED_BYTES)
+    return crc32(os.pread(descriptor, length, 0) + os.pread(descriptor, length, offset - length))
+
+
+class Budget:
+    """What one tick may spend on all logs."""
+
+    def __init__(self) -> None:
+        self.bytes_left = limits.LOG_BYTES
+        self._deadline = time.monotonic() + limits.LOG_SECONDS
+
+    def is_spent(self) -> bool:
+        return self.bytes_left <= 0 or time.monotonic() > self._deadline
+
+
+class Reader:
+    def __init__(self, descriptor: int, size: int, cursor: Cursor, budget: Budget) -> None:
+        self.unfinished = b""  # a last line without its end
+        self.cut_a_line = False
+        self.behind = False
+        self._descriptor = descriptor
+        self._size = size
+        self._cursor = cursor
+        self._budget = budget
+
+    def blocks(self) -> Iterator[tuple[bytes, bool]]:
+        """Each with whether its lines are whole. The first block is read even when the budget is spent."""
+        cursor, length = self._cursor, _FIRST_BLOCK
+        if self._size - cursor.offset > _USUAL_BLOCK:
+            _keep_freed_memory()
+        while cursor.offset < self._size:
+            began = time.monotonic()
+            data = os.pread(self._descriptor, min(length, self._size - cursor.offset), cursor.offset)
+            self._budget.bytes_left -= len(data)
+            end = data.rfind(b"\n") + 1
+            end = max(end, data.rfind(b"\r", end) + 1)
+            if not data:
+                return
+            if end:
+                start = _first_line_end(data) if cursor.skipping else 0
+                cursor.offset += end
+                cursor.skipping = False
+                yield data[start:end], True
+            elif data.count(0) == len(data):  # a hole, as truncation under a writer leaves
+                cursor.offset = self._next_data(cursor.offset + len(data))
+            elif cursor.skipping:
+                cursor.offset += len(data)
+                self.cut_a_line = True
+            elif cursor.offset + len(data) == self._size:
+                self.unfinished = data
+                return
+            elif length <= limits.LINE_BYTES:
+                length = limits.LINE_BYTES + 1
+                continue
+            else:
+                cursor.offset += len(data)
+                cursor.skipping = self.cut_a_line = True
+                yield data, False
+            keep_alive()
+            if cursor.offset < self._size and self._budget.is_spent():
+                self.behind = True
+                return
+            # Blocks stay small under a slow pattern, so that the budget is kept.
+            length = min(2 * length, _USUAL_BLOCK) if time.monotonic() - began < _QUICK_SECONDS else _FIRST_BLOCK
+
+    def _next_data(self, offset: int) -> int:
+        try:
+            return min(self._size, os.lseek(self._descriptor, offset, os.SEEK_DATA))
+        except OSError as error:
+            return self._size if error.errno == errno.ENXIO else offset
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands freed blocks back to the kernel, and faulting them in again costs more than the read.
+
+    It stops doing so up to the size of the largest allocation that it has freed. This one is never touched.
+    """
+    bytes(16 * _USUAL_BLOCK)
+
+
+def _first_line_end(data: bytes) -> int:
+    return min(at for at in (data.find(b"\n"), data.find(b"\r")) if at >= 0) + 1

@@ -1,0 +1,197 @@
+"""Follows the job's logs through rotation and truncation. Only helpers call this."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from io import FileIO
+
+from ... import limits
+from ...condor.job import Job
+from ...settings.common import LOG_FILES
+from ...settings.setting import Options, Role
+from ...text import cause, shorten_path
+from ..files.search import Search
+from ..files.view import View
+from .cursor import Budget, Cursor, Reader
+from .lines import Scanner, tidy
+from .news import LogMemory, LogNews, has_log_pattern
+
+_STILL_TICKS = 2
+_ROTATED_PER_LOG = 2
+_TAIL_ONLY_BYTES = 256 * 1024
+# A process's start is known to 10 ms, and a file's times lag by up to a scheduler tick.
+_START_BLUR = 0.011
+
+
+def note_sizes(view: View, job: Job, options: Options) -> list[Cursor]:
+    follower = _Follower(view, job, options, LogMemory(), None)
+    # A file that is being transferred would be caught half-way.
+    arriving = (job.scratch + "/",) if job.receives_files else ()
+    return [
+        follower.note_size(path, status) for path, status in follower.find().values() if not path.startswith(arriving)
+    ]
+
+
+def read_logs(view: View, job: Job, options: Options, memory: LogMemory, started: float | None) -> LogNews:
+    """`started` is the epoch time of the run's first process, where known."""
+    return _Follower(view, job, options, memory, started).follow()
+
+
+class _Follower:
+    def __init__(self, view: View, job: Job, options: Options, memory: LogMemory, started: float | None) -> None:
+        self.memory = memory
+        self._view = view
+        self._job = job
+        self._options = options
+        self._started = started
+        self._scanner = Scanner(options, memory.values, memory.tail)
+        self._news = self._scanner.news
+        self._budget = Budget()
+
+    def find(self) -> dict[int, tuple[str, os.stat_result]]:
+        """By inode, the one written last coming last."""
+        found = {}
+        for name in self._options[LOG_FILES] or self._job.outputs:
+            search = Search(self._view, self._job.user_log)
+            for path, status in search.files(name, is_glob=bool(self._options[LOG_FILES])):
+                if stat.S_ISREG(status.st_mode):
+                    found[hash((status.st_dev, status.st_ino))] = (path, status)
+                else:
+                    self._miss(path, "it is no regular file")
+            self._news.unseen = self._news.unseen or search.unseen
+        if len(found) > limits.LOG_FILES:
+            self._miss("WatchdogLogFiles", f"only {limits.LOG_FILES} files are read")
+        kept = sorted(found.items())[: limits.LOG_FILES]
+        return dict(sorted(kept, key=lambda item: item[1][1].st_mtime_ns))
+
+    def follow(self) -> LogNews:
+        memory, news = self.memory, self._news
+        logs = self.find()
+        if not (self._options[LOG_FILES] or self._job.outputs):
+            news.unseen = "stdout and stderr are streamed or /dev/null, and WatchdogLogFiles names no other log"
+        news.readable = not news.unseen
+        memory.unfinished = []
+        known, cursors = list(memory.cursors), []
+        current = [(path, status, _take(known, path, status.st_ino)) for path, status in logs.values()]
+        for cursor in self._latest_rotated(known):  # first, since they hold the older lines
+            try:
+                if moved_to := self._find_moved(cursor):
+                    self._read(moved_to, cursor)
+                    cursors.append(cursor)
+            except OSError:
+                cursors.append(cursor)  # it may answer again, and must not be taken for a new log then
+        for path, status, found in current:
+            cursor = found or Cursor(path, status.st_ino)
+            cursor.name = path
+            try:
+                self._read(path, cursor, is_new=not found)
+                news.readable, found = True, cursor
+            except FileNotFoundError:
+                pass
+            except OSError as error:
+                self._miss(path, cause(error))
+            cursors += [found] if found else []
+        memory.cursors, memory.tail, memory.looked = cursors, self._scanner.tail, memory.looked or not news.unseen
+        memory.values = dict(list(memory.values.items())[-limits.LOG_FILES :])
+        news.repeated_line = self._scanner.repeated_line()
+        return news
+
+    def note_size(self, path: str, status: os.stat_result) -> Cursor:
+        cursor = Cursor(path, status.st_ino)
+        with self._open(path) as file:
+            cursor.move_to_end(file.fileno(), status.st_size)
+        return cursor
+
+    def _open(self, path: str) -> FileIO:
+        """Without waiting, should a FIFO have taken the file's place."""
+        return FileIO(os.open(self._view.root + path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
+
+    @staticmethod
+    def _latest_rotated(cursors: list[Cursor]) -> list[Cursor]:
+        by_name: dict[str, list[Cursor]] = {}
+        for cursor in cursors:
+            by_name.setdefault(cursor.name, []).append(cursor)
+        return [cursor for same in by_name.values() for cursor in same[-_ROTATED_PER_LOG:]][-limits.LOG_FILES :]
+
+    def _find_moved(self, cursor: Cursor) -> str:
+        folder = os.path.dirname(cursor.name)
+        self._view.check(folder)
+        try:
+            with os.scandir(self._view.root + folder) as listing:
+                for _, entry in zip(range(limits.FOLDER_ENTRIES), listing):
+                    if entry.inode() == cursor.inode and entry.is_file(follow_symlinks=False):
+                        path = os.path.join(folder, entry.name)
+                        with self._open(path) as file:  # the inode of a deleted log may be another file's by now
+                            size = os.fstat(file.fileno()).st_size
+                            return "" if cursor.is_rewritten(file.fileno(), size) else path
+        except FileNotFoundError:
+            pass
+        return ""
+
+    def _read(self, path: str, cursor: Cursor, is_new: bool = False) -> None:
+        with self._open(path) as file:
+            descriptor = file.fileno()
+            status = os.fstat(descriptor)
+            if is_new and status.st_size and not self._is_this_runs(descriptor):
+                cursor.move_to_end(descriptor, status.st_size)
+            self._note_change(cursor, descriptor, status)
+            reader = Reader(descriptor, status.st_size, cursor, self._budget)
+            for block, whole in reader.blocks():
+                self._scanner.feed(cursor.name, block, whole)
+            cursor.seal(descriptor)
+        if reader.unfinished:
+            self.memory.unfinished = self._scanner.last_lines(tidy(reader.unfinished))
+            if cursor.still == _STILL_TICKS:
+                self._scanner.feed(cursor.name, reader.unfinished, whole=False)
+        if reader.behind:
+            cursor.still = 0
+            self._miss(path, "it has more new lines than one tick reads")
+        elif reader.cut_a_line and has_log_pattern(self._options):
+            self._miss(path, f"a line was read only to its first {limits.LINE_BYTES} bytes")
+
+    def _note_change(self, cursor: Cursor, descriptor: int, status: os.stat_result) -> None:
+        size, progress = status.st_size, self._options.one_with_role(Role.LOG_COUNTER)
+        every_line_counts = progress is not None and not progress.groups
+        rewritten = cursor.is_rewritten(descriptor, size) or (every_line_counts and cursor.is_rewritten_alike(status))
+        if rewritten:
+            cursor.rewind()
+        changed = rewritten or size != cursor.size
+        self._news.grew |= changed
+        cursor.size, cursor.mtime = size, status.st_mtime_ns
+        cursor.still = 0 if changed else min(cursor.still + 1, _STILL_TICKS + 1)
+        if not has_log_pattern(self._options) and size - cursor.offset > _TAIL_ONLY_BYTES:
+            cursor.offset, cursor.skipping = size - _TAIL_ONLY_BYTES, True
+
+    def _is_this_runs(self, descriptor: int) -> bool:
+        job = self._job
+        if job.outputs_fresh and not self._options[LOG_FILES]:
+            return True
+        outputs = [found for path in job.outputs for found in Search(self._view, "").files(path, is_glob=False)]
+        if job.outputs_fresh and any(os.path.samestat(os.fstat(descriptor), status) for _, status in outputs):
+            return True
+        from ...linux.birth import birth_time
+
+        born = birth_time(descriptor)
+        if born is None or self._started is None or born > time.time() + 1:  # a file server's clock may be off
+            return self.memory.looked
+        if job.launched is not None or abs(born - self._started) > _START_BLUR:
+            return born >= self._started
+        # Too close to tell. But the starter creates stdout after the last transfer and just before the start.
+        for output, _ in outputs[:1]:
+            with self._open(output) as file:
+                opened = birth_time(file.fileno())
+            return opened is not None and born > opened > self._started - 1
+        return False
+
+    def _miss(self, path: str, why: str) -> None:
+        self._news.unseen = self._news.unseen or f"{shorten_path(path)}: {why}"
+
+
+def _take(cursors: list[Cursor], path: str, inode: int) -> Cursor | None:
+    """Remove and return the file's cursor. Inodes of two file systems may be equal, so the same name comes first."""
+    found = sorted((cursor for cursor in cursors if cursor.inode == inode), key=lambda cursor: cursor.name != path)
+    if found:
+        cursors.remove(found[0])
+    return found[0] if found else None

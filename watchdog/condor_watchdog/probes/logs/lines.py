@@ -1,0 +1,134 @@
+"""Applies the job's patterns to what it has logged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ... import limits
+from ...decoding import decode
+from ...settings.common import IGNORE_PATTERN, LOG_LINES, START_PATTERN
+from ...settings.patterns import Match, Pattern
+from ...settings.setting import Options, Role
+from ...text import shorten
+from .news import LogNews, Matches
+
+_TERMINAL_CODES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])"
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_REPEATS = 3
+_TAIL_CHARACTERS = 300
+_TAIL_BYTES = 128 * 1024
+_VALUE_CHARACTERS = 1000
+
+
+def tidy(block: bytes) -> bytes:
+    """UTF-8 lines that end in a newline, without colour codes or NUL bytes."""
+    if b"\0" in block:
+        block = block.replace(b"\0", b"")
+    if b"\r" in block:
+        block = block.replace(b"\r", b"\n")
+    if b"\x1b" in block:
+        block = re.sub(_TERMINAL_CODES, b"", block)
+    if not block.isascii():
+        for mark in _BYTE_ORDER_MARKS:
+            block = block.removeprefix(mark)
+        block = _as_utf8(block)
+    return block if block.endswith(b"\n") else block + b"\n"
+
+
+def _as_utf8(block: bytes) -> bytes:
+    """RE2's dot matches no byte that is not UTF-8. Programs that share a log may differ in their encoding."""
+    if _is_utf8(block):
+        return block
+    lines = block.split(b"\n")
+    foreign = [index for index, line in enumerate(lines) if not _is_utf8(line)]
+    for index, text in zip(foreign, decode(b"\n".join(lines[index] for index in foreign)).split("\n")):
+        lines[index] = text.encode()
+    return b"\n".join(lines)
+
+
+def _is_utf8(data: bytes) -> bool:
+    return len(data.decode(errors="ignore").encode()) == len(data)
+
+
+class Scanner:
+    def __init__(self, options: Options, values: dict[str, str], tail: list[str]) -> None:
+        self.news = LogNews()
+        self.values = values  # the latest progress value of each log
+        self.tail = tail
+        self._patterns: dict[str, Pattern] = options.with_role(Role.LOG_LINES)
+        self._counter: Pattern | None = options.one_with_role(Role.LOG_COUNTER)
+        self._start, self._ignore = options[START_PATTERN], options[IGNORE_PATTERN]
+        self._tail_length = max(min(options[LOG_LINES], limits.LOG_LINES), _REPEATS if self._counter else 0)
+
+    def feed(self, log: str, raw: bytes, whole: bool = True) -> None:
+        """`whole` is false for a line that has lost its end, or not got it yet."""
+        block, news = tidy(raw), self.news
+        last_matches = []
+        for name, pattern in self._patterns.items():
+            if first := self._first(pattern, block):
+                last_matches.append(self._last(pattern, block, first))
+                earliest = news.matches[name].first if name in news.matches else first.excerpt()
+                news.matches[name] = Matches(earliest, last_matches[-1].excerpt())
+        if last_matches:
+            news.match = max(last_matches, key=lambda match: match.position).excerpt()
+        if self._start and not news.started:
+            news.started = self._first(self._start, block) is not None
+        if whole and self._counter:
+            self._follow_progress(self._counter, log, block)
+        if whole and self._tail_length:
+            self.tail = (self.tail + self.last_lines(block))[-self._tail_length :]
+
+    def last_lines(self, block: bytes) -> list[str]:
+        lines: list[str] = []
+        for line in reversed(block[block.rfind(b"\n", 0, max(0, len(block) - _TAIL_BYTES)) + 1 :].split(b"\n")):
+            if len(lines) == self._tail_length:
+                break
+            if line.strip() and not self._is_ignored(line):
+                lines.append(shorten(line[: 4 * _TAIL_CHARACTERS].decode(errors="ignore"), _TAIL_CHARACTERS))
+        return lines[::-1]
+
+    def repeated_line(self) -> str | None:
+        """The last line, if those before it differ from it in their numbers only."""
+        latest = self.tail[-_REPEATS:]
+        alike = len(latest) == _REPEATS and len({re.sub("[0-9]+", "", line) for line in latest}) == 1
+        return latest[-1] if alike else None
+
+    def _follow_progress(self, pattern: Pattern, log: str, block: bytes) -> None:
+        last = None
+        for last in self._matches(pattern, block):
+            if self.news.progressed or not pattern.groups or _value(last) != self.values.get(log):
+                self.news.progressed = True
+                last = self._last(pattern, block, last)  # the matches in between can change nothing now
+                break
+        if last:
+            self.news.progress_line = last.excerpt()
+            if pattern.groups:
+                self.values.pop(log, None)
+                self.news.progress_value = self.values[log] = _value(last)
+
+    def _is_ignored(self, line: bytes) -> bool:
+        return self._ignore is not None and self._ignore.matches(line)
+
+    def _matches(self, pattern: Pattern, block: bytes, start: int = 0) -> Iterator[Match]:
+        return (match for match in pattern.search(block, start) if not self._is_ignored(match.line))
+
+    def _first(self, pattern: Pattern, block: bytes) -> Match | None:
+        return next(self._matches(pattern, block), None)
+
+    def _last(self, pattern: Pattern, block: bytes, known: Match) -> Match:
+        """Looks at ever longer ends of the block, so that a million matches cost no more than a few."""
+        reach = 512
+        while True:
+            start = max(known.position, block.rfind(b"\n", 0, max(0, len(block) - reach)) + 1)
+            last = None
+            for last in self._matches(pattern, block, start):  # noqa: B007
+                pass
+            if last or start == known.position:
+                return last or known
+            reach *= 8
+
+
+def _value(match: Match) -> str:
+    # An optional group, or one of several alternatives, may take no part: the whole line stands in for it.
+    return (match.line if match.group is None else match.group).decode(errors="replace")[:_VALUE_CHARACTERS]

@@ -1,0 +1,56 @@
+"""Reads what is new in the job's logs, and applies its patterns."""
+
+from __future__ import annotations
+
+import time
+
+from ...settings.common import IGNORE_PATTERN, LOG_FILES
+from ...settings.setting import Options
+from ..base import FileProbe, Scene, Unseen
+from ..files.views import jobs_view, own_view
+from ..presence import Presence
+from .news import LogMemory, LogNews, reads_logs
+
+
+class Logs(FileProbe[LogNews, LogMemory]):
+    name = "logs"
+    subject = "WatchdogLogFiles"
+    reading_kind, memory_kind = LogNews, LogMemory
+    settings = (LOG_FILES, IGNORE_PATTERN)
+
+    @classmethod
+    def is_wanted(cls, options: Options) -> bool:
+        return reads_logs(options)
+
+    def look(self, scene: Scene, memory: LogMemory) -> LogNews:
+        from .follow import read_logs
+
+        job, options, first = scene.job, scene.options, scene.readings[Presence].first
+        if memory.run_started is None and first:
+            memory.run_started = time.time() - first.age()
+        view = jobs_view(scene) if options[LOG_FILES] else own_view(scene)
+        news = read_logs(view, job, options, memory, job.launched or memory.run_started)
+        news.latest_value = next(reversed(memory.values.values()), None)
+        news.last_lines = [*memory.tail, *memory.unfinished]
+        if news.unseen:
+            scene.gaps.append(Unseen(self.subject, news.unseen))
+        return news
+
+    def without_answer(self, scene: Scene, why: str) -> LogNews:
+        """A line that has matched before still stands."""
+        scene.gaps.append(Unseen(self.subject, f"a log: {why}"))
+        return LogNews(unseen=f"a log: {why}", readable=False)
+
+
+class LogSizes(FileProbe[int, LogMemory]):
+    """Before the job starts: whatever its logs gain from here on is this run's. Returns how many there are."""
+
+    name, subject = Logs.name, Logs.subject
+    reading_kind, memory_kind = int, LogMemory
+
+    def look(self, scene: Scene, memory: LogMemory) -> int:
+        from .follow import note_sizes
+
+        if not (memory.looked or memory.cursors):
+            memory.cursors = note_sizes(own_view(scene), scene.job, scene.options)
+        return len(memory.cursors)

@@ -1,0 +1,1 @@
+"""The job's processes: which they are, and what they did since the last tick."""

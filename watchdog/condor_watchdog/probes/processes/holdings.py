@@ -1,0 +1,81 @@
+"""The files, sockets and current folders of the job's processes, read without touching any of them."""
+
+from __future__ import annotations
+
+from ... import limits
+from ...linux.proc import Proc
+from .samples import Holdings
+
+
+def read_holdings(proc: Proc, pids: set[int], active: set[int], before: Holdings) -> Holdings:
+    """A process that has not run has opened and closed nothing, so only the active ones are read again."""
+    if not active and all(_owner(link) in pids for link in _links(before)):
+        return before
+    idle = pids - active
+
+    def kept(entries: dict[str, str]) -> dict[str, str]:
+        return {key: link for key, link in entries.items() if _owner(link) in idle}
+
+    holdings = Holdings(kept(before.files), kept(before.sockets), kept(before.folders))
+    _add(proc, active, holdings)
+    # Each entry names one owner. Where that one has let go, an idle process may still hold it.
+    dropped = before.files.keys() - holdings.files.keys() or before.sockets.keys() - holdings.sockets.keys()
+    if dropped or before.folders.keys() - holdings.folders.keys() or not before.complete:
+        _add(proc, idle, holdings)
+    return holdings
+
+
+def _links(holdings: Holdings) -> list[str]:
+    return [*holdings.files.values(), *holdings.sockets.values(), *holdings.folders.values()]
+
+
+def _owner(link: str) -> int:
+    return int(link.partition("/")[0])
+
+
+def _add(proc: Proc, pids: set[int], holdings: Holdings) -> None:
+    seen = 0
+    for pid in sorted(pids):
+        if folder := proc.link(f"{pid}/cwd"):
+            _note(holdings, holdings.folders, folder, f"{pid}/cwd", limits.OPEN_FILES)
+        for number, target in proc.descriptors(pid).items():
+            seen += 1
+            if target.startswith("socket:["):
+                _note(holdings, holdings.sockets, target[8:-1], f"{pid}/fd/{number}", limits.SOCKETS)
+            elif target not in holdings.files and _may_show_life(target) and proc.is_for_writing(pid, number):
+                _note(holdings, holdings.files, target, f"{pid}/fd/{number}", limits.OPEN_FILES)
+        if seen > limits.DESCRIPTORS:
+            holdings.complete = False
+            return
+
+
+def _note(holdings: Holdings, entries: dict[str, str], key: str, link: str, most: int) -> None:
+    if len(entries) < most:
+        entries.setdefault(key, link)
+    elif key not in entries:
+        holdings.complete = False
+
+
+def _may_show_life(target: str) -> bool:
+    if target.startswith(("/dev/", "/proc/", "/sys/")):
+        return target.startswith("/dev/shm/")
+    return target.startswith("/") and "/hsperfdata_" not in target  # an idle JVM keeps that one changing
+
+
+def count_tcp(proc: Proc, holdings: Holdings) -> dict[str, int] | None:
+    """None where the job has TCP sockets whose traffic cannot be counted."""
+    if not holdings.sockets:
+        return {}
+    from ...linux import tcp
+
+    inodes = {int(inode) for inode in holdings.sockets}
+    networks = {proc.link(f"{pid}/ns/net"): pid for pid in set(map(_owner, holdings.sockets.values()))}
+    try:
+        totals = tcp.payload_bytes(inodes)
+        networks.pop(proc.link("self/ns/net"), None)
+    except OSError:
+        totals = {}
+    for pid in networks.values():  # sock_diag sees our own network namespace only
+        if inodes & tcp.parse_inodes(proc.read_all(f"{pid}/net/tcp") + proc.read_all(f"{pid}/net/tcp6")):
+            return None
+    return totals

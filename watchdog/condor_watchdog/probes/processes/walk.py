@@ -1,0 +1,145 @@
+"""Finds all of the job's processes and reads their counters: its CPU, its I/O, and which threads have run."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ... import limits
+from ...linux.cgroup import separate_cgroup
+from ...linux.discovery import Kinship, pids_since
+from ...linux.proc import DENIED, Denied, Gone, Proc, Stat, exists
+from ...storage.folder import StateFolder
+from ..helper import NoAnswer, ask_helper
+from .activity import has_run
+from .holdings import count_tcp, read_holdings
+from .samples import JobSample, Process, Thread
+
+
+class PartlyHidden(Exception):
+    """Only part of the job could be seen."""
+
+
+def sample_job(
+    proc: Proc, first: Stat, scratch: str, folder: StateFolder, before: JobSample | None, search_all: bool = False
+) -> JobSample:
+    """The tree under the job's first process, its cgroup, and its orphans among the processes new since `before`."""
+    earlier = before or JobSample(last_pid=first.pid)
+    sample = JobSample(last_pid=proc.last_pid())
+    walk = _Walk(proc, earlier)
+    # Youngest first: once a child is found gone, its parent's counters include it.
+    for known in reversed(earlier.processes):
+        walk.add(known.pid, known.started)
+    walk.add(first.pid, first.started)
+    kinship = Kinship(proc, first, scratch)
+    cgroup = separate_cgroup(proc, first)
+    if cgroup:
+        others = [stat for pid in cgroup.pids if pid not in walk.processes and (stat := proc.find(pid))]
+        neighbours = set(cgroup.pids)
+        if not any(kinship.is_stranger(other, neighbours) for other in others):
+            sample.cgroup_cpu = cgroup.cpu
+            for other in others:
+                walk.add(other.pid, other.started)
+    candidates = proc.numbers() if search_all else pids_since(proc, earlier.last_pid, sample.last_pid)
+    _add_orphans(walk, kinship, candidates, first, folder)
+    sample.processes = sorted(walk.processes.values(), key=lambda process: (process.started, process.pid))
+    sample.threads = walk.threads
+    sample.holdings = read_holdings(proc, set(walk.processes), walk.active, earlier.holdings)
+    sample.tcp = count_tcp(proc, sample.holdings)
+    return sample
+
+
+def _add_orphans(walk: _Walk, kinship: Kinship, pids: list[int], first: Stat, folder: StateFolder) -> None:
+    found = (walk.proc.find(pid) for pid in pids if pid not in walk.processes and pid != walk.own_pid)
+    younger = sorted((stat for stat in found if stat and stat.started >= first.started), key=lambda stat: stat.started)
+    possible = []
+    for stat in younger:
+        if stat.parent in walk.processes or kinship.is_obvious(stat):
+            walk.add(stat.pid, stat.started)
+        elif kinship.is_possible(stat):
+            possible.append(stat.pid)
+    if not possible:
+        return
+    try:
+        marked = set(ask_helper(folder, "orphans", list[int], lambda: kinship.marked(possible)))
+    except NoAnswer as why:
+        raise PartlyHidden(f"the search for the job's orphans failed: {why}") from None
+    for stat in younger:
+        if stat.pid in marked or stat.parent in walk.processes:
+            walk.add(stat.pid, stat.started)
+
+
+class _Walk:
+    """Reads processes and their descendants. Of a thread that has not run, little needs reading again."""
+
+    def __init__(self, proc: Proc, earlier: JobSample) -> None:
+        self.proc = proc
+        self.own_pid = os.getpid()
+        self.processes: dict[int, Process] = {}
+        self.threads: list[Thread] = []
+        self.active: set[int] = set()
+        self._old_processes = {process.pid: process for process in earlier.processes}
+        self._old_threads = {thread.tid: thread for thread in earlier.threads}
+        self._deadline = time.monotonic() + limits.SAMPLE_SECONDS
+
+    def add(self, root: int, started: int) -> None:
+        pending = [root]
+        while pending:
+            pid = pending.pop()
+            if pid in self.processes or pid == self.own_pid:
+                continue
+            try:
+                stat = self.proc.stat(pid)
+                if pid != root or stat.started == started:
+                    pending += self._read(stat)
+            except Gone:
+                if exists(pid) and self.proc.find(pid) is None and exists(pid):
+                    raise PartlyHidden(f"/proc hides pid {pid}") from None
+            except Denied:
+                raise PartlyHidden(f"the kernel denies the /proc files of pid {pid}") from None
+
+    def _read(self, stat: Stat) -> list[int]:
+        """Returns the children that may be new."""
+        pid = stat.pid
+        if len(self.threads) + stat.threads > limits.THREADS:
+            raise PartlyHidden(f"the job has more than {limits.THREADS} threads")
+        old = self._old_processes.get(pid)
+        if old and old.started != stat.started:
+            old = None
+        children: list[int] = []
+        for tid in [pid] if stat.threads == 1 else self.proc.numbers(f"{pid}/task"):
+            try:
+                children += self._read_thread(stat, tid, self._old_threads.get(tid) if old else None)
+            except Gone:
+                self.active.add(pid)
+        written = old.written if old else DENIED
+        if pid in self.active:
+            written = max(written, self.proc.io(str(pid))[1])  # the counters of a process that is ending are denied
+        self.processes[pid] = Process(
+            pid=pid,
+            parent=stat.parent,
+            started=stat.started,
+            name=stat.name,
+            state=stat.state,
+            cpu=stat.user + stat.system,
+            child_cpu=stat.child_cpu,
+            faults=stat.faults,
+            child_faults=stat.child_faults,
+            ignores_children=stat.ignores_children,
+            written=written,
+        )
+        return children
+
+    def _read_thread(self, process: Stat, tid: int, old: Thread | None) -> list[int]:
+        if time.monotonic() > self._deadline:
+            raise PartlyHidden(f"reading the job's processes takes more than {limits.SAMPLE_SECONDS} s")
+        pid = process.pid
+        stat = process if process.threads == 1 else self.proc.stat(pid, tid)
+        counted = (tid, pid, stat.state, *self.proc.run_counters(pid, tid), stat.user, stat.system)
+        thread = Thread(*counted, old.read if old else DENIED)
+        if not has_run(old, thread):
+            self.threads.append(thread)
+            return []
+        self.threads.append(Thread(*counted, self.proc.io(f"{pid}/task/{tid}")[0]))
+        self.active.add(pid)
+        return self.proc.children(pid, tid)

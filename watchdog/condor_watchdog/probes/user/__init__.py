@@ -1,0 +1,1 @@
+"""The user's own script, which the setting WatchdogProbe names."""

@@ -1,0 +1,111 @@
+"""Runs the user's own script, and makes what it can of the output."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import time
+from dataclasses import dataclass, field
+
+import psutil
+
+from ... import limits
+from ...condor.ad import is_name, literal
+from ...condor.job import Job
+from ...condor.quoting import old_syntax
+from ...decoding import decode
+from ...linux.pipes import pipe_with
+from ...linux.signals import signal_all
+from ...storage.codec import restore
+from ...storage.folder import StateFolder
+from ...text import cause, shorten, shorten_path
+from ..helper import keep_alive, run_helper
+
+_PR_SET_CHILD_SUBREAPER = 36
+_LONGEST_NAME = 64
+
+
+@dataclass
+class Outcome:
+    values: dict[str, str] = field(default_factory=dict)
+    failure: str = ""
+
+
+def run_script(job: Job, name: str, folder: StateFolder) -> tuple[dict[str, str], str]:
+    """Its values as ClassAd text, and the problem if any."""
+    answers = run_helper(folder, "probe", lambda: [_run(job, name)], limits.PROBE_SECONDS + 3)
+    outcome = restore(Outcome, answers.values[0]) if answers.values else Outcome(failure=answers.failure)
+    return outcome.values, outcome.failure and f"WatchdogProbe {shorten_path(name)}: {outcome.failure}"
+
+
+def parse_output(output: bytes) -> Outcome:
+    outcome = Outcome()
+    for line in decode(output.replace(b"\0", b"")).split("\n"):
+        name, _, text = (part.strip() for part in line.partition("="))
+        if not line.strip() or name.startswith("#"):
+            continue
+        try:
+            value = literal(text if is_name(name) and len(name) <= _LONGEST_NAME else "")
+        except ValueError:
+            outcome.failure = outcome.failure or f"a line is no Name = literal: {shorten(line.strip(), 60)}"
+            continue
+        name = next((known for known in outcome.values if known.lower() == name.lower()), name)
+        if name in outcome.values or len(outcome.values) < limits.PROBE_VALUES:
+            outcome.values[name] = old_syntax(value)
+        else:
+            outcome.failure = outcome.failure or f"it gave more than {limits.PROBE_VALUES} values"
+    return outcome
+
+
+def _run(job: Job, name: str) -> Outcome:
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # what it leaves behind must not pass for the job
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    with open(pipe_with(job.ad.to_text()), "rb") as stdin:
+        try:
+            script = subprocess.Popen(
+                [os.path.join(job.iwd, name)],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                cwd=job.iwd,
+                # Ours is the daemon's, with its session keys.
+                env={"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "_CONDOR_SCRATCH_DIR": job.scratch},
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Outcome(failure=f"it cannot be run: {cause(error)}")
+    try:
+        return _collect(script)
+    finally:
+        _end_descendants()
+
+
+def _collect(script: subprocess.Popen[bytes]) -> Outcome:
+    assert script.stdout
+    output, open_pipes = b"", [script.stdout.fileno()]
+    deadline = time.monotonic() + limits.PROBE_SECONDS
+    while len(output) <= limits.PROBE_OUTPUT_BYTES:
+        keep_alive()
+        status = script.poll()
+        if select.select(open_pipes, [], [], 0.05 if status is None else 0)[0]:
+            data = os.read(open_pipes[0], 1 << 16)
+            output += data
+            open_pipes = open_pipes if data else []
+        elif status is not None:
+            failure = f"it exited with status {status}" if status > 0 else f"it died of signal {-status}"
+            return Outcome(failure=failure) if status else parse_output(output)
+        if time.monotonic() > deadline:
+            return Outcome(failure=f"it timed out after {limits.PROBE_SECONDS} s")
+    return Outcome(failure=f"it printed more than {limits.PROBE_OUTPUT_BYTES} bytes")
+
+
+def _end_descendants() -> None:
+    for _ in range(10):  # one may fork while another is ended
+        descendants = psutil.Process().children(recursive=True)
+        if not descendants:
+            return
+        signal_all(descendants, signal.SIGKILL)
+        psutil.wait_procs(descendants, timeout=0.1)

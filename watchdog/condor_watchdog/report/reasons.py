@@ -1,0 +1,20 @@
+"""The sentence of `Reason`: what was seen against which limit, and what the job waits for."""
+
+from __future__ import annotations
+
+from ..rules import RULES
+from ..rules.base import Finding
+from ..text import shorten
+
+
+def compose(rule: str, findings: dict[str, Finding], require: str, wait: str) -> str:
+    texts = [findings[rule].text]
+    if require == "all" and not RULES[rule].fires_alone:
+        others = [each.text for name, each in findings.items() if name != rule and not RULES[name].fires_alone]
+        texts += [text[:1].lower() + text[1:] if text[1:2].islower() else text for text in others]
+    return "; ".join(texts) + (f": {wait}" if wait else "")
+
+
+def of_nodes(waits: dict[int, str]) -> str:
+    """What the first few nodes of a parallel job wait for."""
+    return "; ".join([f"on node {node} {shorten(text, 250)}" for node, text in waits.items() if text][:3])

@@ -1,0 +1,1 @@
+"""The ways in. Each builds a Job and calls the one tick."""

@@ -1,0 +1,1 @@
+"""`condor_watchdog run`: a command, watched from beside it."""

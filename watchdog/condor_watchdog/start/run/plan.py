@@ -1,0 +1,92 @@
+"""Makes a job of a command: from flags and a submit file, and inside HTCondor from the job's own ad."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+from dataclasses import dataclass
+
+from ...cli.terminal import CommandError
+from ...condor.ad import Ad
+from ...condor.job import Job, read_job
+from ...condor.quoting import quote
+from ...condor.site import Site, read_site, site_path
+from ...engine.options import TABLE, read_options
+from ...linux.proc import Proc
+from ...probes.logs.news import reads_logs
+from ...settings import kinds
+from ...settings.common import LOG_FILES, WATCHDOG
+from ...settings.setting import PREFIX, Options
+
+
+@dataclass
+class Plan:
+    job: Job
+    options: Options
+    environment: dict[str, str]  # the command's
+    copies: list[str]  # where stdout and stderr are to be copied, if the patterns need that
+    in_job: bool
+    interval: float
+    kill: bool
+    workspace: str
+
+
+def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
+    # As we were given it: Python adds LC_CTYPE to its own.
+    entries = os.fsdecode(Proc().read_all("self/environ")).split("\0")
+    environment = {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    own_ad = _ad_of_surrounding_job()
+    ad = own_ad or Ad.parse(f'MyType = "Job"\nJobStatus = 2\nJobCurrentStartDate = {int(time.time())}'.encode())
+    if arguments.submit:
+        from ...cli.submit_file import read_submit_file
+
+        described = read_submit_file(arguments.submit)[0].ad
+        for name in described.names():
+            if name.lower().startswith(PREFIX.lower()) or ad.text(name) is None:
+                ad.set(name, described.text(name) or "")
+    _add_flags(arguments, ad)
+    if own_ad is None and (mistakes := read_options(ad, Site()).mistakes):  # in a job they go to its Problem
+        raise CommandError("; ".join(mistakes), 2)
+    options = read_options(ad, read_site(site_path(), ad))
+
+    job = read_job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
+    job.route = "run"
+    job.out_of_sight, job.container = "", False  # we are where the payload is
+    job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run
+    job.iwd = os.getcwd()
+    streams = [os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
+    copies = []
+    if own_ad:
+        job.outputs = list(dict.fromkeys(filter(os.path.isfile, streams)))
+        job.output_hidden = not all(map(os.path.isfile, streams))
+        job.home = job.home or workspace
+    else:
+        if reads_logs(options) and not options[LOG_FILES]:
+            copies = [os.path.join(workspace, name) for name in ("stdout", "stderr")]
+        job.outputs, job.output_hidden, job.outputs_fresh = copies, not copies, True
+        job.node, job.shared_files = None, streams  # our own report goes there, and is no sign of life
+        environment["_CONDOR_SCRATCH_DIR"] = workspace
+    # As the starter does, so that the command's orphans can be recognised.
+    environment[f"_CONDOR_ANCESTOR_{os.getpid()}"] = f"{os.getpid()}:{int(time.time())}:0"
+    return Plan(job, options, environment, copies, own_ad is not None, arguments.interval, arguments.kill, workspace)
+
+
+def _ad_of_surrounding_job() -> Ad | None:
+    try:
+        with open(os.environ["_CONDOR_JOB_AD"], "rb") as file:
+            return Ad.parse(file.read())
+    except (KeyError, OSError):
+        return None
+
+
+def _add_flags(arguments: argparse.Namespace, ad: Ad) -> None:
+    for setting in TABLE:
+        if setting is not WATCHDOG and (given := getattr(arguments, setting.name)):
+            value = ",".join(given) if setting.kind is kinds.PATHS else given[-1]
+            try:
+                setting.parse(value)
+            except ValueError as why:
+                raise CommandError(f"{setting.flag} {value} {why}", 2) from None
+            ad.set(setting.name, quote(value))
+            ad.set(PREFIX, "true")

@@ -1,0 +1,127 @@
+"""The child of `run` that ticks. It is a process of its own, so that no tick delays a signal to the command."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import time
+
+import psutil
+
+from ...cli.terminal import complain
+from ...engine.state import load_state
+from ...engine.tick import tick
+from ...engine.turn import Turn
+from ...linux.proc import Proc
+from ...linux.signals import signal_all
+from ...probes.processes.probe import Processes, ProcessMemory
+from ...report import evidence
+from ...settings.common import WATCHDOG
+from ...storage.folder import StateFolder
+from ...text import cause
+from .plan import Plan
+
+STUCK_STATUS = 124
+_FIRST_TICK_SECONDS = 1.0
+_TERM_SECONDS = 5
+
+
+class Watcher:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._parent = os.getpid()
+        self._told: dict[str, object] = {}
+        # Inside a job this is the hook's folder and lock. The hook leaves a locked job alone, so the two never fight.
+        self._turn = Turn(is_kept=True)
+
+    def watch(self) -> int:
+        plan = self._plan
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+        pause = min(plan.interval, _FIRST_TICK_SECONDS)
+        while plan.options[WATCHDOG]:
+            plan.job.suspended = _sleep_was_disturbed(pause)
+            pause = plan.interval
+            if os.getppid() != self._parent:
+                shutil.rmtree(plan.workspace, ignore_errors=True)
+                break
+            results = self._tick()
+            if not self._command_is_alive():
+                break  # it ended during the tick, whose results then tell of nothing but that
+            if not plan.in_job:  # there our stderr is the job's output, and a report would pass for life
+                self._report(results)
+            if plan.kill and results.get("Stuck"):
+                signal.signal(signal.SIGALRM, signal.SIG_IGN)
+                self._report(results)
+                self._end_command()
+                return STUCK_STATUS
+        return 0
+
+    def finish(self, keep_verdict: bool) -> None:
+        """The job may go on after the command, so a verdict on the command must not stand."""
+        plan = self._plan
+        if plan.in_job and plan.options[WATCHDOG] and not keep_verdict:
+            plan.job.exited, plan.job.suspended = True, False
+            self._tick()
+
+    def _command_is_alive(self) -> bool:
+        command = Proc().find(self._plan.job.pid)
+        return command is not None and not command.has_ended()
+
+    def _tick(self) -> dict[str, object]:
+        job = self._plan.job
+        job.ad.set("JobPid", str(job.pid))
+        return tick(job, self._plan.options, turn=self._turn)
+
+    def _report(self, results: dict[str, object]) -> None:
+        news = {name: value for name, value in results.items() if self._told.get(name) != value}
+        if news.get("Problem"):
+            complain(f"problem: {news['Problem']}")
+        if news.get("Reason"):
+            complain(f"stuck ({results['Rule']}, {results['Code']}): {results['Reason']}")
+            for line in evidence.as_lines(str(results["Evidence"])):
+                complain(f"  {line}")
+        elif "State" in news and (self._told or news["State"] != "ok"):
+            complain(str(news["State"]))
+        for name in (name for name in news if name.startswith("Probe")):
+            complain(f"{name} = {news[name]}")
+        self._told.update(results)
+
+    def _end_command(self) -> None:
+        """With all its descendants, and the orphans that the last tick knew."""
+        job = self._plan.job
+        try:
+            memories = load_state(StateFolder(job.home), job.run)[0].execution.probes
+            sample = memories.get(Processes.name, ProcessMemory()).sample
+        except OSError as error:
+            complain(f"the command's orphans cannot be found: {cause(error)}")
+            sample = None
+        processes = set()
+        for pid in [job.pid, *(each.pid for each in sample.processes)] if sample else [job.pid]:
+            try:
+                process = psutil.Process(pid)
+                processes.update([process, *(process.children(recursive=True) if pid == job.pid else [])])
+            except psutil.Error:
+                pass
+        signal_all(processes, signal.SIGTERM)
+        signal_all(processes, signal.SIGCONT)
+        deadline = time.monotonic() + _TERM_SECONDS
+        while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        signal_all(processes, signal.SIGKILL)
+
+
+def _sleep_was_disturbed(seconds: float) -> bool:
+    """We are suspended along with the job. A SIGCONT tells of that; after a freezer only the lateness does."""
+    began = time.monotonic()
+    continued = signal.sigtimedwait([signal.SIGCONT], seconds) or signal.sigtimedwait([signal.SIGCONT], 0)
+    return bool(continued) or time.monotonic() - began > 2 * seconds + 1
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

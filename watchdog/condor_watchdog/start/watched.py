@@ -1,0 +1,31 @@
+"""The hook's work for a watched job: make a Job of its ad, and tick."""
+
+from __future__ import annotations
+
+import os
+
+from ..condor.ad import Ad
+from ..condor.job import read_job
+from ..condor.site import Site
+from ..engine.options import read_options
+from ..engine.tick import tick
+from ..linux.proc import Proc
+from ..probes.logs.news import reads_logs
+from ..settings.common import LOG_FILES
+
+
+def watch(ad: Ad, site: Site, stdout: int | None) -> None:
+    job, options = read_job(ad, os.environ), read_options(ad, site)
+    if _is_earlier_runs_pid(job.pid, ad):
+        job.pid = 0
+    if job.pid or (job.home and options[LOG_FILES] and reads_logs(options)):
+        tick(job, options, stdout)
+
+
+def _is_earlier_runs_pid(pid: int, ad: Ad) -> bool:
+    """With WantRemoteUpdates, JobPid and JobState are kept in the queue, and come back before the next run starts."""
+    has_no_update_timer = ad.integer("_condor_JOBINFO_MAXINTERVAL") == -1
+    if not (pid and has_no_update_timer and ad.integer("JobStartDate") < ad.integer("JobCurrentStartDate")):
+        return False
+    process = Proc().find(pid)  # the dates come from two machines, so they alone prove nothing
+    return process is None or process.parent != os.getppid()
