@@ -10,7 +10,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..engine.options import TABLE
-from ..settings import values
+from ..settings import kinds, values
 from ..settings.common import WATCHDOG
 from ..text import cause
 from .terminal import CommandError, complain
@@ -18,9 +18,14 @@ from .terminal import CommandError, complain
 _ABOUT = """\
 Finds hung HTCondor jobs and says what they were waiting for. In a submit file:
 
-  +WatchdogStallTimeout = "30m"
-  periodic_hold         = ChirpWatchdogStuck
-  periodic_hold_reason  = ChirpWatchdogReason
+  WatchdogTimeout = 1h
+  WatchdogAction  = hold
+
+Where the access point lacks the watchdog's config file, write instead:
+
+  +WatchdogTimeout     = "1h"
+  periodic_hold        = ChirpWatchdogStuck
+  periodic_hold_reason = ChirpWatchdogReason
 """
 _MODULES = {
     "run": "start.run.command",
@@ -80,12 +85,19 @@ def build_parser() -> argparse.ArgumentParser:
         command(
             "run",
             "run a command and watch it, with or without HTCondor",
-            "--stall-timeout 30s -- ./simulate",
+            "--timeout 30s -- ./simulate",
             "--submit job.sub --kill -- ./simulate",
         )
     )
-    check = command("check", "find mistakes in a submit file's watchdog settings and policy", "job.sub")
-    check.add_argument("file", metavar="FILE", help="the submit file")
+    check = command(
+        "check",
+        "find mistakes in a submit file's watchdog settings and policy",
+        "job.sub",
+        "job.sub --log job.out",
+        "workflow.dag",
+    )
+    check.add_argument("file", metavar="FILE", help="the submit file, or a DAG file for its nodes")
+    check.add_argument("--log", metavar="FILE", help="also try the patterns on this log")
     status = command("status", "list the watched jobs, stuck ones first", "", "12 13.0", "--history --json")
     status.add_argument("jobs", metavar="JOB", nargs="*", type=_job_id, help="a cluster (12) or a job (12.0)")
     status.add_argument("--history", "-history", action="store_true", help="jobs that have left the queue")
@@ -98,6 +110,9 @@ def build_parser() -> argparse.ArgumentParser:
     install = command("install", "put the config in place and reconfigure HTCondor", "--dry-run", "--role execute")
     install.add_argument(
         "--role", action="append", choices=("execute", "access"), help="default: the roles that this machine runs"
+    )
+    install.add_argument(
+        "--via", choices=("hook", "sweep"), help="what starts a tick (default: hook from HTCondor 24.9, else sweep)"
     )
     uninstall = command("uninstall", "take the config out again and reconfigure HTCondor", "")
     for each in (install, uninstall):
@@ -113,8 +128,11 @@ def _add_run_flags(run: argparse.ArgumentParser) -> None:
     run.add_argument("--kill", action="store_true", help="end the command once it is stuck, and exit 124")
     group = run.add_argument_group("settings")
     for setting in (each for each in TABLE if each is not WATCHDOG):
-        metavar = setting.kind.metavar
-        group.add_argument(setting.flag, dest=setting.name, action="append", metavar=metavar, help=setting.help)
+        if setting.kind is kinds.FLAG:
+            group.add_argument(setting.flag, dest=setting.name, action="append_const", const="true", help=setting.help)
+        else:
+            metavar = setting.kind.metavar
+            group.add_argument(setting.flag, dest=setting.name, action="append", metavar=metavar, help=setting.help)
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
