@@ -8,7 +8,7 @@ from .. import limits
 from .ad import Ad, is_name
 
 DEFAULT_PATH = "/etc/condor/watchdog.conf"
-OWN_KEYS = ("AllowTrace", "AllowProbe", "NextHook")
+OWN_KEYS = ("AllowTrace", "AllowProbe", "AllowStacks", "NextHook")
 
 
 class Site:
@@ -19,6 +19,7 @@ class Site:
         self.mistakes: list[str] = []
         self.allow_trace = True
         self.allow_probe = False
+        self.allow_stacks = True
         self.next_hook = ""
 
     def place(self, name: str) -> str:
@@ -46,7 +47,7 @@ def read_site(path: str, job_ad: Ad) -> Site:
 def _unreadable(path: str, why: str) -> Site:
     site = Site(path)
     site.mistakes.append(f"{path} cannot be read: {why}")
-    site.allow_trace = False  # the file may forbid it
+    site.allow_trace = site.allow_stacks = False  # the file may forbid them
     return site
 
 
@@ -67,7 +68,7 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
             site.mistakes.append(f"{path} line {number}: expected Name = value, found {line[:60]}")
             # The line may have been meant to hold a rule back, so the setting that it names counts as bad.
             name, text = (line.replace(":", " ").replace("=", " ").split() or [""])[0], "error"
-            if not name.lower().startswith(("watchdog", "allowtrace")):
+            if not name.lower().startswith(("watchdog", "allowtrace", "allowstacks")):
                 continue
         elif not name.lower().startswith("watchdog") and name.lower() not in map(str.lower, OWN_KEYS):
             site.mistakes.append(f"{path} line {number}: {name} is no key of the site file")
@@ -76,6 +77,7 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
         site.lines[name.lower()] = number
     site.allow_trace = _own_key(site, "AllowTrace", True, job_ad) is True
     site.allow_probe = _own_key(site, "AllowProbe", False, job_ad) is True
+    site.allow_stacks = _own_key(site, "AllowStacks", True, job_ad) is True
     site.next_hook = str(_own_key(site, "NextHook", "", job_ad) or "")
     return site
 

@@ -1,0 +1,1 @@
+"""The stacks of a stuck job, read without a debugger or a signal."""
