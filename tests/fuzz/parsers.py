@@ -1,9 +1,11 @@
 """`make fuzz`: coverage-guided fuzzing of the parsers that we wrote. SECONDS_EACH sets the time for each."""
 
 import contextlib
+import io
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import atheris
@@ -16,11 +18,13 @@ with atheris.instrument_imports(include=["condor_watchdog"]):
     from condor_watchdog.engine import parallel
     from condor_watchdog.engine.options import read_options
     from condor_watchdog.engine.state import parse_state
-    from condor_watchdog.linux import cgroup, locks, mounts, proc, tcp
+    from condor_watchdog.linux import cgroup, elf, frame_tables, locks, maps, mounts, proc, prologue, tcp, unix_sockets
     from condor_watchdog.probes.logs import lines
     from condor_watchdog.probes.processes import activity
+    from condor_watchdog.probes.stacks import names, python
+    from condor_watchdog.probes.stacks.lines import SourceLines
     from condor_watchdog.probes.user import running
-    from condor_watchdog.report import evidence
+    from condor_watchdog.report import causes, endings, evidence
     from condor_watchdog.report.results import progress_value
     from condor_watchdog.settings import values
     from condor_watchdog.storage.codec import to_json
@@ -46,6 +50,9 @@ def proc_files(data):
     refusing(proc.parse_syscall, data)
     for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits, tcp.parse_inodes):
         parse(data)
+    locks.parse_held_locks(data)
+    unix_sockets.collect_peers(data, {})
+    maps.mapping_at(maps.parse_maps(data), len(data))
     mounts.mount_of(os.fsdecode(data[-8:]), mounts.parse_mounts(data))
 
 
@@ -75,15 +82,50 @@ def job_text(data):
     assert len(quoting.new_syntax(progress_value(words)).encode()) <= 993
     evidence.as_lines(evidence.compose(words.split(","), 99, words.split(";")))
     parallel.parse_report(words)
+    endings.ending_of(words.split("\n"))
+    causes.cause_of(words)
+
+
+def elf_files(data):
+    if file := elf.parse_elf(io.BytesIO(data)):
+        tables, source = frame_tables.FrameTables(file), SourceLines(file)
+        symbol = file.exported("step")
+        for address in (symbol.start + 4 if symbol else 0, *(each.address for each in file.segments[:4])):
+            if rule := tables.rule_at(address):
+                assert rule.start <= address < rule.start + rule.size
+                file.names_at(rule.start)
+                prologue.reserved_bytes(file.read(rule.start, 4096), address - rule.start)
+            source.at(address)
+        frame_tables.index_entries(file.read(*file.section_span(".eh_frame")))
+
+
+def stack_text(data):
+    assert len(names.readable(data.decode(errors="replace").replace("\0", "").split("\n"))) <= 120
+    refusing(python.parse_dump, data)
+    prologue.ends_in_indirect_call(data[:8])
+    prologue.call_distance(data[:8])
+
+
+def small_library():
+    flags = ["-g", "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
+    with tempfile.TemporaryDirectory() as folder:
+        source = b"int step(int n) { volatile char a[9]; return n ? step(n - 1) + a[0] : 0; }"
+        subprocess.run(["cc", *flags, "-xc", "-", "-o", f"{folder}/seed"], input=source, check=True)
+        return Path(folder, "seed").read_bytes()
 
 
 SEEDS = {
+    elf_files: [small_library()],
+    stack_text: [
+        b"_ZNK3sim4GridIdEclEi.cold\n__grid_MOD_step",
+        b'[{"os_thread_id":1,"thread_id":2,"thread_name":"a","frames":[{"name":"f","filename":"a.py","line":1}]}]',
+    ],
     durations: [b"1h30m", b"01:30:00", b"2 hours", b"1.5"],
     path_lists: [b"a, b/*.c"],
     proc_files: [
         *(
             Path("/proc/self", name).read_bytes()[:600]
-            for name in ("stat", "syscall", "mountinfo", "cgroup", "net/tcp")
+            for name in ("stat", "syscall", "mountinfo", "cgroup", "net/tcp", "maps")
         ),
         b"1: POSIX ADVISORY WRITE 41 fe:00:9 0 EOF\n1: -> POSIX ADVISORY WRITE 42 fe:00:9 0 EOF\n",
     ],

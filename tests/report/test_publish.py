@@ -26,14 +26,22 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
     watcher.next_tick()
     assert sent(watcher.starter.take(), "set_job_attr") == []
     assert watcher.next_tick() == {}
-    assert sent(watcher.starter.take()) == ["Rule", "Code", "Reason", "Evidence", "State", "Stuck", "Current"]
+    assert sent(watcher.starter.take()) == ["Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck", "Current"]
 
 
 def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job):
     job.start_idle().ad["WantRemoteUpdates"] = True
     watcher = job.watch(chirp=True, StallTimeout=0.5).until_state("stuck")
     watcher.next_tick()
-    assert sent(watcher.starter.take(), "set_job_attr") == ["Rule", "Code", "Reason", "Evidence", "State", "Stuck"]
+    assert sent(watcher.starter.take(), "set_job_attr") == [
+        "Rule",
+        "Code",
+        "Reason",
+        "Where",
+        "Evidence",
+        "State",
+        "Stuck",
+    ]
     assert watcher.starter.shared["ChirpWatchdogStuck"] == STUCK
     job.append("alive\n")
     watcher.next_tick()

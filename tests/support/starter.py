@@ -10,13 +10,16 @@ class Starter:
         self.requests = []  # (command, name, expression)
         self.shared = {}  # what immediate updates have set
         self.fault = None  # "refuse", "refuse immediate", "stall", "drop" or "babble"
+        self.files = {}  # by name: the mode and the content
+        self.file_fault = None  # "stall", "drop", or the error number that `unlink` or `putfile` gets, as a pair
         self._closing = threading.Event()
         starter = self
 
         class Handler(socketserver.StreamRequestHandler):
             def handle(self):
                 for line in self.rfile:
-                    answer = starter._answer(line)
+                    is_for_file = line.startswith((b"unlink ", b"putfile "))
+                    answer = starter._answer_for_file(line, self) if is_for_file else starter._answer(line)
                     if answer is None:
                         return
                     self.wfile.write(answer)
@@ -37,6 +40,21 @@ class Starter:
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def _answer_for_file(self, line, connection):
+        command, name, *numbers = line.decode().split()
+        self.requests.append((command, name, ""))
+        if isinstance(self.file_fault, tuple) and self.file_fault[0] == command:
+            return b"%d\n" % self.file_fault[1]
+        if command == "unlink":
+            return b"0\n" if self.files.pop(name, None) else b"-3\n"
+        if self.file_fault == "stall":
+            self._closing.wait(60)
+        if self.file_fault in ("stall", "drop"):
+            return None
+        connection.wfile.write(b"7\n")  # the shadow's descriptor
+        self.files[name] = int(numbers[0]), connection.rfile.read(int(numbers[1]))
+        return numbers[1].encode() + b"\n"
 
     def _answer(self, line):
         words = [re.sub(rb"\\(.)", rb"\1", word).decode() for word in re.findall(rb"(?:\\.|[^\s\\])+", line)]

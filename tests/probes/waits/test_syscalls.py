@@ -8,7 +8,9 @@ import pytest
 
 from condor_watchdog.linux.proc import Denied, Proc
 from condor_watchdog.probes.processes.walk import sample_job
-from condor_watchdog.probes.waits.choice import give_account
+from condor_watchdog.probes.waits.choice import Ranking
+from condor_watchdog.probes.waits.following import give_account
+from condor_watchdog.probes.waits.picture import Picture
 from condor_watchdog.report.sentences import describe
 from condor_watchdog.storage.folder import StateFolder
 from tests.support.jobs import python
@@ -111,4 +113,5 @@ def test_wchan_explains_where_only_the_call_is_denied(job, source, sentence):
     job.start(python(PRELUDE + source)).watch(SyscallTimeout=0.2).until_state("stuck")
     proc = UnderYama()
     sample = sample_job(proc, proc.stat(job.pid), "", StateFolder(str(job.folder)), None)
-    assert re.search(sentence, describe(give_account(proc, sample, set(), True, ()).explanation))
+    picture = Picture(sample.processes, next(give_account(proc, sample, set(), set())))
+    assert re.search(sentence, describe(picture, Ranking(picture).waits[0]))

@@ -1,4 +1,4 @@
-"""A chirp client for the three requests that a tick makes. `htchirp` bounds neither its time nor what it reads."""
+"""A chirp client for the few requests that a tick makes. `htchirp` bounds neither its time nor what it reads."""
 
 from __future__ import annotations
 
@@ -11,10 +11,22 @@ from ..text import cause
 from .quoting import nestable, new_syntax, old_syntax
 
 _LONGEST_ANSWER = 64 * 1024
+_NO_SUCH_FILE = -3
+_FILE_ERRORS = {
+    -2: "the access point denies it",
+    -3: "the job's initial folder is gone",
+    -6: "the access point's disk is full",
+    -8: "the job needs WantIOProxy = true, and a site that allows file access by chirp",
+    -13: "a folder has its name",
+}
 
 
 class ChirpError(Exception):
     """The starter cannot be reached, or has stopped answering."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"The starter does not take chirp updates: {why}")
+        self.why = f"the starter does not answer: {why}"
 
 
 class Chirp:
@@ -41,20 +53,33 @@ class Chirp:
         status, text = self._ask("get_job_attr", name)
         return text if status >= 0 else None
 
+    def replace_file(self, name: str, data: bytes) -> str:
+        """In the job's initial folder, for its owner alone. Returns why that was refused, if it was."""
+        # `putfile` would follow a link that has the name, and keep the mode of a file that has it.
+        status = self._ask("unlink", name)[0]
+        if status in (0, _NO_SUCH_FILE):
+            status = self._ask("putfile", name, str(0o600), str(len(data)))[0]
+            if status >= 0 and (status := self._send(data)[0]) == len(data):
+                return ""
+        return _FILE_ERRORS.get(status, f"chirp error {status}" if status < 0 else "it was cut short")
+
     def close(self) -> None:
         if self._socket:
             self._socket.close()
 
     def _ask(self, *words: str) -> tuple[int, str]:
+        return self._send(_line(*words), has_text=words[0] == "get_job_attr")
+
+    def _send(self, request: bytes, has_text: bool = False) -> tuple[int, str]:
         if not self._failure:
             deadline = time.monotonic() + self._seconds_left
             try:
-                return self._exchange(self._socket or self._connect(deadline), words, deadline)
+                return self._exchange(self._socket or self._connect(deadline), request, has_text, deadline)
             except (OSError, ValueError, OverflowError) as error:
                 self._failure = cause(error)
             finally:
                 self._seconds_left = deadline - time.monotonic()
-        raise ChirpError(f"The starter does not take chirp updates: {self._failure}")
+        raise ChirpError(self._failure)
 
     def _connect(self, deadline: float) -> socket.socket:
         config = os.open(self._config_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
@@ -68,20 +93,19 @@ class Chirp:
         self._socket = socket.socket(socket.AF_INET6 if b":" in host else socket.AF_INET, socket.SOCK_STREAM)
         self._socket.settimeout(_time_left(deadline))
         self._socket.connect((host.strip(b"[]"), int(port)))
-        if self._exchange(self._socket, ("cookie", cookie.decode()), deadline)[0] != 0:
+        if self._exchange(self._socket, _line("cookie", cookie.decode()), False, deadline)[0] != 0:
             raise ValueError("it refuses the cookie")
         return self._socket
 
-    def _exchange(self, connection: socket.socket, words: tuple[str, ...], deadline: float) -> tuple[int, str]:
-        line = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in words)
+    def _exchange(self, connection: socket.socket, request: bytes, has_text: bool, deadline: float) -> tuple[int, str]:
         connection.settimeout(_time_left(deadline))
-        connection.sendall(line.encode() + b"\n")
+        connection.sendall(request)
         while b"\n" not in self._received:
             self._receive(connection, deadline)
         answer, _, self._received = self._received.partition(b"\n")
         if not answer.strip().removeprefix(b"-").isdigit():
             raise ValueError("its answer is no number")
-        length = max(0, int(answer)) if words[0] == "get_job_attr" else 0
+        length = max(0, int(answer)) if has_text else 0
         while len(self._received) < length:
             self._receive(connection, deadline)
         text, self._received = self._received[:length], self._received[length:]
@@ -95,6 +119,10 @@ class Chirp:
         self._received += data
         if len(self._received) > _LONGEST_ANSWER:
             raise ValueError("its answer is too long")
+
+
+def _line(*words: str) -> bytes:
+    return " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in words).encode() + b"\n"
 
 
 def _time_left(deadline: float) -> float:

@@ -66,10 +66,12 @@ def _note_syscall(sight: Sight, is_stuck: bool, measured: Measurements) -> None:
     sample, activity = sample_of(sight.seen), activity_of(sight.seen)
     if sample is None:
         measured.syscall = None
+    elif is_stuck and measured.syscall:
+        return  # it is of the thread that the reason is about
     elif activity.ran if activity else any(thread.state == "R" for thread in sample.threads):
-        measured.syscall = (is_stuck and measured.syscall) or RUNNING
+        measured.syscall = RUNNING
     elif measured.syscall in (None, RUNNING) or activity is None:
-        from ..probes.waits.account import Waits
+        from ..probes.waits.account import WaitLine
 
-        account = sight.take(Waits(in_full=False))
-        measured.syscall = None if isinstance(account, Unseen) else account.line or RUNNING
+        line = sight.take(WaitLine())
+        measured.syscall = None if isinstance(line, Unseen) else line or RUNNING

@@ -67,7 +67,7 @@ def combine(findings: dict[str, Finding], reports: dict[int, Report], nodes: int
         elif RULES[rule].scope != "all_nodes":
             combined[rule] = Finding(FIRING, f"On node 0: {own.text}")
         elif len(agreeing) == nodes - 1:
-            combined[rule] = Finding(FIRING, f"On all {nodes} nodes: {own.text}", own.threads)
+            combined[rule] = own._replace(text=f"On all {nodes} nodes: {own.text}")
         else:
             combined[rule] = Finding()
     return combined

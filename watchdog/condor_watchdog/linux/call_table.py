@@ -89,7 +89,10 @@ class TracedCall(NamedTuple):
 def call_name(number: int) -> str:
     if number in _NAMES:
         return _NAMES[number]
-    from ptrace.syscall import SYSCALL_NAMES
+    try:
+        from ptrace.syscall import SYSCALL_NAMES
+    except ImportError:  # the one-file release
+        return f"syscall_{number}"
 
     return str(SYSCALL_NAMES.get(number, f"syscall_{number}"))
 

@@ -14,6 +14,8 @@ from .call_table import argument_kinds
 from .proc import Proc
 
 POLLS = ("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2")
+READS = ("read", "readv", "pread64", "recvfrom", "recvmsg", "recvmmsg", "splice")
+WRITES = ("write", "writev", "pwrite64", "sendto", "sendmsg", "sendfile")
 LOCK_COMMANDS = {7: "F_SETLKW", 38: "F_OFD_SETLKW"}
 _FCNTL_COMMANDS = {3: "F_GETFL", 5: "F_GETLK", 6: "F_SETLK", 37: "F_OFD_SETLK", **LOCK_COMMANDS}
 _FLOCK_BITS = {1: "LOCK_SH", 2: "LOCK_EX", 4: "LOCK_NB", 8: "LOCK_UN"}
@@ -101,7 +103,10 @@ def _bits(value: int, names: dict[int, str]) -> list[str]:
 def _connections(pid: int) -> dict[int, str]:
     import socket
 
-    import psutil
+    try:
+        import psutil
+    except ImportError:  # the one-file release; the socket then shows by its inode
+        return {}
 
     def address(end: object) -> str:
         if isinstance(end, tuple) and end:

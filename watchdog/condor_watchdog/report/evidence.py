@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from .. import limits
 from ..condor.quoting import fit, size
-from ..probes.waits.facts import TreeEntry
 from ..text import clean, shorten
+from .tree import TreeEntry
 
 _SEPARATOR = " | "
 _LOG = "log: "
@@ -15,9 +15,8 @@ _ROOM_FOR_LOGS = 600
 
 def entry(process: TreeEntry) -> str:
     """With a `>` for each ancestor."""
-    pid, name = process.who
     ancestors = ">" * process.depth + " " * bool(process.depth)
-    return f"{ancestors}{name} {pid} {process.state} {shorten(process.call, 160)}".rstrip()
+    return f"{ancestors}{process.name} {process.pid} {process.state} {shorten(process.call, 160)}".rstrip()
 
 
 def compose(tree: list[str], processes: int, log_lines: list[str]) -> str:

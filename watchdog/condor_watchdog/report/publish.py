@@ -11,7 +11,7 @@ from ..condor.job import RESULT_PREFIX, Job
 from ..condor.quoting import old_syntax
 
 _REFRESH_SECONDS = 3600
-_VERDICT = ("Rule", "Code", "Reason", "Evidence", "State", "Stuck")
+_VERDICT = ("Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck")
 
 
 @dataclass

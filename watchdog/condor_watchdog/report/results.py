@@ -14,8 +14,8 @@ Results = dict[str, object]  # by short name; None is undefined
 
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
-    "Rule", "Code", "Reason", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress", "Syscall",
-    "State", "Stuck", "Current",
+    "Rule", "Code", "Reason", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
+    "Syscall", "State", "Stuck", "Current",
 )  # fmt: skip
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
@@ -28,6 +28,8 @@ class Verdict:
     code: int
     reason: str
     evidence: str = ""
+    where: str = ""
+    problem: str = ""  # why its post-mortem did not go out
 
 
 def progress_value(text: str | None) -> object:
@@ -49,7 +51,7 @@ def assemble(
     script_values: dict[str, str],
 ) -> Results:
     """The values of the user's script come as ClassAd text."""
-    problems = list(dict.fromkeys(problems))
+    problems = list(dict.fromkeys([verdict.problem, *problems] if verdict and verdict.problem else problems))
     each_problem = max(200, 950 // max(1, len(problems)))
     probed: dict[str, object] = {name: None for name in job.earlier_results if name.lower().startswith("probe")}
     for name, text in script_values.items():
@@ -59,6 +61,7 @@ def assemble(
         "Rule": verdict and verdict.rule,
         "Code": verdict and verdict.code,
         "Reason": verdict and verdict.reason,
+        "Where": (verdict and verdict.where) or None,
         "Evidence": verdict and verdict.evidence,
         "Problem": "; ".join(shorten(problem, each_problem) for problem in problems) or None,
         "FileMtime": measured.file_mtime,

@@ -37,6 +37,7 @@ class Finding(NamedTuple):
     status: str = QUIET
     text: str = ""  # what was seen against which limit, or why nothing could be
     threads: tuple[int, ...] = ()  # those that it is about, if any
+    call: str = ""  # that the first of them keeps making, where only the rule could see it
 
 
 class Ask(NamedTuple):

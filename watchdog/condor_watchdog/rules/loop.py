@@ -52,6 +52,7 @@ class Memory:
     busy: dict[str, ThreadTime] = field(default_factory=dict)  # since the clock started
     cycle: Optional[str] = None
     denied: str = ""
+    call: str = ""  # the first of the cycle
 
     def restart(self) -> None:
         self.clock, self.busy, self.cycle = Clock(), {}, None
@@ -102,6 +103,7 @@ class Loop(ProcessRule[Memory]):
         name, calls = f"{traces[0].name} (pid {traces[0].pid})", idle_cycle(traces[0].calls)
         who = f"{name} repeats" if len(traces) == 1 else f"{len(traces)} threads spin, and {name} repeats"
         memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
+        memory.call = calls[0].line
         return _firing(options, memory)
 
 
@@ -145,4 +147,5 @@ def _add_up(busy: dict[str, ThreadTime], memory: Memory) -> None:
 
 
 def _firing(options: Options, memory: Memory) -> Finding:
-    return Finding(FIRING, f"Busy with no output {elapsed(memory.clock.seconds, options[TIMEOUT])}: {memory.cycle}")
+    text = f"Busy with no output {elapsed(memory.clock.seconds, options[TIMEOUT])}: {memory.cycle}"
+    return Finding(FIRING, text, tuple(int(tid) for tid in memory.busy if tid.isdecimal()), memory.call)

@@ -1,91 +1,108 @@
-"""Picks the wait that best explains the job's, and draws its process tree."""
+"""Orders a job's waits by how well each explains its hang, and finds a circle of them. This does no I/O."""
 
 from __future__ import annotations
 
-from ... import limits
+from enum import IntEnum
+
 from ...linux.discovery import is_launcher
-from ...linux.proc import Proc
-from ..helper import keep_alive
-from ..processes.samples import JobSample, Process, Thread
-from .details import explain
-from .facts import Account, Explanation, TreeEntry, Who
-from .kinds import RANKING, kind_of
-from .reader import Wait, WaitReader
-from .surroundings import Surroundings
+from ..stacks import roles
+from .facts import RANKING, Wait
+from .picture import Picture
 
-_TREE_ENTRIES = 40
-_OCCUPIED = ("polling", "pipe")
+_CAUSES = ("mount", "stopped", "lock", "named pipe", "full pipe")
+_BLOCKED = ("peer", "input", "mutex", "futex", "other")
+_LONGEST_CIRCLE = 8
 
 
-def give_account(proc: Proc, sample: JobSample, woken: set[int], in_full: bool, chosen: tuple[int, ...]) -> Account:
-    around, reader = Surroundings(proc, sample), WaitReader(proc)
-    waits: list[tuple[Wait, str]] = []
-    most = limits.THREADS_FOR_A_VERDICT if in_full else limits.THREADS_FOR_A_LINE
-    for thread in _worth_reading(sample, chosen)[:most]:
-        keep_alive()
-        if wait := reader.read(thread):
-            waits.append((wait, kind_of(wait, thread.tid in woken, around)))
-    # A process that only supervises others is no cause, whatever its threads are parked in.
-    waiting = {wait.thread.pid for wait, kind in waits if kind == "child"}
-    supervisors = waiting | {around.processes[pid].parent for pid in waiting}
-    # Nor is a pool of idle threads, as numerical libraries keep, while the main thread is at something else.
-    occupied = {wait.thread.pid for wait, kind in waits if wait.thread.tid == wait.thread.pid and kind in _OCCUPIED}
-    elsewhere = supervisors | occupied
+class Standing(IntEnum):
+    """Best first. Without stacks there are only the first, the third and the last two."""
 
-    def rank(entry: tuple[Wait, str]) -> tuple[bool, int]:
-        wait, kind = entry
-        pid = wait.thread.pid
-        parked = is_launcher(around.processes[pid].name) or (kind == "futex" and pid in elsewhere)
-        return wait.thread.tid not in chosen, RANKING.index("child" if parked else kind)
-
-    waits.sort(key=rank)
-    account = Account(waits[0][0].call.line if waits else "")
-    if in_full:
-        account.explanation = found = explain(*waits[0], around) if waits else _caught_awake(sample, woken, around)
-        if found and found.kind == "polling":  # it may be polling for those very threads
-            parked = (wait.call.line for wait, kind in waits if kind == "futex" and wait.thread.pid == found.who.pid)
-            found.parked = next(parked, "")
-        best = {wait.thread.pid: wait for wait, _ in reversed(waits)}
-        account.tree = _tree(sample, best, waits[0][0].thread.pid if waits else 0)
-    return account
+    CAUSE = 0
+    BLOCKED_IN_OWN_CODE = 1
+    BLOCKED = 2
+    WORKER_THAT_POLLS = 3
+    AWAITING_OTHERS_IN_OWN_CODE = 4
+    POLLING_IN_OWN_CODE = 5
+    REST = 6
+    PARKED = 7
 
 
-def _worth_reading(sample: JobSample, chosen: tuple[int, ...]) -> list[Thread]:
-    """Unusual states first, then main threads, the oldest process first."""
-    age = {process.pid: index for index, process in enumerate(sample.processes)}
-    return sorted(
-        sample.threads,
-        key=lambda each: (
-            each.tid not in chosen,
-            each.state not in "DTt",
-            each.tid != each.pid,
-            age[each.pid],
-            each.tid,
-        ),
-    )
+class Ranking:
+    def __init__(self, picture: Picture) -> None:
+        self._picture = picture
+        waits = picture.account.waits
+        # A process that only supervises others is no cause, whatever its threads are parked in.
+        waiting = {wait.pid for wait in waits if wait.kind == "child"}
+        supervisors = waiting | {picture.processes[pid].parent for pid in waiting}
+        # Nor is a pool of idle threads, as numerical libraries keep, while the main thread is at something else.
+        occupied = {
+            wait.pid for wait in waits if wait.tid == wait.pid and wait.kind in ("polling", "pipe", "filter", "socket")
+        }
+        self._elsewhere = supervisors | occupied
+        self._hindered = {obstacle.pid for obstacle in picture.account.obstacles}
+        self._is_joined = any(picture.own_frame(wait) and roles.joins(picture.stack(wait)) for wait in waits)
+        self.waits = sorted(waits, key=self._key)
 
+    def standing(self, wait: Wait) -> Standing:
+        picture, stack = self._picture, self._picture.stack(wait)
+        if is_launcher(picture.processes[wait.pid].name):
+            return Standing.PARKED
+        if wait.kind in _CAUSES or (wait.is_napping() and wait.pid in self._hindered):
+            return Standing.CAUSE
+        if picture.runtime(wait.pid) == "jvm" and wait.kind == "futex":
+            return self._of_java(wait)
+        if stack.own_frame():
+            return self._of_own_code(wait)
+        # A library's background thread, a pool's idle worker, or an event loop that keeps its connections open.
+        in_background = bool(stack.frames()) and wait.tid != wait.pid
+        if wait.kind == "futex" and (wait.pid in self._elsewhere or in_background or roles.waits_for_others(stack)):
+            return Standing.PARKED
+        if (wait.kind == "other" and in_background) or (wait.kind == "peer" and wait.woken and wait.targets > 2):
+            return Standing.REST
+        return Standing.BLOCKED if wait.kind in _BLOCKED else Standing.REST
 
-def _caught_awake(sample: JobSample, woken: set[int], around: Surroundings) -> Explanation | None:
-    pid = next((thread.pid for thread in sample.threads if thread.tid in woken), 0)
-    return Explanation("polling", around.who(pid)) if pid else None
+    def circle(self, start: Wait) -> list[Wait]:
+        """The waits that lead from this one back to it, each for the next alone. Empty if they do not."""
+        best = {wait.pid: wait for wait in reversed(self.waits)}
+        path = [start]
+        while len(path) <= _LONGEST_CIRCLE:
+            wait = path[-1]
+            if wait.owner == start.tid or (len(path) > 1 and wait.holders == [start.pid] and wait.targets <= 1):
+                return [] if any(each.woken and each.kind != "mutex" for each in path) else path
+            alone = len(wait.holders) == 1 and wait.targets <= 1 and wait.holders != [wait.pid]
+            following = self._picture.waits.get(wait.owner) or (best.get(wait.holders[0]) if alone else None)
+            if following is None:
+                break
+            path.append(following)
+        return []
 
+    def _key(self, wait: Wait) -> tuple[int, int, bool]:
+        standing = self.standing(wait)
+        if standing == Standing.PARKED:
+            return Standing.REST, RANKING.index("child"), False
+        # Where all wait for each other, the first to do so speaks for the job.
+        kind = (
+            0
+            if standing in (Standing.AWAITING_OTHERS_IN_OWN_CODE, Standing.POLLING_IN_OWN_CODE)
+            else RANKING.index(wait.kind)
+        )
+        return standing, kind, self._picture.own_frame(wait) is None
 
-def _tree(sample: JobSample, best: dict[int, Wait], culprit: int) -> list[TreeEntry]:
-    """Of many processes, the best explanation and its ancestors are kept."""
-    children: dict[int, list[Process]] = {}
-    by_pid = {process.pid: process for process in sample.processes}
-    for process in sample.processes:
-        children.setdefault(process.parent if process.parent in by_pid else 0, []).append(process)
-    culprits, pid = set(), culprit
-    while pid in by_pid and pid not in culprits:
-        culprits.add(pid)
-        pid = by_pid[pid].parent
-    entries: list[TreeEntry] = []
-    pending = [(process, 0) for process in reversed(children.get(0, []))]
-    while pending and len(entries) < _TREE_ENTRIES:
-        process, depth = pending.pop()
-        call = best[process.pid].call.line if process.pid in best else ""
-        entries.append(TreeEntry(depth, Who(process.pid, process.name), process.state, call))
-        below = sorted(children.get(process.pid, []), key=lambda child: child.pid not in culprits)
-        pending += [(child, depth + 1) for child in reversed(below)]
-    return entries
+    def _of_own_code(self, wait: Wait) -> Standing:
+        stack = self._picture.stack(wait)
+        if wait.kind in ("child", "filter", "running") and not wait.is_napping():
+            return Standing.REST
+        awaits = roles.waits_for_others(stack)
+        if wait.is_napping() and not awaits:
+            is_worker = roles.runs_a_task(stack) or (self._is_joined and roles.was_started(stack))
+            return Standing.WORKER_THAT_POLLS if is_worker else Standing.POLLING_IN_OWN_CODE
+        if (wait.kind in _BLOCKED and not (awaits and wait.kind == "futex")) or roles.runs_a_task(stack):
+            return Standing.BLOCKED_IN_OWN_CODE
+        is_idle_helper = wait.kind == "futex" and wait.tid != wait.pid and wait.pid in self._elsewhere
+        return Standing.PARKED if is_idle_helper else Standing.AWAITING_OTHERS_IN_OWN_CODE
+
+    def _of_java(self, wait: Wait) -> Standing:
+        if roles.is_on_monitor(self._picture.stack(wait)):
+            return Standing.BLOCKED_IN_OWN_CODE
+        is_main = self._picture.thread_name(wait.pid, wait.tid) == "main" and wait.pid not in self._elsewhere
+        return Standing.AWAITING_OTHERS_IN_OWN_CODE if is_main else Standing.PARKED

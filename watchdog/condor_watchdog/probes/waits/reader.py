@@ -33,7 +33,7 @@ _CALL_BY_WCHAN = (
 )
 
 
-class Wait(NamedTuple):
+class Blocked(NamedTuple):
     thread: Thread
     call: Call
     wchan: str
@@ -45,13 +45,13 @@ class WaitReader:
         self.decoder = Decoder(proc)
         self._proc = proc
 
-    def read(self, thread: Thread) -> Wait | None:
+    def read(self, thread: Thread) -> Blocked | None:
         """None for a thread that is running or has ended."""
         task = f"{thread.pid}/task/{thread.tid}"
         if thread.state in "ZX":
             return None
         if thread.state in "Tt":
-            return Wait(thread, Call("stopped", "--- stopped by a signal ---"), "")
+            return Blocked(thread, Call("stopped", "--- stopped by a signal ---"), "")
         wchan = self._proc.read_all(f"{task}/wchan").decode(errors="replace").strip().removeprefix("0")
         try:
             text = self._proc.read(f"{task}/syscall")
@@ -65,13 +65,13 @@ class WaitReader:
             name = call_name(call[0])
             if name == "restart_syscall":  # as a timed wait shows after a suspension
                 name = _guess(wchan) or name
-                return Wait(thread, Call(name, f"{name}()"), wchan)
-            return Wait(thread, self.decoder.decode(thread.pid, name, call[1:]), wchan)
-        if text.startswith(b"running") or thread.state == "R":
+                return Blocked(thread, Call(name, f"{name}()"), wchan)
+            return Blocked(thread, self.decoder.decode(thread.pid, name, call[1:]), wchan)
+        if text.startswith(b"running") or (thread.state == "R" and not wchan):
             return None
         name = _guess(wchan)
         line = f"{name}(?)" if name else f"? in {wchan}" if wchan else f"? in state {thread.state}"
-        return Wait(thread, Call(name, line), wchan, denied=not text)
+        return Blocked(thread, Call(name, line), wchan, denied=not text)
 
 
 def _guess(wchan: str) -> str:

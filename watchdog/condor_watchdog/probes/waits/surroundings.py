@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Iterable
 from functools import cached_property
 
-from ...linux.locks import LockWait, parse_lock_waits
+from ...linux.locks import HeldLock, LockWait, parse_lock_waits
 from ...linux.mounts import Mount, mount_of, parse_mounts
 from ...linux.proc import Proc, parse_fields
+from ...linux.thread_ids import inner_id
 from ..helper import keep_alive
 from ..processes.samples import JobSample
-from .facts import Who
+from .reader import WaitReader
+
+_FUTEX_WAITS = (0, 9)
+_CONTENDED = 2  # a glibc mutex that has waiters
 
 
 class Surroundings:
     def __init__(self, proc: Proc, sample: JobSample) -> None:
         self.proc = proc
         self.processes = {process.pid: process for process in sample.processes}
-        self.parents = {process.parent for process in sample.processes if process.state != "Z"}
+        self.children: dict[int, list[int]] = {}
+        for process in (each for each in sample.processes if each.state != "Z"):
+            self.children.setdefault(process.parent, []).append(process.pid)
+        self._threads = sample.threads
+        self.reader = WaitReader(proc)
+        self._inner_ids: dict[int, dict[int, int]] = {}
         self._first = sample.processes[0].pid if sample.processes else 0
 
-    def who(self, pid: int) -> Who:
-        process = self.processes.get(pid) or self.proc.find(pid)
-        return Who(pid, process.name if process else "")
+    def strangers(self, pids: Iterable[int]) -> dict[str, str]:
+        """The names of those outside the job."""
+        return {str(pid): found.name for pid in set(pids) - self.processes.keys() if (found := self.proc.find(pid))}
 
     def is_orphan(self, pid: int) -> bool:
         while pid in self.processes and pid != self._first:
@@ -32,6 +43,32 @@ class Surroundings:
         """The processes that hold a pipe for writing, or for reading."""
         holders = self._holders(target, beyond_job)
         return list(dict.fromkeys(pid for pid, number in holders if self.proc.is_for_writing(pid, number) == writers))
+
+    def socket_end(self, pid: int, descriptor: int) -> list[int]:
+        """The job's processes that hold the other end of a connection."""
+        link = self.proc.link(f"{pid}/fd/{descriptor}")
+        if not link.startswith("socket:["):
+            return []
+        here, _, there = self.reader.decoder.target(pid, descriptor).removeprefix("TCP:[")[:-1].partition("->")
+        if ends := there and self._job_connections.get(f"TCP:[{there}->{here}]"):
+            return ends
+        return [holder for holder, _ in self._holders(f"socket:[{self._unix_peers.get(int(link[8:-1]))}]", False)]
+
+    def mutex_owner(self, pid: int, arguments: list[int]) -> int:
+        """The thread that has the glibc mutex behind a futex call; 0 if it is no such call."""
+        if not arguments or arguments[1] & 127 not in _FUTEX_WAITS or arguments[2] % 2**32 != _CONTENDED:
+            return 0
+        state, _, owner, users = struct.unpack("iiii", self.proc.memory(pid, arguments[0], 16).ljust(16, b"\0"))
+        if pid not in self._inner_ids:  # a mutex has the id from the process's own pid namespace
+            self._inner_ids[pid] = {
+                inner_id(self.proc, pid, each.tid): each.tid for each in self._threads if each.pid == pid
+            }
+        return self._inner_ids[pid].get(owner, 0) if state == _CONTENDED and users > 0 else 0
+
+    def holds_lock(self, pid: int, descriptor: int, lock: HeldLock) -> bool:
+        """A lock that came with an inherited descriptor is listed under the process that took it."""
+        lines = self.proc.read_all(f"{pid}/fdinfo/{descriptor}").split(b"\n")
+        return any(line.startswith(b"lock:") and b" %d " % lock.holder in line for line in lines)
 
     def lock_wait(self, pid: int, descriptor: int | None) -> tuple[str, int] | None:
         """The file that a process waits to lock, and the holder's pid or 0; None where /proc/locks shows no wait."""
@@ -56,7 +93,15 @@ class Surroundings:
                     return pid
         return max(listed, 0)
 
-    def mount(self, pid: int, paths: list[str]) -> Mount | None:
+    def awaited_mount(self, pid: int, paths: list[str], state: str) -> Mount | None:
+        mount = self._mount(pid, paths)
+        if mount and (state == "D" or not mount.is_local()):
+            return mount
+        # The call is hidden, or its path leads through a symlink: any remote mount in use is the best guess.
+        mount = self._mount(pid, [self.proc.link(f"{pid}/cwd"), *self.proc.descriptors(pid).values()])
+        return None if mount and mount.is_local() else mount
+
+    def _mount(self, pid: int, paths: list[str]) -> Mount | None:
         """The first mount under these paths that is not local, else the first one."""
         mounts = parse_mounts(self.proc.read_all(f"{pid}/mountinfo"))
         found = [mount for path in paths if path.startswith("/") and (mount := mount_of(path, mounts))]
@@ -71,6 +116,21 @@ class Surroundings:
     @cached_property
     def _lock_waits(self) -> list[LockWait]:
         return parse_lock_waits(self.proc.read_all("locks"))
+
+    @cached_property
+    def _unix_peers(self) -> dict[int, int]:
+        from ...linux.unix_sockets import unix_peers
+
+        return unix_peers()
+
+    @cached_property
+    def _job_connections(self) -> dict[str, list[int]]:
+        connections: dict[str, list[int]] = {}
+        for link, holders in self._job_descriptors.items():
+            if link.startswith("socket:"):
+                keep_alive()
+                connections[self.reader.decoder.target(*holders[0])] = [pid for pid, _ in holders]
+        return connections
 
     @cached_property
     def _job_descriptors(self) -> dict[str, list[tuple[int, int]]]:

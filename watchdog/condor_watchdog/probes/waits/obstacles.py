@@ -1,0 +1,78 @@
+"""What may be in a job's way that its calls do not show: a lock that it only tries, a full disk, a dead worker."""
+
+from __future__ import annotations
+
+import os
+import signal
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...linux.locks import HeldLock, parse_held_locks
+from ...linux.proc import Proc
+from ..helper import keep_alive
+from ..processes.samples import Process
+from .facts import Death, Obstacle, Wait
+from .surroundings import Surroundings
+
+_MOST_PROCESSES = 100
+_MOST_FILES = 200  # of one process
+_MOST_DEATHS = 20
+_EXIT_CODE_FIELD = 49  # of stat, after the name
+_LEAST_ROOM = 64 * 1024  # a write fails before the last blocks are gone
+_FULL_DEVICE = os.makedev(1, 7)
+
+
+def find_deaths(proc: Proc, processes: list[Process]) -> list[Death]:
+    """The kernel keeps a process's end only until its parent asks for it. Kills come first."""
+    deaths = []
+    for process in (each for each in processes if each.state == "Z"):
+        with suppress(IndexError, ValueError):
+            code = int(proc.read_all(f"{process.pid}/stat").rpartition(b") ")[2].split()[_EXIT_CODE_FIELD])
+            if code and code & 127 != signal.SIGPIPE:
+                deaths.append(Death(process.pid, code & 127, code >> 8))
+    return sorted(deaths, key=lambda death: not death.signal)[:_MOST_DEATHS]
+
+
+def find_obstacles(around: Surroundings, waits: list[Wait]) -> list[Obstacle]:
+    """For the processes that poll. This asks file systems, and so may never return."""
+    if any(wait.kind == "mount" for wait in waits):
+        return []
+    locks: dict[int, list[HeldLock]] = {}
+    for lock in parse_held_locks(around.proc.read_all("locks")):
+        locks.setdefault(lock.inode, []).append(lock)
+    pollers = dict.fromkeys(wait.pid for wait in waits if wait.is_napping())
+    found = (next(_obstacles(around, pid, locks), None) for pid in list(pollers)[:_MOST_PROCESSES])
+    return [obstacle for obstacle in found if obstacle]
+
+
+def _obstacles(around: Surroundings, pid: int, locks: dict[int, list[HeldLock]]) -> Iterator[Obstacle]:
+    proc = around.proc
+    files = [(number, path) for number, path in proc.descriptors(pid).items() if path.startswith("/")]
+    for number, path in sorted(files, key=lambda file: file[0] <= 2)[:_MOST_FILES]:  # its own files before its output
+        keep_alive()
+        link, writes = f"{proc.root}/{pid}/fd/{number}", proc.is_for_writing(pid, number)
+        with suppress(OSError):
+            status = os.stat(link)
+            for lock in locks.get(status.st_ino, []):
+                if (writes or lock.exclusive) and lock.holder != pid and not around.holds_lock(pid, number, lock):
+                    holder = around.lock_holder(path, lock.holder, pid)
+                    # Overlay and btrfs number their devices in two ways.
+                    if lock.device == status.st_dev or path in proc.descriptors(holder).values():
+                        yield Obstacle(pid, "locked", path, holder)
+            is_file = stat.S_ISREG(status.st_mode)
+            if writes and (_is_full(link) if is_file else status.st_rdev == _FULL_DEVICE):
+                yield Obstacle(pid, "full", path, 0)
+    with suppress(OSError):  # it may open its file anew for each try
+        if _is_full(f"{proc.root}/{pid}/cwd"):
+            yield Obstacle(pid, "full", proc.link(f"{pid}/cwd"), 0)
+
+
+def _is_full(path: str) -> bool:
+    disk = os.statvfs(path)
+    if disk.f_flag & os.ST_RDONLY or not disk.f_blocks:
+        return False
+    return (
+        disk.f_bavail * disk.f_frsize < min(_LEAST_ROOM, disk.f_blocks * disk.f_frsize / 8)
+        or disk.f_files > 0 == disk.f_favail
+    )
