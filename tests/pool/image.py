@@ -1,27 +1,26 @@
-"""A Debian 13 tree with HTCondor and the product's dependencies, built once and kept in the user's cache."""
+"""The file system of a test pool, in layers: Debian 13 with HTCondor, the product's dependencies, and the product."""
 
-import fcntl
-import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from importlib import metadata
 from pathlib import Path
 
 from tests.support import PROJECT, Unavailable
 
+from .layers import cache_folder, layer, run, run_on
+
+__all__ = ["APPTAINER", "SOURCES", "VENV", "cache_folder", "check_machine", "trees"]
+
 VENV = "/opt/htcondor-watchdog"
 APPTAINER = "/opt/apptainer"
-_PACKAGES = "condor,python3-venv,procps,busybox-static,git"
-_PYTHON = "3.13"
-
-
-def cache_folder():
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "htcondor-watchdog"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+SOURCES = ("pyproject.toml", "README.md", "hook", "watchdog", "condor_config.d")
+_PACKAGES = "condor,python3-venv,procps,busybox-static,git,gcc,libc6-dev,openmpi-bin,libopenmpi-dev"
+_SUITE_VARIABLE = "CONDOR_SUITE"  # a Debian suite whose HTCondor replaces Debian 13's
 
 
 def check_machine():
@@ -33,45 +32,83 @@ def check_machine():
         raise Unavailable("a test pool needs namespaces, which this machine does not allow")
 
 
-def base_tree():
+def trees():
+    """The layers, from the lowest up."""
     check_machine()
-    requirements = [each for each in metadata.requires("htcondor-watchdog") if "extra ==" not in each]
-    micromamba = shutil.which("micromamba")
-    recipe = repr((Path(__file__).read_text(), requirements, bool(micromamba)))
-    tree = cache_folder() / f"pool-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    with open(cache_folder() / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (tree / "complete").exists():
-            for stale in cache_folder().glob("pool-*"):
-                _run("rm", "-rf", "--one-file-system", stale)
-            _build(tree, requirements, micromamba)
-            (tree / "complete").touch()
-    return tree
+    system = [layer("debian", _PACKAGES, _build_debian)]
+    if suite := os.environ.get(_SUITE_VARIABLE):
+        week = time.strftime("%G-%V")  # such a suite moves
+        system.append(layer(suite, (system, week), lambda tree: _upgrade_condor(system, tree, suite)))
+    python = [*system, _dependencies(system)]
+    apptainer = [layer("apptainer", APPTAINER, _build_apptainer)] if shutil.which("micromamba") else []
+    return [*python, _product(python), *apptainer]
 
 
-def _build(tree, requirements, micromamba):
-    _run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "trixie", tree)
-    wheels = tree / "srv/wheels"
-    download = [sys.executable, "-m", "pip", "download", "--python-version", _PYTHON, "--only-binary", ":all:"]
-    _run(*download, "--dest", wheels, "hatchling", *requirements)
+def _build_debian(tree):
+    run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "trixie", tree)
+    run("chroot", tree, "/usr/sbin/useradd", "--create-home", "--shell", "/bin/bash", "jobuser")
+
+
+def _upgrade_condor(lower, tree, suite):
+    """This machine's apt fetches, with its own configuration and keys, what the tree lacks for that HTCondor."""
+    mirror = (lower[0] / "etc/apt/sources.list").read_text().split()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for name in ("lists/partial", "archives/partial", "none"):
+            Path(folder, name).mkdir(parents=True)
+        Path(folder, "sources.list").write_text(f"deb {mirror} {suite} main\n")
+        places = {
+            "Etc::SourceList": f"{folder}/sources.list",
+            "Etc::SourceParts": f"{folder}/none",
+            "State": folder,
+            "State::Status": lower[0] / "var/lib/dpkg/status",
+            "Cache": folder,
+        }
+        apt = ["apt-get", "--yes", *(f"--option=Dir::{name}={path}" for name, path in places.items())]
+        run(*apt, "update", "--error-on=any")
+        run(*apt, "install", "--download-only", "--no-install-recommends", "condor", "python3-venv")
+        script = """
+            printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
+            cp /mnt/*.deb /var/cache/apt/archives/
+            apt-get install --yes --no-download --no-install-recommends /var/cache/apt/archives/*.deb
+            apt-get clean
+        """
+        run_on(lower, tree, script, f"{folder}/archives")
+
+
+def _build_apptainer(tree):
+    prefix = ["--prefix", f"{tree}{APPTAINER}", "--relocate-prefix", APPTAINER]
+    run("micromamba", "create", "--yes", *prefix, "--override-channels", "--channel", "conda-forge", "apptainer")
+
+
+def _dependencies(lower):
+    requirements = sorted(each for each in metadata.requires("htcondor-watchdog") if "extra ==" not in each)
     names = " ".join(sorted({re.match(r"[\w-]+", each)[0] for each in requirements}))
     script = f"""
-        useradd --create-home --shell /bin/bash jobuser
         python3 -m venv {VENV}
         {VENV}/bin/pip install --no-index --find-links /srv/wheels {names}
+        {VENV}/bin/pip install --no-index --find-links /srv/wheels --target /opt/build hatchling
     """
-    _run("chroot", tree, "/usr/bin/env", "-i", "PATH=/usr/sbin:/usr/bin", "sh", "-ec", script)
-    if micromamba:
-        prefix = ["--prefix", f"{tree}{APPTAINER}", "--relocate-prefix", APPTAINER]
-        _run(micromamba, "create", "--yes", *prefix, "--override-channels", "--channel", "conda-forge", "apptainer")
+
+    def build(tree):
+        python = next(path for each in reversed(lower) if (path := each / "usr/bin/python3").is_symlink())
+        version = os.readlink(python).removeprefix("python")
+        download = [sys.executable, "-m", "pip", "download", "--python-version", version, "--only-binary", ":all:"]
+        run(*download, "--dest", tree / "srv/wheels", "hatchling", *requirements)
+        run_on(lower, tree, script)
+
+    return layer("dependencies", (lower, requirements, script), build)
 
 
-def build_wheel(folder):
-    _run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, PROJECT)
-    return next(Path(folder).glob("htcondor_watchdog-*.whl"))
-
-
-def _run(*command):
-    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, umask=0o22)
-    if done.returncode:
-        raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+def _product(lower):
+    """Installed from a wheel of this checkout, which stays in /srv."""
+    paths = [path for name in SOURCES for path in [PROJECT / name, *(PROJECT / name).rglob("*")]]
+    files = sorted(path for path in paths if path.is_file() and "__pycache__" not in path.parts)
+    contents = [(str(path.relative_to(PROJECT)), path.stat().st_mode, path.read_bytes()) for path in files]
+    script = f"""
+        cd /mnt
+        PYTHONPATH=/opt/build python3 -m hatchling build --target wheel --directory /srv
+        {VENV}/bin/pip install --no-index --no-deps /srv/*.whl
+        ln -s {VENV}/bin/condor_watchdog* /usr/local/bin/
+    """
+    return layer("product", (lower, contents, script), lambda tree: run_on(lower, tree, script, PROJECT))

@@ -15,6 +15,7 @@ from tests.support import PROJECT
 from tests.support.waiting import wait_for
 
 from . import image
+from .layers import stacked
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, SUSPENDED = 1, 2, 3, 4, 5, 7
 HOME = "/home/jobuser"
@@ -66,7 +67,7 @@ class Pool:
             shutil.rmtree(self._work)
 
     def _start(self, shipped, config, before_start, cgroup):
-        base = image.base_tree()
+        base = stacked(image.trees())
         self._work = tempfile.mkdtemp(prefix="work-", dir=image.cache_folder())
         namespaces = ["unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child"]
         self._boot = subprocess.Popen(
@@ -77,9 +78,7 @@ class Pool:
         )
         assert self._boot.stdout.readline() == b"ready\n"
         self._first = psutil.Process(self._boot.pid).children()[0]
-        self.wheel = "/srv/" + Path(shutil.copy(image.build_wheel(self._work), self.path("/srv"))).name
-        self.root(f"{image.VENV}/bin/pip install -q --no-index {self.wheel}")
-        self.root(f"ln -s {image.VENV}/bin/condor_watchdog* /usr/local/bin/")
+        self.wheel = "/srv/" + next(self.path("/srv").glob("*.whl")).name
         self.write("/etc/condor/config.d/10-pool.conf", (_HERE / "pool.conf").read_text() + config + "\n")
         for role in shipped:
             shutil.copy(PROJECT / f"condor_config.d/99-watchdog-{role}.conf", self.path("/etc/condor/config.d"))
