@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 CONSTRAINTS ?=
 PYTEST_FLAGS ?=
+# `make test CONDOR_SUITE=testing` gives the pools the HTCondor of that Debian suite, and CONDOR_VIA=sweep or hook one route.
+export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
@@ -23,14 +25,15 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-scorecard: $(VENV)/installed tools
+scorecard: $(VENV)/installed
+	@tests/install-tools scorecard
 	@$(BIN)/python -m tests.scenarios.scorecard
 
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost
 
 bench-pool: $(VENV)/installed tools
-	@$(BIN)/python -m tests.benchmarks.pool_cost
+	@$(BIN)/python -m tests.benchmarks.pool_cost $(PARTS)
 
 fuzz: $(VENV)/installed $(VENV)/with-fuzz
 	$(BIN)/python -m tests.fuzz.parsers $(SECONDS_EACH)

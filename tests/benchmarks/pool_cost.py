@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 
+from tests.benchmarks.sweep_cost import sweep_cpu, sweep_memory
 from tests.pool.dead_node import freeze_and_time, pool_for_dead_node
 from tests.pool.pool import HOLD_POLICY, Pool
 
@@ -64,19 +65,21 @@ def schedd_load():
 
 def time_to_hold():
     hang = """cd "$1"; sleep {:.2f}; trap 'date +%s.%N > held; exit' TERM; sleep 600 & date +%s.%N > hung; wait"""
-    print(
-        f"\n| Updates | Seconds from the hang to the hold: least, median, most of {2 * JOBS} | Bound |\n|---|---|---|"
-    )
-    with Pool() as pool:
-        for label, extra, intervals in (("delayed", "", 3), ("`WantRemoteUpdates`", "+WantRemoteUpdates = true", 2)):
-            commands = f"+WatchdogStallTimeout = {TIMEOUT}\n{extra}{HOLD_POLICY}arguments = $ENV(PWD)"
-            # Each hangs at another moment between two ticks, and notes when the hold's signal arrives.
-            jobs = [pool.submit(hang.format(1 + step * INTERVAL / (2 * JOBS)), commands) for step in range(2 * JOBS)]
-            for job in jobs:
-                job.held()
-            delays = sorted(float(job.read("held")) - float(job.read("hung")) for job in jobs)
-            bound = TIMEOUT + intervals * INTERVAL + PERIODIC
-            print(f"| {label} | {delays[0]:.1f}, {statistics.median(delays):.1f}, {delays[-1]:.1f} | {bound} |")
+    print(f"\n| Route | Updates | Seconds from the hang to the hold: least, median, most of {2 * JOBS} | Bound |")
+    print("|---" * 4 + "|")
+    kinds = (("delayed", "", 3), ("`WantRemoteUpdates`", "+WantRemoteUpdates = true", 2))
+    for route in ("hook", "sweep"):
+        with Pool(via=route) as pool:
+            for label, extra, intervals in kinds:
+                commands = f"+WatchdogStallTimeout = {TIMEOUT}\n{extra}{HOLD_POLICY}arguments = $ENV(PWD)"
+                # Each hangs at another moment between two ticks, and notes when the hold's signal arrives.
+                pauses = [2 * INTERVAL + step * INTERVAL / (2 * JOBS) for step in range(2 * JOBS)]
+                jobs = [pool.submit(hang.format(pause), commands) for pause in pauses]
+                for job in jobs:
+                    job.held()
+                delays = sorted(float(job.read("held")) - float(job.read("hung")) for job in jobs)
+                figures = f"{delays[0]:.1f}, {statistics.median(delays):.1f}, {delays[-1]:.1f}"
+                print(f"| {route} | {label} | {figures} | {TIMEOUT + intervals * INTERVAL + PERIODIC} |")
 
 
 def status_of_many():
@@ -98,7 +101,7 @@ def dead_node():
 
 
 if __name__ == "__main__":
-    for part in (schedd_load, time_to_hold, status_of_many, dead_node):
+    for part in (sweep_cpu, sweep_memory, schedd_load, time_to_hold, status_of_many, dead_node):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
             sys.stdout.flush()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -24,6 +25,13 @@ periodic_hold = ChirpWatchdogStuck
 periodic_hold_reason = ChirpWatchdogReason
 periodic_hold_subcode = ChirpWatchdogCode
 """
+# The shipped file gives a starter before 24.9 no hook. These pools have neither cgroups nor local jobs to lose by one.
+_HOOK_ANYWAY = """
+WATCHDOG_HOOK_UPDATE_JOB_INFO = /usr/local/bin/condor_watchdog_hook
+STARTER_DEFAULT_JOB_HOOK_KEYWORD = WATCHDOG
+HasWatchdog = true
+STARTD_ATTRS = $(STARTD_ATTRS) HasWatchdog
+"""
 _HERE = Path(__file__).parent
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin"
 
@@ -40,12 +48,18 @@ def ended_well(ad):
 
 
 class Pool:
-    """Use as a context manager. `shipped` names the roles whose config file is copied in as it is."""
+    """Use as a context manager. `shipped` names the roles whose config file is copied in as it is.
+
+    `via` is "hook" or "sweep". Without it the execute point's file picks the route, which on Debian 13 is the sweep.
+    `cgroup` is one of the test's own. The pool sees it as /sys/fs/cgroup/unified, for its jobs to make theirs in;
+    with a BASE_CGROUP in `config` it is the root of the pool's hierarchy, for HTCondor to do that.
+    """
 
     running: ClassVar[list] = []
 
-    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup=""):
+    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup="", via=None):
         self._setup = shipped, config, before_start, cgroup
+        self._via = os.environ.get("CONDOR_VIA") if via is None else via
         self._names = itertools.count(1)
         self._boot = self._work = None
 
@@ -80,32 +94,56 @@ class Pool:
         self._first = psutil.Process(self._boot.pid).children()[0]
         self.wheel = "/srv/" + next(self.path("/srv").glob("*.whl")).name
         self.write("/etc/condor/config.d/10-pool.conf", (_HERE / "pool.conf").read_text() + config + "\n")
+        self.version = tuple(map(int, self.root("condor_version").stdout.split()[1].split(".")))
+        self.route = self._via or ("hook" if self.version >= (24, 9) else "sweep")
+        if self._via == "sweep":
+            self.write("/etc/condor/config.d/20-route.conf", "WATCHDOG_ALWAYS_SWEEP = true\n")
         for role in shipped:
-            shutil.copy(PROJECT / f"condor_config.d/99-watchdog-{role}.conf", self.path("/etc/condor/config.d"))
+            text = (PROJECT / f"condor_config.d/99-watchdog-{role}.conf").read_text()
+            is_refused = (role, self.route) == ("execute", "hook") and self.version < (24, 9)
+            self.write(f"/etc/condor/config.d/99-watchdog-{role}.conf", _HOOK_ANYWAY if is_refused else text)
         shutil.copytree(PROJECT / "examples", self.path(f"{HOME}/examples"))
         self.root(f"chown -R jobuser: {HOME}")
         if before_start:
             before_start(self)
-        if cgroup:  # a job may move only within the part of the hierarchy that is its user's
+        if "BASE_CGROUP" in config:
+            assert cgroup
+            self.root("busybox mount --bind /sys/fs/cgroup/unified /sys/fs/cgroup; chmod 755 /sys/fs/cgroup")
+            self.root("echo $$ > /sys/fs/cgroup/cgroup.procs; unshare --cgroup condor_master")
+        elif cgroup:  # a job may move only within the part of the hierarchy that is its user's
             self.root("cd /sys/fs/cgroup/unified; chown -R jobuser .; echo $$ > cgroup.procs; condor_master")
         else:
             self.root("condor_master")
-        self._wait_for_execute_point("ep1")
+        self.wait_for_execute_point("ep1")
         wait_for(lambda: self.user("condor_q", check=False).returncode == 0, "the schedd", 60, 0.3)
 
     def add_execute_point(self, **knobs):
         """A second master and startd, named ep2. Returns the master's pid in the pool."""
         folders = " ".join(f"/ep2/{name}/condor" for name in ("log", "spool", "run", "lock"))
         self.root(f"install -d -o condor -g condor {folders} /ep2/lib/condor/execute")
-        knobs = {"LOCAL_DIR": "/ep2", "NETWORK_HOSTNAME": "ep2", "DAEMON_LIST": "MASTER,STARTD", **knobs}
+        daemons = "MASTER,STARTD" + ",WATCHDOG" * (self.route == "sweep")
+        knobs = {"LOCAL_DIR": "/ep2", "NETWORK_HOSTNAME": "ep2", "DAEMON_LIST": daemons, **knobs}
         knobs |= {"USE_SHARED_PORT": "false", "SEC_USE_FAMILY_SESSION": "false"}  # it shares an address with ep1
         environment = " ".join(f"_CONDOR_{name}='{value}'" for name, value in knobs.items())
         self.root(f"{environment} condor_master -pidfile /ep2/run/condor/pid")
-        self._wait_for_execute_point("ep2")
+        self.wait_for_execute_point("ep2")
         return int(self.read("/ep2/run/condor/pid"))
 
-    def _wait_for_execute_point(self, name):
+    def wait_for_execute_point(self, name):
         wait_for(lambda: name in self.root("condor_status -af Machine", check=False).stdout, name, 90, 0.3)
+
+    def sweep_round(self, log_folder="/var/log/condor"):
+        """What the sweep noted of its latest round; empty before the first."""
+        path = self.path(f"{log_folder}/.watchdog_round")
+        return json.loads(path.read_text()) if path.exists() else {}
+
+    def await_rounds(self, count):
+        def latest():
+            return self.sweep_round().get("began")
+
+        for _ in range(count):
+            earlier = latest()
+            wait_for(lambda: latest() != earlier, "a round of the sweep", 90, 0.2)
 
     def deaths(self):
         """What the logs say of daemons that the master has lost."""

@@ -1,6 +1,7 @@
 """An admin's and a user's day on a running pool that has hooks of its own. The tests are its steps, in order."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -17,10 +18,6 @@ STARTER_JOB_HOOK_KEYWORD = SITE
 SITE_HOOK_UPDATE_JOB_INFO = /usr/local/bin/site_update
 SITE_HOOK_PREPARE_JOB = /usr/local/bin/site_prepare
 SHADOW_QUEUE_UPDATE_INTERVAL = 3
-# Or the site's own update hook would let no job start there.
-if version == 24.0
-  STARTER.USE_PROCD = false
-endif
 """
 SITE_FILE = "/etc/condor/watchdog.conf"
 SITE_TEXT = "# The site's own choices\nAllowProbe = true"
@@ -36,7 +33,7 @@ def add_site_hooks(pool):
 
 @pytest.fixture(scope="module")
 def pool():
-    with Pool(shipped=(), config=SITE, before_start=add_site_hooks) as pool:
+    with Pool(shipped=(), config=SITE, before_start=add_site_hooks, via="") as pool:
         pool.original_config = config_of(pool)
         yield pool
 
@@ -61,7 +58,8 @@ def site_hooks_ran(pool, job):
 
 def test_doctor_fails_before_the_install(pool):
     answer = pool.root("condor_watchdog doctor", check=False)
-    assert answer.returncode == 1 and "keyword is SITE" in answer.stdout and "condor_watchdog install" in answer.stdout
+    lack = "keyword is SITE" if pool.route == "hook" else "the sweep does not run"
+    assert answer.returncode == 1 and lack in answer.stdout and "condor_watchdog install" in answer.stdout
 
 
 def test_run_holds_a_job_without_the_hook(pool, jobs):
@@ -86,7 +84,7 @@ def test_run_holds_a_job_without_the_hook(pool, jobs):
         (f"chmod -x {image.VENV}/bin/*_hook", f"chmod +x {image.VENV}/bin/*_hook", "not executable"),
         (f"chmod 700 {image.VENV}/lib", f"chmod 755 {image.VENV}/lib", "cannot run"),
         (
-            "echo 'STARTER_JOB_HOOK_KEYWORD = SITE' > /etc/condor/condor_config.local",
+            "printf 'STARTER_JOB_HOOK_KEYWORD = SITE\\nWATCHDOG = /bin/true\\n' > /etc/condor/condor_config.local",
             "rm /etc/condor/*.local",
             ".local",
         ),
@@ -103,7 +101,8 @@ def test_install_refuses_and_changes_nothing(pool, spoil, mend, reason):
 def test_dry_run_and_a_user_change_nothing(pool):
     shown = pool.root("condor_watchdog install --dry-run").stdout
     assert f"WATCHDOG_HOOK_UPDATE_JOB_INFO = {image.VENV}/bin/condor_watchdog_hook" in shown
-    assert "99-watchdog-access.conf" in shown and 'NextHook = "/usr/local/bin/site_update"' in shown
+    assert f"WATCHDOG = {image.VENV}/bin/condor_watchdog_sweep" in shown and "99-watchdog-access.conf" in shown
+    assert ('NextHook = "/usr/local/bin/site_update"' in shown) == (pool.route == "hook")
     assert "as root" in pool.user("condor_watchdog install", check=False).stderr
     assert config_of(pool) == pool.original_config
 
@@ -113,7 +112,8 @@ def test_install_is_safe_to_repeat_and_doctor_passes(pool):
     installed = config_of(pool)
     assert "up to date" in pool.root("condor_watchdog install").stdout
     assert config_of(pool) == installed
-    assert {line.split()[0] for line in pool.root("condor_watchdog doctor").stdout.splitlines()} == {"ok"}
+    said = pool.root("condor_watchdog doctor").stdout.splitlines()
+    assert {line.split()[0] for line in said if not re.search("perf|ptrace_scope", line)} == {"ok"}  # the host's kernel
     wait_for(lambda: "true" in pool.root("condor_status -af HasWatchdog").stdout, "HasWatchdog", 60, 0.5)
 
 
@@ -177,22 +177,22 @@ def test_a_broken_config_gets_one_line(pool):
 
 @pytest.mark.parametrize(
     ("knob", "exit_status"),
-    [("CHIRP_DELAYED_UPDATE_PREFIX=Site*", 1), ("ENABLE_CHIRP=false", 1), ("STARTER_UPDATE_INTERVAL=3600", 0)],
+    [
+        ("CHIRP_DELAYED_UPDATE_PREFIX=Site*", 1),
+        ("ENABLE_CHIRP=false", 1),
+        ("STARTER_UPDATE_INTERVAL=3600", 0),
+        ("CHIRP_DELAYED_UPDATE_MAX_ATTRS=10", 1),
+        ("CHIRP_DELAYED_UPDATE_MAX_ATTRS=40", 0),
+    ],
 )
 def test_doctor_finds_and_cures(pool, knob, exit_status):
     answer = pool.root(f"_CONDOR_{knob} condor_watchdog doctor", check=False)
     assert answer.returncode == exit_status and f"Cure: Set {knob.partition('=')[0]}" in answer.stdout
 
 
-def test_install_and_doctor_warn_where_a_hook_costs_jobs_their_cgroup(pool):
-    version = [int(number) for number in pool.root("condor_version").stdout.split()[1].split(".")]
-    for words in ("install --dry-run", "doctor"):
-        said = " ".join(pool.root(f"_CONDOR_BASE_CGROUP=htcondor condor_watchdog {words}").stdout.split())
-        assert ("no longer enforces their memory and CPU limits" in said) == (version < [24, 8])
-
-
-def test_doctor_names_a_mistake_in_the_site_file(pool):
-    pool.write("/tmp/site", 'AllowTrace = true\nWatchdogErrorTimeout = "soon"\n')
+@pytest.mark.parametrize("line", ['WatchdogErrorTimeout = "soon"', "Watchdog = yes", 'Watchdog = "on"'])
+def test_doctor_names_a_mistake_in_the_site_file(pool, line):
+    pool.write("/tmp/site", f"AllowTrace = true\n{line}\n")
     assert "/tmp/site line 2" in pool.root("CONDOR_WATCHDOG_CONFIG=/tmp/site condor_watchdog doctor").stdout
 
 
@@ -207,7 +207,7 @@ def test_uninstall_restores_the_config_and_jobs_still_run(pool):
 def test_installed_from_a_git_url(pool):
     pool.path("/srv/checkout").mkdir()
     pool.root("git init -q /srv/checkout")
-    for name in ("pyproject.toml", "README.md", "hook", "watchdog", "condor_config.d"):
+    for name in image.SOURCES:
         copy = shutil.copytree if (PROJECT / name).is_dir() else shutil.copy
         copy(PROJECT / name, pool.path(f"/srv/checkout/{name}"))
     pool.root(
@@ -222,9 +222,9 @@ def test_installed_from_a_git_url(pool):
     assert pool.submit_example("error.sub").held()["ChirpWatchdogRule"] == "error"
 
 
-def test_a_new_install_keeps_the_switch_and_a_copy_of_other_edits(pool):
+def test_a_new_install_keeps_the_switches_and_a_copy_of_other_edits(pool):
     access = OUR_FILE.replace("execute", "access")
     pool.root(f"sed -i 's/^# WATCHDOG_DEFAULT/WATCHDOG_DEFAULT/' {access}; echo 'MINE = 1' >> {OUR_FILE}")
     pool.root("condor_watchdog install")
-    assert pool.root("condor_config_val WATCHDOG_DEFAULT_ACTION").stdout == "hold\n"
+    assert pool.root("condor_config_val WATCHDOG_DEFAULT_{ACTION,POST_MORTEM}").stdout == "hold\ntrue\n"
     assert "MINE = 1" in pool.read(OUR_FILE + "~")

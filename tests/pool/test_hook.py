@@ -1,4 +1,4 @@
-"""The hook under a real starter, with the execute point's file alone. All jobs are submitted at once."""
+"""Ticks by either route under a real starter, with the execute point's file alone. All jobs are submitted at once."""
 
 import pytest
 
@@ -17,9 +17,9 @@ AWAIT_VERDICT = f'until grep -s "State: stuck" {HOOK_LOG} >&2; do sleep 0.05; do
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
 
 
-@pytest.fixture(scope="module")
-def pool():
-    with Pool() as pool:
+@pytest.fixture(scope="module", params=["hook", "sweep"])
+def pool(request):
+    with Pool(via=request.param) as pool:
         yield pool
 
 

@@ -34,7 +34,12 @@ class Changes:
             self.write(path.with_name(path.name + "~"), existing)  # HTCondor skips such names
         self.write(path, None if text is None else (_stamp(text) + text).encode())
 
-    def carry_out(self, dry_run: bool, verify: Callable[[], None]) -> None:
+    def take_back_next_hook(self, site_file: Path) -> None:
+        if site_file.is_file():
+            self.write(site_file, without_next_hook(site_file.read_bytes()))
+
+    def carry_out(self, dry_run: bool, verify: Callable[[], None]) -> bool:
+        """Whether a running HTCondor has been told."""
         if not dry_run:
             self._apply(verify)
         for path, content in self.planned.items():
@@ -44,8 +49,11 @@ class Changes:
                 show(f"    {line}".rstrip())
         if not self.planned:
             show("The config is up to date.")
-        if not dry_run and (failure := machine.reconfigure()):
+        if dry_run:
+            return False
+        if failure := machine.reconfigure():
             complain(f"HTCondor was not reconfigured, and will read the config when it next starts: {failure}")
+        return not failure
 
     def _apply(self, verify: Callable[[], None]) -> None:
         originals: dict[Path, bytes | None] = {}

@@ -7,35 +7,28 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
-from ...condor.ad import Ad
+from ...condor.ad import Ad, is_name
 from ...condor.site import read_site, site_path
 from ...engine.options import read_options
-from ...settings.common import ACTION
-from ...text import duration
+from ...settings.common import ACTION, WATCHDOG
 from ..terminal import show_item
-from . import machine, releases
-from .hook_trial import may_access, starter_objection, trial_objection
+from . import machine
+from .diagnosis import FAILURE, INSTALL, OK, WARNING, Diagnosis
+from .hook_trial import may_access
+from .route_checks import check_route
 
-OK, WARNING, FAILURE = "ok", "warning", "FAILED"
 _COLOURS = {OK: "green", WARNING: "yellow", FAILURE: "red"}
-_INSTALL = "Run `condor_watchdog install` as root."
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
-_LONG_INTERVAL = 900
-
-
-class Diagnosis(NamedTuple):
-    level: str
-    text: str
-    cure: str = ""
+_PERF = Path("/proc/sys/kernel/perf_event_paranoid")
+_OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = 20, 100
 
 
 def main(_: argparse.Namespace) -> int:
     roles = machine.roles()
     checks = []
-    if "execute" in roles or machine.knob(machine.HOOK_KNOB) or not roles:
-        checks += [_keyword, _hook, _release, _chirp, _site_file, _yama, _intervals]
+    if "execute" in roles or machine.knob("HasWatchdog") or not roles:
+        checks += [check_route, _chirp, _site_file, _yama, _perf]
     if "access" in roles:
         checks.append(_access_point)
     failed = False
@@ -47,39 +40,6 @@ def main(_: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _keyword() -> Iterator[Diagnosis]:
-    name, keyword = machine.keyword_in_effect()
-    if keyword.upper() == machine.KEYWORD:
-        yield Diagnosis(OK, f"The hook keyword is {keyword}, by {name}.")
-        if "haswatchdog" not in map(str.lower, machine.words("STARTD_ATTRS", "STARTD")):
-            yield Diagnosis(
-                WARNING, "HasWatchdog is not advertised.", "Write STARTD_ATTRS = $(STARTD_ATTRS) ... everywhere."
-            )
-    elif keyword:
-        text = f"The hook keyword is {keyword}, by {name} in {machine.origin(name)}, so our hook does not run."
-        yield Diagnosis(FAILURE, text, f"{_INSTALL} It keeps the hooks of {keyword} working.")
-    else:
-        yield Diagnosis(FAILURE, "No hook keyword is set, so our hook does not run.", _INSTALL)
-
-
-def _hook() -> Iterator[Diagnosis]:
-    path = machine.knob(machine.HOOK_KNOB)
-    if not path:
-        yield Diagnosis(FAILURE, f"{machine.HOOK_KNOB} is not set.", _INSTALL)
-    elif objection := starter_objection(Path(path)) or trial_objection(Path(path)):
-        yield Diagnosis(FAILURE, objection[0] + ".", objection[1])
-    else:
-        yield Diagnosis(OK, f"{path} ran a real tick as {'this' if os.geteuid() else 'an unprivileged'} user.")
-
-
-def _release() -> Iterator[Diagnosis]:
-    if releases.hook_stops_jobs():
-        text = "With an update hook and the procd, the starter of this HTCondor release starts no job."
-        yield Diagnosis(FAILURE, text, "Set STARTER.USE_PROCD = false, as our config file does, or upgrade HTCondor.")
-    if releases.hook_costs_cgroups():
-        yield Diagnosis(WARNING, releases.LOST_CGROUPS, releases.LOST_CGROUPS_CURE)
-
-
 def _chirp() -> Iterator[Diagnosis]:
     diagnoses = [
         Diagnosis(FAILURE, f"{name} is false, so no result reaches a job's ad.", f"Set {name} = true.")
@@ -89,7 +49,19 @@ def _chirp() -> Iterator[Diagnosis]:
     if machine.is_off("ENABLE_CHIRP_UPDATES"):
         text = "ENABLE_CHIRP_UPDATES is false, so parallel jobs cannot be judged."
         diagnoses.append(Diagnosis(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
-    yield from [*diagnoses, *_chirp_prefix("STARTER")] or [Diagnosis(OK, "Chirp takes the ChirpWatchdog attributes.")]
+    diagnoses += [*_chirp_prefix("STARTER"), *_chirp_names()]
+    yield from diagnoses or [Diagnosis(OK, "Chirp takes the ChirpWatchdog attributes.")]
+
+
+def _chirp_names() -> Iterator[Diagnosis]:
+    name = "CHIRP_DELAYED_UPDATE_MAX_ATTRS"
+    most, cure = machine.number(name, _DEFAULT_CHIRP_NAMES), f"Set {name} = {_DEFAULT_CHIRP_NAMES}."
+    if most is None or most < _OUR_CHIRP_NAMES:
+        text = f"{name} is {machine.knob(name)}, but the watchdog's results need up to {_OUR_CHIRP_NAMES} names."
+        yield Diagnosis(FAILURE, text, cure)
+    elif most < _DEFAULT_CHIRP_NAMES:
+        left = f"{most - _OUR_CHIRP_NAMES:g} names for a job's own updates and its probe's"
+        yield Diagnosis(WARNING, f"{name} is {most:g}, which leaves only {left}.", cure)
 
 
 def _chirp_prefix(daemon: str) -> Iterator[Diagnosis]:
@@ -105,6 +77,9 @@ def _site_file() -> Iterator[Diagnosis]:
     site = read_site(str(path), job)
     mistakes = read_options(job, site, every_default=True).all_problems
     diagnoses = [Diagnosis(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistakes]
+    if (switch := site.entries.text(WATCHDOG.name)) and _is_bare_word(switch):
+        text = f"{site.place(WATCHDOG.name)}: Watchdog = {switch} names a job attribute, so it watches no ordinary job."
+        diagnoses.append(Diagnosis(WARNING, text, "Write Watchdog = true, or Watchdog = false."))
     if path.exists() and not may_access(path, os.R_OK):
         diagnoses.append(Diagnosis(WARNING, f"Jobs' users cannot read {path}.", f"chmod a+r {path}"))
     if site.next_hook and not may_access(Path(site.next_hook), os.X_OK):
@@ -115,30 +90,30 @@ def _site_file() -> Iterator[Diagnosis]:
     ]
 
 
+def _is_bare_word(text: str) -> bool:
+    return is_name(text) and text.lower() not in ("true", "false")
+
+
 def _yama() -> Iterator[Diagnosis]:
     scope = _YAMA.read_text().strip() if _YAMA.exists() else "0"
     if scope == "0":
         yield Diagnosis(OK, "Yama does not hide system calls.")
     else:
-        text = f"Yama's ptrace_scope is {scope}: reasons are less exact, and WatchdogLoopTimeout cannot be judged."
+        text = f"Yama's ptrace_scope is {scope}: reasons are less exact, and loop and spin cannot be judged."
         yield Diagnosis(WARNING, text, "sysctl kernel.yama.ptrace_scope=0, if the site's security policy allows.")
 
 
-def _intervals() -> Iterator[Diagnosis]:
-    text = machine.knob("STARTER_UPDATE_INTERVAL") or "300"
-    try:
-        seconds = float(str(Ad().evaluate(text)))
-    except ValueError:
-        yield Diagnosis(WARNING, f"STARTER_UPDATE_INTERVAL = {text} is no number.", "Set it to 300.")
-        return
-    delay = (
-        f"The hook runs every {duration(seconds)}, so a verdict comes up to {duration(3 * seconds)} after its timeout."
-    )
-    yield (
-        Diagnosis(WARNING, delay, "Set STARTER_UPDATE_INTERVAL = 300.")
-        if seconds > _LONG_INTERVAL
-        else Diagnosis(OK, delay)
-    )
+def _perf() -> Iterator[Diagnosis]:
+    level = _PERF.read_text().strip() if _PERF.exists() else ""
+    if not level:
+        yield Diagnosis(
+            WARNING, "This kernel has no perf events, so spin cannot be judged for MPI jobs.", "Use another."
+        )
+    elif int(level) > 2:
+        text = f"kernel.perf_event_paranoid is {level}, so spin cannot be judged for MPI jobs."
+        yield Diagnosis(WARNING, text, "sysctl kernel.perf_event_paranoid=2, if the site's security policy allows.")
+    else:
+        yield Diagnosis(OK, "A job's user may sample its threads, as spin needs.")
 
 
 def _access_point() -> Iterator[Diagnosis]:
@@ -146,7 +121,7 @@ def _access_point() -> Iterator[Diagnosis]:
     marks = dict.fromkeys([*lists, "JOB_TRANSFORM_NAMES"], "watchdog") | {"EXTENDED_SUBMIT_COMMANDS": ACTION.name}
     lacking = [name for name, mark in marks.items() if mark.lower() not in machine.knob(name, "SCHEDD").lower()]
     if len(lacking) == len(marks):
-        yield Diagnosis(WARNING, "This access point has no WatchdogAction, and settings need their +.", _INSTALL)
+        yield Diagnosis(WARNING, "This access point has no WatchdogAction, and settings need their +.", INSTALL)
     elif not lacking:
         yield Diagnosis(OK, "This access point has the submit commands and WatchdogAction.")
     for name in lacking if len(lacking) < len(marks) else []:

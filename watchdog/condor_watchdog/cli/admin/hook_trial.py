@@ -6,16 +6,13 @@ import os
 import pwd
 import stat
 import subprocess
-import sys
 import tempfile
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ... import limits
 from ...text import cause
 
-HOOK_NAME = "condor_watchdog_hook"
 # The expression and the pattern make the hook load the libraries that real jobs need.
 _TRIAL_AD = """\
 MyType = "Job"
@@ -27,13 +24,6 @@ Out = "log"
 WatchdogStallTimeout = 30 * 60
 WatchdogErrorPattern = "FATAL"
 """
-
-
-def installed_hook() -> Path:
-    """The hook that was installed along with this command."""
-    beside = Path(sys.argv[0]).resolve().with_name(HOOK_NAME)
-    recorded = (file for file in metadata.files("htcondor-watchdog") or [] if file.name == HOOK_NAME)
-    return beside if beside.exists() else next((Path(str(file.locate())).resolve() for file in recorded), beside)
 
 
 def starter_objection(hook: Path) -> tuple[str, str] | None:

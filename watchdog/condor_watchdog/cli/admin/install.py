@@ -1,36 +1,41 @@
-"""`condor_watchdog install`: the shipped config, with the hook's real path and room for the site's own hooks."""
+"""`condor_watchdog install`: the shipped config, with the programs' real paths and room for the site's own hooks."""
 
 from __future__ import annotations
 
 import argparse
 import re
+import time
 from importlib import resources
 from pathlib import Path
 
-from ...condor.ad import Ad
-from ...condor.site import read_site, site_path
-from ..terminal import CommandError, show, show_item
-from . import machine, releases
-from .config_changes import Changes, with_next_hook
-from .hook_trial import HOOK_NAME, installed_hook, starter_objection, trial_objection
+from ...condor.site import site_path
+from ...start.sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES
+from ..terminal import CommandError, show
+from . import machine, programs, routes, site_hooks
+from .config_changes import Changes
+from .hook_trial import starter_objection, trial_objection
+from .root_code import root_objection
+from .sweep_watch import await_round
 
-_SITE_KEYWORD_KNOB = "WATCHDOG_SITE_KEYWORD"
-_SWITCH = re.compile(r"^(# *)?WATCHDOG_DEFAULT_ACTION *=.*$", re.M)
+_SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_DEFAULT_\w+) *=.*$", re.M)
+_ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
 
 
 def main(arguments: argparse.Namespace) -> int:
     roles = arguments.role or machine.roles()
     if not roles:
         raise CommandError("this machine runs neither a startd nor a schedd; choose with --role execute|access")
-    changes, folder = Changes(), machine.config_folder()
+    changes, folder, route = Changes(), machine.config_folder(), ""
     if "execute" in roles:
-        _plan_execute_point(folder / machine.FILE_NAMES["execute"], changes)
+        route = _plan_execute_point(folder / machine.FILE_NAMES["execute"], arguments.via, changes)
     if "access" in roles:
         _plan_access_point(folder / machine.FILE_NAMES["access"], changes)
-    changes.carry_out(arguments.dry_run, lambda: _verify(roles))
-    if "execute" in roles and releases.hook_costs_cgroups():
-        show_item("warning: ", f"{releases.LOST_CGROUPS} {releases.LOST_CGROUPS_CURE}", "yellow")
-    if not arguments.dry_run:
+    began = time.time()
+    is_running = changes.carry_out(arguments.dry_run, lambda: _verify(route, "access" in roles))
+    if is_running and route == "sweep" and "execute" in machine.roles():
+        await_round(programs.installed(programs.SWEEP), began)
+        show("The sweep has made its first round, and watches running jobs too. Next: condor_watchdog doctor")
+    elif not arguments.dry_run:
         show("Jobs that start from now on can be watched. Next: condor_watchdog doctor")
     return 0
 
@@ -40,60 +45,61 @@ def _shipped(name: str) -> str:
 
 
 def _plan_access_point(path: Path, changes: Changes) -> None:
-    text = _shipped(path.name)
-    chosen = _SWITCH.search(path.read_text(errors="replace")) if path.exists() else None
-    changes.write_config(path, _SWITCH.sub(lambda _: chosen[0], text) if chosen else text)
+    lines = _SWITCH.finditer(path.read_text(errors="replace") if path.exists() else "")
+    chosen = {line[1]: line[0] for line in lines if not line[0].startswith("#")}
+    changes.write_config(path, _SWITCH.sub(lambda line: chosen.get(line[1], line[0]), _shipped(path.name)))
 
 
-def _plan_execute_point(path: Path, changes: Changes) -> None:
-    hook = installed_hook()
-    if re.search(r"[\x00-\x1f]|\$\w*\(", str(hook)):
-        raise CommandError(f"HTCondor's config cannot name {hook}. Nothing was changed.")
-    if objection := starter_objection(hook) or trial_objection(hook):
+def _plan_execute_point(path: Path, via: str | None, changes: Changes) -> str:
+    """Returns the route."""
+    hook_is_safe = routes.hook_is_safe()
+    if via == "hook" and not hook_is_safe:
+        raise CommandError(f"{routes.HOOK_HARM}. Nothing was changed. Leave out --via, or upgrade HTCondor.")
+    was_chosen = machine.knob(_ALWAYS_SWEEP).lower() in ("true", "yes", "1")
+    # After an upgrade of HTCondor our hook would give way to the site's keyword, and no job would be watched.
+    must_stay = not hook_is_safe and bool(site_hooks.keyword())
+    always_sweep = via == "sweep" or (via is None and (was_chosen or must_stay))
+    route = "hook" if hook_is_safe and not always_sweep else "sweep"
+
+    hook, sweep = programs.installed(programs.HOOK), programs.installed(programs.SWEEP)
+    # On either route: the trial shows that jobs' users can load the package, and an upgrade may turn the hook on.
+    objection = root_objection(sweep) if route == "sweep" else None
+    if objection := objection or starter_objection(hook) or trial_objection(hook):
         raise CommandError(f"{objection[0]}. Nothing was changed. {objection[1]}")
-    text = re.sub(rf"(?m)^({machine.HOOK_KNOB} = ).*$", lambda line: f"{line[1]}{hook}", _shipped(path.name))
-    deciding_knob, keyword = machine.keyword_in_effect()
-    if keyword.upper() == machine.KEYWORD:
-        keyword = machine.knob(_SITE_KEYWORD_KNOB)  # as an earlier install found it
-    if keyword:
-        text += _site_hooks(deciding_knob, keyword)
-        _chain(machine.knob(f"{keyword}_HOOK_UPDATE_JOB_INFO"), changes)
+    text = _with_value(_with_value(_shipped(path.name), machine.HOOK_KNOB, hook), machine.SWEEP_KNOB, sweep)
+    if always_sweep:
+        text = text.replace(f"# {_ALWAYS_SWEEP} =", f"{_ALWAYS_SWEEP} =")
+    if route == "hook":
+        text += site_hooks.keep_working(changes)
+    else:
+        changes.take_back_next_hook(Path(site_path()))
     changes.write_config(path, text)
+    return route
 
 
-def _site_hooks(deciding_knob: str, keyword: str) -> str:
-    prefix = f"{keyword.upper()}_HOOK_"
-    others = [name for name in machine.knobs_starting(prefix) if not name.startswith(prefix + "UPDATE_JOB_INFO")]
-    return "".join(
-        [
-            f"\n# The site's hooks of the keyword {keyword} go on under ours, its update hook as NextHook.\n",
-            f"{_SITE_KEYWORD_KNOB} = {keyword}\n{deciding_knob} = {machine.KEYWORD}\n",
-            *(f"{machine.KEYWORD}_HOOK_{name.removeprefix(prefix)} = $({name})\n" for name in others),
-        ]
-    )
+def _with_value(text: str, knob: str, value: Path) -> str:
+    return re.sub(rf"(?m)^( *{knob} = ).*$", lambda line: f"{line[1]}{value}", text)
 
 
-def _chain(update_hook: str, changes: Changes) -> None:
-    path = Path(site_path())
-    if not update_hook or Path(update_hook).name == HOOK_NAME:
-        return
-    if read_site(str(path), Ad()).next_hook != update_hook:
-        changes.write(path, with_next_hook(path, update_hook))
-
-
-def _verify(roles: list[str]) -> None:
+def _verify(route: str, access: bool) -> None:
     """A file that is read after ours may undo it."""
-    expected = []
-    if "execute" in roles:
+    expected = [("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog")] if access else []
+    if route == "hook":
+        expected.append(("WATCHDOG_SWEEPS", "MASTER", "false"))
         expected.append((machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD))
-        expected.append((machine.HOOK_KNOB, "STARTER", str(installed_hook())))
-        if releases.hook_stops_jobs():
-            expected.append(("USE_PROCD", "STARTER", "false"))
-    if "access" in roles:
-        expected.append(("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog"))
+        expected.append((machine.HOOK_KNOB, "STARTER", str(programs.installed(programs.HOOK))))
+    elif route == "sweep":
+        expected.append(("DAEMON_LIST", "MASTER", machine.SWEEP_KNOB))
+        expected.append((machine.SWEEP_KNOB, "MASTER", str(programs.installed(programs.SWEEP))))
+        expected += [("STARTD_JOB_ATTRS", "STARTD", name) for name in RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES]
     for name, daemon, value in expected:
         if value.lower() not in machine.knob(name, daemon).lower():
+            name = _ALWAYS_SWEEP if name == "WATCHDOG_SWEEPS" else name
             raise CommandError(
-                f"{name} is set in {machine.origin(name)}, which is read after our file and would undo it. "
-                f"Nothing was changed. Move that line to an earlier file in {machine.config_folder()}."
+                f"{name} is set in {machine.origin(name, daemon)}, which would undo our file. "
+                f"Nothing was changed. Remove that line, or move it to an earlier file in {machine.config_folder()}."
             )
+    if route and not routes.hook_is_safe() and (names := routes.knobs_with_our_hook()):
+        raise CommandError(
+            f"{routes.HOOK_HARM}. Nothing was changed. Remove {names[0]} from {machine.origin(names[0])}."
+        )

@@ -6,10 +6,12 @@ import re
 import subprocess
 from pathlib import Path
 
+from ...condor.ad import Ad
 from ..terminal import CommandError
 
 KEYWORD = "WATCHDOG"
 HOOK_KNOB = "WATCHDOG_HOOK_UPDATE_JOB_INFO"
+SWEEP_KNOB = "WATCHDOG"  # also its name in DAEMON_LIST
 KEYWORD_KNOBS = ("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD")  # the first that is set wins
 FILE_NAMES = {"execute": "99-watchdog-execute.conf", "access": "99-watchdog-access.conf"}
 _DAEMONS = {"execute": "STARTD", "access": "SCHEDD"}
@@ -40,13 +42,21 @@ def words(name: str, daemon: str = "STARTER") -> list[str]:
     return knob(name, daemon).replace(",", " ").split()
 
 
-def knobs_starting(prefix: str) -> list[str]:
-    listing = _run("condor_config_val", "-dump", prefix).stdout
-    return [name.upper() for name in re.findall(rf"^({re.escape(prefix)}\w+) *=", listing, re.I | re.M)]
+def knobs_containing(part: str) -> list[str]:
+    listing = _run("condor_config_val", "-dump", part).stdout
+    return [name.upper() for name in re.findall(rf"^([\w.]*{re.escape(part)}\w*) *=", listing, re.I | re.M)]
 
 
-def origin(name: str) -> str:
-    found = re.search(r"# at: (.*)", _run("condor_config_val", "-subsystem", "STARTER", "-verbose", name).stdout)
+def number(name: str, default: int) -> float | None:
+    """None where it is no number."""
+    try:
+        return float(str(Ad().evaluate(knob(name) or str(default))))
+    except ValueError:
+        return None
+
+
+def origin(name: str, daemon: str = "STARTER") -> str:
+    found = re.search(r"# at: (.*)", _run("condor_config_val", "-subsystem", daemon, "-verbose", name).stdout)
     return found[1] if found else "the configuration"
 
 

@@ -1,0 +1,149 @@
+"""The sweep's process: its rounds, and the signals by which HTCondor steers it."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+import time
+from collections import Counter
+
+from ...linux.proc import Denied, Gone, Proc
+from ...text import cause
+from . import journal, program
+from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, read_config
+from .job_tick import tick_as_user
+from .outcome import Outcome
+from .root import become, find_owner, is_daemon, libc
+from .startd import Slot, running_slots
+from .ticks import Ticks
+
+_PR_SET_PDEATHSIG = 1
+_ENDS = {signal.SIGTERM, signal.SIGQUIT, signal.SIGINT}
+_SIGNALS = {*_ENDS, signal.SIGHUP, signal.SIGCHLD}
+_RETRY_SECONDS = 5  # for a startd that is starting, as it is when we do
+_USAGE = "HTCondor runs this command, without arguments; condor_watchdog is the one for people"
+
+
+def main() -> int:
+    if sys.argv[1:]:
+        return _refuse(_USAGE)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)  # they are waited for, and so interrupt nothing
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    os.umask(0o022)
+    keeper = _keeper()
+    if keeper:
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+        if os.getppid() != keeper:
+            return 0
+    try:
+        config = read_config(_tools_beside(keeper))
+    except ToolError as error:
+        return _refuse(f"HTCondor's configuration cannot be read: {error}")
+    Sweep(config, keeper).run()
+    return 0
+
+
+class Sweep:
+    def __init__(self, config: Config, keeper: int) -> None:
+        self._config = config
+        self._keeper = keeper
+        self._program = program.Program(config.program)
+        self._ticks = Ticks(self._tick, self._log)
+        self._rounds = 0
+        self._problem = ""
+
+    def run(self) -> None:
+        self._log(f"Started as pid {os.getpid()} and uid {os.getuid()}.")
+        self._log_config()
+        program.load()
+        gc.freeze()  # or a collection in a child would copy every page
+        next_round = time.monotonic()
+        while True:
+            next_tick = self._ticks.advance()
+            if time.monotonic() >= next_round:
+                next_round = self._round()
+                continue
+            received = signal.sigtimedwait(_SIGNALS, max(0, min(next_round, next_tick) - time.monotonic()))
+            if received and received.si_signo in _ENDS:
+                self._ticks.end()
+                self._log(f"Ended by {signal.Signals(received.si_signo).name}.")
+                return
+            if received and received.si_signo == signal.SIGHUP:
+                self._reconfigure()
+                next_round = time.monotonic()
+
+    def _round(self) -> float:
+        """Returns when the next is due."""
+        config, began, wait = self._config, time.time(), self._config.interval
+        if successor := self._program.successor(config.program):
+            self._log(f"Handing over to {successor[-1]}, which is new.")
+            try:
+                os.execv(successor[0], successor)
+            except OSError as error:
+                self._log(f"That cannot be run: {cause(error)}")
+        lacking = config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES)
+        problem = f"STARTD_JOB_ATTRS lacks {' '.join(lacking)}" if lacking else ""
+        started = time.monotonic()
+        try:
+            self._ticks.plan(running_slots(config), started, config.interval)
+        except ToolError as error:
+            problem, wait = str(error), min(wait, _RETRY_SECONDS)
+        if problem != self._problem:
+            self._log(f"Problem: {problem}" if problem else "The problem is gone.")
+        self._problem = problem
+        self._rounds += 1
+        outcomes = Counter("NEW" if outcome is None else outcome.name for outcome in self._ticks.outcomes())
+        latest = journal.Round(os.getpid(), sys.argv[0], began, self._rounds, config.interval, outcomes, problem)
+        journal.write_round(config.log_folder, latest)
+        return max(started + wait, time.monotonic() + wait / 2)  # a slow startd must leave time for signals
+
+    def _tick(self, slot: Slot) -> Outcome:
+        """In the forked child."""
+        proc = Proc()
+        owner = find_owner(proc, slot, self._keeper)
+        if owner is None:
+            return Outcome.NOT_RUNNING
+        try:
+            become(proc, owner)
+        except OSError:
+            return Outcome.USER_DENIED if owner.uid else Outcome.RUNS_AS_ROOT
+        return tick_as_user(slot, owner, self._config)
+
+    def _reconfigure(self) -> None:
+        try:
+            self._config = read_config(self._config.tools)
+        except ToolError as error:
+            self._log(f"The configuration stays as it was: {error}")
+        else:
+            self._log_config()
+
+    def _log_config(self) -> None:
+        for line in [f"A round every {self._config.interval:g} s.", *self._config.mistakes]:
+            self._log(line)
+
+    def _log(self, message: str) -> None:
+        journal.log(self._config.log_folder, message)
+
+
+def _keeper() -> int:
+    """The daemon that has started us; 0 for anything else."""
+    parent = os.getppid()
+    try:
+        return parent if any(is_daemon(Proc(), parent, name) for name in ("condor_master", "condor_startd")) else 0
+    except (Gone, Denied):
+        return 0
+
+
+def _tools_beside(keeper: int) -> str:
+    """A glidein's HTCondor is on no PATH."""
+    daemons = os.path.dirname(Proc().link(f"{keeper}/exe"))
+    folders = [os.path.join(os.path.dirname(daemons), "bin"), daemons] if daemons else []
+    return next((folder for folder in folders if os.path.exists(os.path.join(folder, "condor_config_val"))), "")
+
+
+def _refuse(message: str) -> int:
+    print(f"condor_watchdog_sweep: {message}", file=sys.stderr)
+    return 2

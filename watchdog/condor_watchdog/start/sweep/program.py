@@ -1,0 +1,48 @@
+"""The sweep's own code: loaded once for all ticks, and given up for a newer one."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from ...linux.proc import Proc
+
+# What the tick of a healthy job loads only when it needs it. The rest is left to the rare tick that does.
+PRELOADED = ("re2", ".decoding", ".probes.logs.follow", ".probes.waits.reader", ".linux.birth", ".linux.tcp")
+
+
+def load() -> None:
+    for name in PRELOADED:
+        with suppress(ImportError):  # the tick that needs it will say so
+            import_module(name, __name__.partition(".")[0])
+
+
+class Program:
+    """A tick that mixed the loaded modules with those of an upgrade could fail."""
+
+    def __init__(self, configured: str) -> None:
+        self._configured = configured
+        self._files = [os.path.abspath(sys.argv[0]), __file__]
+        self._loaded = self._latest = self._stamps()
+
+    def successor(self, configured: str) -> list[str]:
+        """The command that should take over, if any. The master itself does not act on a new path or file."""
+        if configured and configured != self._configured:
+            self._configured = configured
+            return [configured]
+        earlier, self._latest = self._latest, self._stamps()
+        is_whole = self._latest == earlier and self._latest.keys() >= self._loaded.keys()
+        if not is_whole or self._latest == self._loaded:
+            return []
+        self._loaded = self._latest
+        return [sys.executable, *os.fsdecode(Proc().read_all("self/cmdline")).split("\0")[1:-1]]
+
+    def _stamps(self) -> dict[str, tuple[int, int]]:
+        stamps = {}
+        for path in self._files:
+            with suppress(OSError):
+                status = os.stat(path)
+                stamps[path] = status.st_ino, status.st_mtime_ns
+        return stamps
