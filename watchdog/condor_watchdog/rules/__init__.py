@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import cpu, done, error, file, loop, progress, stall, syscall
+from . import cpu, done, error, file, loop, progress, spin, stall, syscall
 from .base import Rule
 
 _LISTED: list[Rule[Any]] = [
@@ -14,6 +14,7 @@ _LISTED: list[Rule[Any]] = [
     file.File(),
     loop.Loop(),
     progress.Progress(),
+    spin.Spin(),
     stall.Stall(),
     syscall.Syscall(),
 ]

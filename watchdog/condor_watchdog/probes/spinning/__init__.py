@@ -1,0 +1,1 @@
+"""Tells threads that burn CPU on waiting for an MPI message, or on collecting garbage, from threads that work."""

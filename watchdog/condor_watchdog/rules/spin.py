@@ -1,0 +1,163 @@
+"""The busy threads only wait inside an MPI call or collect garbage, and the rest of the job does no work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Optional
+
+from ..probes.files.changes import FileChanges, files_changed
+from ..probes.processes.activity import IDLE_CORES, Activity
+from ..probes.processes.probe import Processes
+from ..probes.spinning.readings import Spinning
+from ..settings import kinds
+from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
+from ..text import elapsed, listing
+from .base import FIRING, UNKNOWN, Ask, Finding, ProcessRule, Seen, Words
+from .clock import Clock
+
+if TYPE_CHECKING:
+    from ..probes.spinning.usage import Usage
+
+TIMEOUT = Setting(
+    "SpinTimeout",
+    kinds.TIMEOUT,
+    "stuck after this long of only waiting in MPI or collecting garbage",
+    no_site_default_for=MAY_LOOK_IDLE,
+)
+
+REST_CORES = 0.001  # beside waiting ranks; a healthy program may do its real work at 1% of a core
+COLLECTORS_SHARE = 0.98
+WORK_BYTES_PER_SECOND = 10_000
+LOOKS_PER_TIMEOUT, PLAIN_LOOKS_PER_TIMEOUT = 8, 2
+SAMPLES_TO_FIRE = 200  # of each thread, in all looks together
+_REST_SLACK = 0.011  # seconds: a child's CPU is counted in steps of 10 ms
+_SKEW = 0.1  # seconds: the job's totals and its threads' are not read at one moment
+
+
+@dataclass
+class Memory:
+    """What the looks have agreed on since the clock started."""
+
+    clock: Clock = field(default_factory=Clock)
+    found: Optional[Spinning] = None
+    since_look: Optional[float] = None
+    excess: float = 0  # CPU seconds that the rest of the job has lately used beyond its limit
+    plain: int = 0  # a busy process that had no MPI library and no JVM
+    stopped: list[int] = field(default_factory=list)
+    denied: str = ""
+
+    def restart(self) -> None:
+        self.clock, self.found, self.excess, self.denied = Clock(), None, 0, ""
+
+
+class Spin(ProcessRule[Memory]):
+    name, code = "spin", 7010
+    settings, switch = (TIMEOUT,), TIMEOUT
+    needs = (Processes, FileChanges)
+    memory_kind = Memory
+    explains_itself = True
+    advice = (
+        "If ranks wait, look for one that has failed or stopped, and for calls that do not match. "
+        "If a JVM collects garbage, raise its -Xmx and request_memory."
+    )
+
+    def in_words(self, options: Options, words: Words) -> str:
+        return f"its busy threads only wait in an MPI call or collect garbage for {words(TIMEOUT)}"
+
+    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding | Ask:
+        news, seconds, timeout = seen[Processes], seen.interval.seconds, options[TIMEOUT]
+        activity = news.activity
+        if memory.since_look is not None:
+            memory.since_look += seconds
+        if activity is None or news.before is None or news.sample is None or activity.io_unseen:
+            memory.restart()
+            unseen = activity.io_unseen if activity else news.unseen
+            return Finding(UNKNOWN, unseen) if unseen else Finding()
+        if _does_other_work(seen, activity):
+            memory.restart()
+            return Finding()
+        if not seen.interval.running:
+            return Finding()
+        from ..probes.spinning.usage import Usage
+
+        usage, runnable = Usage(news.before, news.sample), set(map(int, activity.runnable))
+        busy = {t: pid for t, pid in usage.pids.items() if t in runnable or usage.seconds[t] >= IDLE_CORES * seconds}
+        if not busy or (memory.found and not _only_spins(memory.found, usage, activity, seconds, memory)):
+            memory.restart()
+            return Finding()
+        if not seen.interval.counts:
+            return Finding()
+        if found := memory.found:
+            memory.clock.advance(seen.interval)
+            memory.stopped = [process.pid for process in news.sample.processes if process.state in "Tt"]
+            if found.jvms:
+                return _collecting(found, usage, memory.clock, timeout)
+        looks = PLAIN_LOOKS_PER_TIMEOUT if memory.plain in busy.values() else LOOKS_PER_TIMEOUT
+        if memory.since_look is None or memory.since_look >= timeout / looks or memory.clock.has_reached(timeout):
+            from ..probes.spinning.probe import CloseLook
+
+            woken = {tid: pid for tid, pid in usage.pids.items() if tid not in busy}
+            return Ask(CloseLook(busy, woken, {wait.tid: wait.anchor for wait in found.waits} if found else {}))
+        return Finding(UNKNOWN, memory.denied) if memory.denied else Finding()
+
+    def conclude(self, options: Options, answer: Spinning, memory: Memory) -> Finding:
+        memory.since_look, memory.plain, memory.denied = 0, answer.plain, answer.denied
+        if answer.denied:  # the next look can still tell whether anything has moved meanwhile
+            return Finding(UNKNOWN, answer.denied)
+        before = memory.found
+        if not (before and (waits := answer.waits_since(before))):
+            memory.restart()
+            if before and answer.has_left_anchor(before):
+                memory.since_look = None  # the next tick finds the new call's own
+            elif answer.waits or answer.jvms:
+                memory.found = answer
+            return Finding()
+        answer.waits, memory.found = waits, answer
+        if not memory.clock.has_reached(options[TIMEOUT]) or any(wait.samples < SAMPLES_TO_FIRE for wait in waits):
+            return Finding()
+        if not all(wait.polls for wait in waits):  # it computes inside the library
+            memory.restart()
+            return Finding()
+        text = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}, while {_who(answer, memory.stopped)}"
+        return Finding(FIRING, text, tuple(wait.tid for wait in waits))
+
+
+def _does_other_work(seen: Seen, activity: Activity) -> bool:
+    moves_data = activity.moved > WORK_BYTES_PER_SECOND * seen.interval.seconds
+    return files_changed(seen) or moves_data or activity.spawned_unseen
+
+
+def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: float, memory: Memory) -> bool:
+    """By the counters alone, for the ticks between two looks."""
+    if activity.cpu - usage.of(usage.pids) > IDLE_CORES * seconds + _SKEW:  # threads or orphans came and went
+        return False
+    if found.jvms:
+        collecting = usage.of(found.collectors)
+        others = usage.of([tid for tid, pid in usage.pids.items() if pid in found.jvms]) - collecting
+        # Many collectors would outweigh a thread that gets on, so its share is of one core at the most.
+        allowed = (1 - COLLECTORS_SHARE) * min(seconds, collecting + others)
+        return others < allowed and usage.outside(found.jvms) < IDLE_CORES * seconds
+    ranks, known = {rank.pid for rank in found.ranks}, {*found.event_threads, *(wait.tid for wait in found.waits)}
+    memory.excess = max(0, memory.excess + usage.outside(ranks) + usage.of(found.event_threads) - REST_CORES * seconds)
+    stirred = any(pid in ranks and tid not in known for tid, pid in usage.pids.items())
+    return not stirred and not usage.used_tcp() and memory.excess <= _REST_SLACK
+
+
+def _collecting(found: Spinning, usage: Usage, clock: Clock, timeout: float) -> Finding:
+    if not clock.has_reached(timeout):
+        return Finding()
+    jvms = listing([f"the JVM (pid {pid})" for pid in found.jvms])
+    busiest = max(found.collectors, key=lambda tid: usage.of([tid]))
+    return Finding(FIRING, f"Nothing but garbage collection {elapsed(clock.seconds, timeout)} in {jvms}", (busiest,))
+
+
+def _who(found: Spinning, stopped: list[int]) -> str:
+    def ranks(pids: set[int], one: str, many: str) -> str:
+        chosen = sorted((rank.number, rank.pid) for rank in found.ranks if rank.pid in pids)
+        names = [f"rank {number} (pid {pid})" if number >= 0 else f"pid {pid}" for number, pid in chosen]
+        return f"{listing(names, 4)} {one if len(names) == 1 else many}" if names else ""
+
+    waiting = {wait.pid for wait in found.waits}
+    asleep = {rank.pid for rank in found.ranks} - waiting - set(stopped)
+    parts = ranks(set(stopped), "is stopped", "are stopped"), ranks(asleep, "sleeps", "sleep")
+    return listing([*filter(None, parts), ranks(waiting, "spins", "spin")])
