@@ -9,7 +9,9 @@ from ..condor.site import Site
 from ..probes.logs.probe import Logs
 from ..rules import DEFAULT_SECONDS, DEFAULT_SETTING, RULES
 from ..rules.base import Rule
+from ..settings import kinds
 from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, REQUIRE, START_PATTERN, WATCHDOG
+from ..settings.paths import is_row_of_strings
 from ..settings.setting import PREFIX, Options, Role, Setting
 from ..text import shorten
 
@@ -35,7 +37,9 @@ def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
             if setting is None:
                 options.unknown_names.append(name)
                 raise ValueError("is no watchdog setting")
-            value = setting.parse(ad.evaluate(text))
+            value = setting.parse(
+                text if setting.kind is kinds.PATHS and is_row_of_strings(text) else ad.evaluate(text)
+            )
             if setting.needs and (PREFIX + setting.needs).lower() not in present:
                 raise ValueError(f"needs {PREFIX}{setting.needs}")
             options.values[setting] = value

@@ -6,6 +6,7 @@ from typing import Any
 
 from .base import Probe
 from .files.changes import FileChanges
+from .files.variables import Variables
 from .files.watched import WatchedFiles
 from .logs.probe import Logs
 from .presence import Presence
@@ -14,4 +15,13 @@ from .waits.calls import Calls
 from .waits.wakes import Wakes
 
 # Of those that share a helper the logs come last, since a slow pattern may use up its time.
-PROBES: tuple[type[Probe[Any, Any]], ...] = (Presence, Processes, Calls, WatchedFiles, FileChanges, Logs, Wakes)
+PROBES: tuple[type[Probe[Any, Any]], ...] = (
+    Presence,
+    Processes,
+    Calls,
+    Variables,
+    WatchedFiles,
+    FileChanges,
+    Logs,
+    Wakes,
+)

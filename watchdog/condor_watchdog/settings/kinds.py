@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..text import duration, listing
-from . import values
+from . import paths, values
 from .patterns import Pattern
 from .setting import Kind
 
@@ -12,8 +12,8 @@ TIMEOUT = Kind(values.timeout, 0.0, "TIME", duration, is_number=True)
 DURATION = Kind(values.duration, 0.0, "TIME", duration, is_number=True)
 CORES = Kind(values.cores, 0.0, "CORES", example="0.05", is_number=True)
 COUNT = Kind(values.count, 0, "COUNT", example="0", is_number=True)
-PATH = Kind(values.path, "", "PATH")
-PATHS: Kind[list[str]] = Kind(values.paths, [], "PATHS", lambda names: listing(names, 10))
+PATH = Kind(paths.path, "", "PATH")
+PATHS: Kind[list[str]] = Kind(paths.paths, [], "PATHS", lambda names: listing(names, 10))
 PATTERN: Kind[Pattern | None] = Kind(Pattern, None, "PATTERN", lambda pattern: f'"{pattern.source}"')
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-from .. import limits
-
 _UNITS = {
     name: seconds
     for seconds, names in (
@@ -97,25 +95,6 @@ def flag(value: object) -> bool:
     if word not in ("true", "false", "1", "0"):
         raise ValueError("must be true or false")
     return word in ("true", "1")
-
-
-def path(value: object) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        raise ValueError("must be a file name in quotes")
-    return value
-
-
-def paths(value: object) -> list[str]:
-    if isinstance(value, str):
-        value = [name.strip() for name in value.split(",") if name.strip()]
-    if not isinstance(value, list) or not value:
-        raise ValueError("must name files, as a list or a comma-separated string")
-    if len(value) > limits.PATHS:
-        raise ValueError(f"has more than {limits.PATHS} names: use a folder or a glob")
-    try:
-        return list(dict.fromkeys(map(path, value)))
-    except ValueError:
-        raise ValueError("must list file names, each in quotes") from None
 
 
 def one_of(value: object, *choices: str) -> str:

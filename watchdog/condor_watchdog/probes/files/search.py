@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ... import limits
+from ...settings.expansion import Unset, expand_braces, expand_variables
+from ...settings.paths import words_of
 from ...text import cause, shorten_path
 from ..helper import keep_alive
 from .view import View
@@ -35,18 +38,43 @@ class Search:
         self._visited: set[str] = set()
 
     def files(self, name: str, is_glob: bool = True) -> Found:
-        """Each with its real path in the job's view."""
-        found = False
-        for start in self._view.starts(name):
-            path = os.path.join(start, name)
-            matches = list(self._resolve(path))  # a name with brackets may well be no glob
-            if not matches and is_glob and _has_wildcard(name):
-                matches = list(self._glob(start, [part for part in name.split("/") if part]))
-            for match in matches:
-                found = True
-                yield from self._descend(*match)
-        if not found and not self._view.is_sure_of(name):
+        """Each with its real path in the job's view. `is_glob` is for a name that a person has typed."""
+        matches, meant = self._matches(name, is_glob), [name]
+        if is_glob and not (matches or self.unseen or self._folder_has_that_name(name)):
+            meant = self._expand(name)
+            by_name = {each: self._matches(each, is_glob) if each != name else [] for each in meant}
+            matches = [match for found in by_name.values() for match in found]
+            if matches and _may_be_one_name(name, [each for each in meant if not by_name[each]]):
+                self._miss(name, "this could be one name or several: put commas between names")
+                return
+        for match in matches:
+            yield from self._descend(*match)
+        if not matches and not all(map(self._view.is_sure_of, meant)):
             self._miss(name, "the job's own file system is out of sight")
+
+    def _matches(self, name: str, is_glob: bool) -> list[tuple[str, os.stat_result]]:
+        matches = []
+        ignored = (*_MISSING, errno.ENAMETOOLONG) if re.search(r"[\s{]", name) else _MISSING  # as many names may be
+        for start in self._view.starts(name):
+            found = list(self._resolve(os.path.join(start, name), ignored))  # brackets may well be no glob
+            if not found and is_glob and _has_wildcard(name):
+                found = list(self._glob(start, [part for part in name.split("/") if part]))
+            matches += found
+        return matches
+
+    def _folder_has_that_name(self, name: str) -> bool:
+        """In `run 2/out` with a folder `run 2`, the blank is part of the name although the file is yet to come."""
+        found = re.fullmatch(r"(.*[\s$~{][^/]*)/[^\s$~{]*", name)
+        return found is not None and bool(self._matches(found[1], is_glob=False))
+
+    def _expand(self, name: str) -> list[str]:
+        meant = []
+        for word in (each for typed in words_of(name) for each in expand_braces(typed)):
+            try:
+                meant.append(expand_variables(word, self._view.variables))
+            except Unset as unset:
+                self._miss(word, f"{unset} is not set in the job's environment")
+        return list(filter(None, meant))
 
     def _resolve(self, path: str, ignored: tuple[int, ...] = _MISSING) -> Found:
         try:
@@ -123,3 +151,9 @@ class Search:
 
 def _has_wildcard(name: str) -> bool:
     return "*" in name or "?" in name or "[" in name
+
+
+def _may_be_one_name(name: str, missing: list[str]) -> bool:
+    """`my run.log` has the look of one name, and nothing is called `my`. So `run.log` may be some other file."""
+    *firsts, last = words_of(name)
+    return "." in last and any(word in missing and not re.search(r"[.*?]", word) for word in firsts)

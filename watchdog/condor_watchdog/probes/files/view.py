@@ -27,6 +27,7 @@ class View:
         self.folders = folders  # where relative names may start
         self.scratch_names: list[str] = []
         self.only_sure_of: list[str] = []  # where the job's root is out of reach: the folders that we share with it
+        self.variables: dict[str, str] = {}  # those that the job's file names use
         self._proc = proc
         self._avoided: dict[str, Mount] = {}
 

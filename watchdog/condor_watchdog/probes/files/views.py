@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..base import Scene
 from ..presence import Presence
 from ..processes.probe import sample_of
+from .variables import Variables, before_start
 from .view import View, job_view
 
 
@@ -20,6 +21,8 @@ def own_view(scene: Scene) -> View:
 
 
 def _guarded(view: View, scene: Scene) -> View:
+    values = scene.readings.find(Variables)
+    view.variables = values.by_name if values else before_start(scene.job, scene.options)
     if scene.local_only:
         view.avoid_remote_mounts()
     return view
