@@ -3,40 +3,32 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import resource
 import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Callable
 
-import psutil
-
-from ...cli.terminal import CommandError
-from ...linux.signals import signal_all
+from ...condor.ad import Ad
+from ...linux.family import descendants, signal_all
 from ...settings.common import LOG_FILES
-from ...text import cause
-from ..hook import open_standard_descriptors
+from .children import Command, Inheritance, fork
 from .plan import Plan, make_plan
+from .relay import Witness, stand_in
 from .tee import Tee
-from .watcher import STUCK_STATUS, Watcher
+from .watcher import END_SIGNAL, STUCK_STATUS, Watcher
 
-_PASSED_ON = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
-_FROM_THE_TERMINAL = 0x80  # SI_KERNEL: the command shares our process group, and has it already
 _CLOCK_TICK = 0.011
+_LAST_OUTPUT_SECONDS = 5  # of a command that was ended, perhaps since nobody reads its output
 
 
 def main(arguments: argparse.Namespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command:
-        raise CommandError("run needs a command, as in: condor_watchdog run --stall-timeout 30s -- ./simulate", 2)
-    open_standard_descriptors()
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [*_PASSED_ON, signal.SIGCHLD])
+    inheritance = Inheritance()
     workspace = tempfile.mkdtemp(prefix="condor_watchdog-")
     try:
-        status = _run(command, make_plan(arguments, workspace), set(mask))
+        status = _run(make_plan(arguments, workspace), inheritance)
     finally:
         shutil.rmtree(workspace, ignore_errors=True)
     if status < 0:  # die as the command did
@@ -48,60 +40,43 @@ def main(arguments: argparse.Namespace) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _run(command: list[str], plan: Plan, mask: set[int]) -> int:
-    tee = Tee(plan.copies) if plan.copies else None
+def _run(plan: Plan, inheritance: Inheritance) -> int:
+    tee = Tee(plan.taps, plan.interval)
     if plan.options[LOG_FILES]:  # file times are coarse: this puts a clear gap between old logs and new
         time.sleep(_CLOCK_TICK)
     plan.job.launched = time.time() - _CLOCK_TICK
+    command = Command(plan.command, plan.environment, inheritance, tee.redirections)
+    plan.job.pid = command.pid
+    tee.hand_over()
+    inheritance.let_go()
+    witness = Witness()
     try:
-        plan.job.pid = os.posix_spawnp(
-            command[0],
-            command,
-            plan.environment,
-            file_actions=tee.redirections() if tee else [],
-            setsigmask=mask,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
-        )
-    except (OSError, ValueError) as error:
-        raise CommandError(
-            f"{command[0]}: {cause(error)}", 127 if isinstance(error, FileNotFoundError) else 126
-        ) from None
-    copier = _fork(tee.copy) if tee else 0
-    if tee:
-        tee.hand_over()
-    watcher = Watcher(plan)
-    status, was_signalled = _supervise(plan.job.pid, _fork(watcher.watch))
-    if tee:
-        tee.finish()
-        os.waitpid(copier, 0)
-    watcher.finish(keep_verdict=was_signalled or status is None)
-    return STUCK_STATUS if status is None else status
+        command.release()
+        watcher = Watcher(plan)
+        watching = fork(watcher.watch, keeping=(0, 1, 2))
+        status, signals = stand_in(command.pid, witness, watching)
+    finally:
+        os.kill(witness.pid, signal.SIGKILL)
+        os.waitpid(witness.pid, 0)
+    was_stuck = _dismiss(watching)
+    tee.finish(_LAST_OUTPUT_SECONDS if was_stuck else math.inf)
+    watcher.finish(keep_verdict=was_stuck or bool(signals & _ending_signals(plan.job.ad)))
+    return STUCK_STATUS if was_stuck else status
 
 
-def _fork(work: Callable[[], int]) -> int:
-    pid = os.fork()
-    if pid == 0:
-        status = 1
-        try:
-            status = work()
-        finally:
-            os._exit(status)
-    return pid
-
-
-def _supervise(command: int, watcher: int) -> tuple[int | None, bool]:
-    """The command's exit code, None if the watcher ended it; and whether we were told to stop."""
-    was_signalled = False
-    while (ended := os.waitpid(command, os.WNOHANG))[0] == 0:
-        received = signal.sigwaitinfo([*_PASSED_ON, signal.SIGCHLD])
-        if received.si_signo != signal.SIGCHLD:
-            was_signalled |= received.si_signo in (signal.SIGTERM, signal.SIGQUIT)
-            if received.si_code != _FROM_THE_TERMINAL or received.si_signo == signal.SIGHUP:
-                os.kill(command, received.si_signo)
-    # The watcher takes this as the end, unless it is busy ending the command.
-    leftovers = psutil.Process(watcher).children(recursive=True)
-    os.kill(watcher, signal.SIGALRM)
+def _dismiss(watcher: int) -> bool:
+    """Whether it has ended the command. If it is busy with that, it goes on to the end."""
+    leftovers = descendants(watcher)
+    os.kill(watcher, END_SIGNAL)
     os.kill(watcher, signal.SIGCONT)
-    killed = os.waitstatus_to_exitcode(os.waitpid(watcher, 0)[1]) == STUCK_STATUS
+    status = os.waitstatus_to_exitcode(os.waitpid(watcher, 0)[1])
     signal_all(leftovers, signal.SIGKILL)
-    return None if killed else os.waitstatus_to_exitcode(ended[1]), was_signalled
+    return status == STUCK_STATUS
+
+
+def _ending_signals(ad: Ad) -> set[int]:
+    """Those with which HTCondor ends this job, as it does at a hold."""
+    numbers: set[int] = {signal.SIGTERM, signal.SIGQUIT}
+    for name in ("KillSig", "HoldKillSig", "RemoveKillSig"):
+        numbers.add(signal.Signals.__members__.get(ad.string(name).upper()) or ad.integer(name))
+    return numbers

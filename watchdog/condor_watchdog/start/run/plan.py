@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import time
 from dataclasses import dataclass
 
@@ -17,15 +18,19 @@ from ...linux.proc import Proc
 from ...probes.logs.news import reads_logs
 from ...settings import kinds
 from ...settings.common import LOG_FILES, WATCHDOG
+from ...settings.expansion import Unset, expand_variables
+from ...settings.paths import words_of
 from ...settings.setting import PREFIX, Options
+from .tee import Tap, find_taps
 
 
 @dataclass
 class Plan:
+    command: list[str]
     job: Job
     options: Options
     environment: dict[str, str]  # the command's
-    copies: list[str]  # where stdout and stderr are to be copied, if the patterns need that
+    taps: list[Tap]  # the outputs to be copied, if the patterns need that
     in_job: bool
     interval: float
     kill: bool
@@ -33,6 +38,7 @@ class Plan:
 
 
 def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
+    command = _command(arguments)
     # As we were given it: Python adds LC_CTYPE to its own.
     entries = os.fsdecode(Proc().read_all("self/environ")).split("\0")
     environment = {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
@@ -56,20 +62,46 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
     job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run
     job.iwd = os.getcwd()
     streams = [os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
-    copies = []
+    taps = []
     if own_ad:
         job.outputs = list(dict.fromkeys(filter(os.path.isfile, streams)))
         job.output_hidden = not all(map(os.path.isfile, streams))
         job.home = job.home or workspace
     else:
         if reads_logs(options) and not options[LOG_FILES]:
-            copies = [os.path.join(workspace, name) for name in ("stdout", "stderr")]
-        job.outputs, job.output_hidden, job.outputs_fresh = copies, not copies, True
+            taps = find_taps(workspace)
+        job.outputs, job.outputs_fresh = [tap.copy for tap in taps], True
+        job.output_hidden = sum(len(tap.streams) for tap in taps) < 2
         job.node, job.shared_files = None, streams  # our own report goes there, and is no sign of life
         environment["_CONDOR_SCRATCH_DIR"] = workspace
+        _refuse_unset_variables(options, environment)
     # As the starter does, so that the command's orphans can be recognised.
     environment[f"_CONDOR_ANCESTOR_{os.getpid()}"] = f"{os.getpid()}:{int(time.time())}:0"
-    return Plan(job, options, environment, copies, own_ad is not None, arguments.interval, arguments.kill, workspace)
+    in_job = own_ad is not None
+    return Plan(command, job, options, environment, taps, in_job, arguments.interval, arguments.kill, workspace)
+
+
+def _command(arguments: argparse.Namespace) -> list[str]:
+    words: list[str] = arguments.command
+    command = words[1:] if words[:1] == ["--"] else words
+    if not command:
+        raise CommandError("run needs a command, as in: condor_watchdog run --timeout 30s -- ./simulate", 2)
+    if "--" in words[1:] and words[0] != "--" and not shutil.which(words[0]):
+        why = "a flag takes one word, so put quotes around a value with blanks or braces, and commas between names"
+        raise CommandError(f"{words[0]} stands before the -- and is no command: {why}", 2)
+    return command
+
+
+def _refuse_unset_variables(options: Options, environment: dict[str, str]) -> None:
+    """Only at the start of a name: further on, a `$` may belong to a file that the command is going to make."""
+    for setting in (each for each in options.values if each.kind is kinds.PATHS):
+        for word in (word for name in options[setting] for word in words_of(name) if word.startswith("$")):
+            first = word.partition("/")[0]
+            try:
+                expand_variables(first, {"PWD": os.getcwd(), **environment})
+            except Unset as unset:
+                if not os.path.lexists(first):
+                    raise CommandError(f"{setting.flag} {word}: {unset} is not set", 2) from None
 
 
 def _ad_of_surrounding_job() -> Ad | None:

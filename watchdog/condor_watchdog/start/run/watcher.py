@@ -7,21 +7,21 @@ import shutil
 import signal
 import time
 
-import psutil
-
 from ...cli.terminal import complain
 from ...engine.state import load_state
 from ...engine.tick import tick
 from ...engine.turn import Turn
+from ...linux.family import descendants, is_alive, signal_all
 from ...linux.proc import Proc
-from ...linux.signals import signal_all
 from ...probes.processes.probe import Processes, ProcessMemory
 from ...report import evidence
 from ...settings.common import WATCHDOG
 from ...storage.folder import StateFolder
 from ...text import cause
 from .plan import Plan
+from .relay import PASSED_ON
 
+END_SIGNAL = signal.SIGRTMAX - 1  # one that nobody sends to a process group
 STUCK_STATUS = 124
 _FIRST_TICK_SECONDS = 1.0
 _TERM_SECONDS = 5
@@ -37,9 +37,7 @@ class Watcher:
 
     def watch(self) -> int:
         plan = self._plan
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+        _outlast_the_commands_signals()
         pause = min(plan.interval, _FIRST_TICK_SECONDS)
         while plan.options[WATCHDOG]:
             plan.job.suspended = _sleep_was_disturbed(pause)
@@ -53,7 +51,7 @@ class Watcher:
             if not plan.in_job:  # there our stderr is the job's output, and a report would pass for life
                 self._report(results)
             if plan.kill and results.get("Stuck"):
-                signal.signal(signal.SIGALRM, signal.SIG_IGN)
+                signal.signal(END_SIGNAL, signal.SIG_IGN)
                 self._report(results)
                 self._end_command()
                 return STUCK_STATUS
@@ -98,19 +96,26 @@ class Watcher:
         except OSError as error:
             complain(f"the command's orphans cannot be found: {cause(error)}")
             sample = None
-        processes = set()
-        for pid in [job.pid, *(each.pid for each in sample.processes)] if sample else [job.pid]:
-            try:
-                process = psutil.Process(pid)
-                processes.update([process, *(process.children(recursive=True) if pid == job.pid else [])])
-            except psutil.Error:
-                pass
+        found = map(Proc().find, [job.pid, *(each.pid for each in (sample.processes if sample else []))])
+        started = {each.pid: each.started for each in sample.processes} if sample else {}
+        family = [each for each in found if each and started.get(each.pid, each.started) == each.started]
+        processes = {each.pid: each for each in family + descendants(job.pid)}.values()
         signal_all(processes, signal.SIGTERM)
         signal_all(processes, signal.SIGCONT)
         deadline = time.monotonic() + _TERM_SECONDS
-        while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+        while any(map(is_alive, processes)) and time.monotonic() < deadline:
             time.sleep(0.05)
         signal_all(processes, signal.SIGKILL)
+
+
+def _outlast_the_commands_signals() -> None:
+    """By handlers that do nothing: what is blocked or ignored would stay so in the user's probe."""
+    faults = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
+    blocked = {*faults, signal.SIGCONT, signal.SIGTTOU}
+    for number in PASSED_ON - blocked:
+        signal.signal(number, lambda *_: None)
+    signal.signal(END_SIGNAL, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _sleep_was_disturbed(seconds: float) -> bool:
@@ -118,10 +123,3 @@ def _sleep_was_disturbed(seconds: float) -> bool:
     began = time.monotonic()
     continued = signal.sigtimedwait([signal.SIGCONT], seconds) or signal.sigtimedwait([signal.SIGCONT], 0)
     return bool(continued) or time.monotonic() - began > 2 * seconds + 1
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
