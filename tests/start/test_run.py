@@ -91,6 +91,37 @@ def test_own_timeout_counts_whichever_jobs_the_site_watches(start, tmp_path):
     assert start(f"--submit {tmp_path}/job.sub --kill", "sleep 600").wait(60) == 124
 
 
+def test_post_mortem_is_printed(start):
+    run = start("--stall-timeout 0.5 --kill --post-mortem", "echo la''st; sleep 600")
+    stderr = run.communicate(timeout=90)[1]
+    assert run.returncode == 124 and "last\n" in stderr and "sleep 600" in stderr
+
+
+@pytest.mark.parametrize("mode", ["w", "a"])
+def test_in_a_shared_file_neither_old_lines_nor_our_report_are_the_commands(start, tmp_path, mode):
+    log = tmp_path / "log"
+    log.write_text("FATAL long ago\n")
+    with log.open(mode) as file:
+        run = start(
+            "--stall-timeout 0.5 --error-pattern FATAL|stuck",
+            "read _; echo FATAL now; read _",
+            stdout=file,
+            stderr=file,
+        )
+    wait_for(lambda: "(stall, 7005)" in log.read_text(), log.read_text)
+    run.stdin.write("\n")
+    run.stdin.flush()
+    wait_for(lambda: "(error, 7003)" in log.read_text(), log.read_text)
+    run.communicate("\n", timeout=30)
+    assert "FATAL now" in log.read_text().partition("(error, 7003)")[2].partition("\n")[0]
+
+
+@pytest.mark.parametrize("names", ["a;b", "{a,b}", "'a','b'", "$PWD/b"])
+def test_file_names_as_they_are_typed(start, names):
+    run = start(f"--error-pattern FATAL --kill --log-files {names}", "echo FATAL > b; sleep 600")
+    assert "(error, 7003)" in run.communicate(timeout=60)[1]
+
+
 def test_declared_wait(start):
     run = start("--stall-timeout 0.6 --kill", 'mkdir "$_CONDOR_SCRATCH_DIR/.watchdog_pause"; read _; sleep 1')
     assert "condor_watchdog: paused\n" in run.stderr
@@ -109,6 +140,9 @@ def test_child_left_behind_does_not_keep_it_waiting(start):
         ("run", 2, "needs a command"),
         ("run --stall-timeout 01:30 -- true", 2, "--stall-timeout 01:30 could be"),
         ("run --file-timeout 5 -- true", 2, "needs WatchdogFiles"),
+        ("run --files $UNSET/a -- true", 2, "UNSET is not set"),
+        ('run --files "a -- true', 2, "without its partner"),
+        ("run --files a.dat b.dat -- true", 2, "commas between names"),
         ("run --interval 0 -- true", 2, "more than 0"),
         ("run -- /no/such/command", 127, "No such file"),
         ("why x.y", 2, "write 12 or 12.0"),

@@ -17,7 +17,7 @@ from ...engine.options import TABLE, read_options
 from ...linux.proc import Proc
 from ...probes.logs.news import reads_logs
 from ...settings import kinds
-from ...settings.common import LOG_FILES, WATCHDOG
+from ...settings.common import LOG_FILES, POST_MORTEM, WATCHDOG
 from ...settings.expansion import Unset, expand_variables
 from ...settings.paths import words_of
 from ...settings.setting import PREFIX, Options
@@ -68,7 +68,7 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
         job.output_hidden = not all(map(os.path.isfile, streams))
         job.home = job.home or workspace
     else:
-        if reads_logs(options) and not options[LOG_FILES]:
+        if (reads_logs(options) or options[POST_MORTEM]) and not options[LOG_FILES]:
             taps = find_taps(workspace)
         job.outputs, job.outputs_fresh = [tap.copy for tap in taps], True
         job.output_hidden = sum(len(tap.streams) for tap in taps) < 2

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import time
+from contextlib import closing, suppress
 
 from ...cli.terminal import complain
 from ...engine.state import load_state
@@ -14,8 +15,8 @@ from ...engine.turn import Turn
 from ...linux.family import descendants, is_alive, signal_all
 from ...linux.proc import Proc
 from ...probes.processes.probe import Processes, ProcessMemory
-from ...report import evidence
-from ...settings.common import WATCHDOG
+from ...report import evidence, post_mortem_file
+from ...settings.common import POST_MORTEM, WATCHDOG
 from ...storage.folder import StateFolder
 from ...text import cause
 from .plan import Plan
@@ -81,11 +82,18 @@ class Watcher:
             complain(f"stuck ({results['Rule']}, {results['Code']}): {results['Reason']}")
             for line in evidence.as_lines(str(results["Evidence"])):
                 complain(f"  {line}")
+            if self._plan.options[POST_MORTEM] and not self._plan.in_job:  # a job's goes home by chirp
+                self._print_post_mortem()
         elif "State" in news and (self._told or news["State"] != "ok"):
             complain(str(news["State"]))
         for name in (name for name in news if name.startswith("Probe")):
             complain(f"{name} = {news[name]}")
         self._told.update(results)
+
+    def _print_post_mortem(self) -> None:
+        with suppress(OSError), closing(StateFolder(self._plan.job.home)) as folder:
+            for line in post_mortem_file.saved(folder).splitlines()[1:]:  # the first only names the job
+                complain(line)
 
     def _end_command(self) -> None:
         """With all its descendants, and the orphans that the last tick knew."""
