@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.pool.pool import HELD, Pool, ended_well
+from tests.pool.pool import Pool, ended_well
 from tests.support import PROJECT
 
 pytestmark = pytest.mark.pool
@@ -23,7 +23,7 @@ def jobs():
 
 
 def test_mismatched_collectives_are_held(jobs):
-    ad = jobs["hung"].wait(lambda ad: ad["JobStatus"] == HELD, "the hold")
+    ad = jobs["hung"].held()
     assert (ad["ChirpWatchdogRule"], ad["HoldReasonSubCode"]) == ("spin", 7010)
     assert re.search(r"rank 0 \(pid \d+\) and rank 1 \(pid \d+\) spin", ad["HoldReason"])
 

@@ -2,7 +2,7 @@
 # The program is mpi_ranks.c under `openmpi`, `openmpi-tcp` or `mpich`; or `mpi4py` or `lammps`, under Open MPI.
 program=$1 ranks=$2 here=$(dirname "$0") library=openmpi
 shift 2
-export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+export PATH HOME=$PWD TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_plm=isolated UCX_TLS=self,sysv
 launcher=(mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none)
 case $program in

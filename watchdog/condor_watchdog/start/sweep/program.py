@@ -10,7 +10,15 @@ from importlib import import_module
 from ...linux.proc import Proc
 
 # What the tick of a healthy job loads only when it needs it. The rest is left to the rare tick that does.
-PRELOADED = ("re2", ".decoding", ".probes.logs.follow", ".probes.waits.reader", ".linux.birth", ".linux.tcp")
+PRELOADED = (
+    "re2",
+    ".decoding",
+    ".probes.logs.follow",
+    ".probes.waits.reader",
+    ".linux.birth",
+    ".linux.tcp",
+    ".probes.spinning.usage",
+)
 
 
 def load() -> None:
