@@ -59,12 +59,13 @@ def _find_waits(
         return []
     places = {}
     for tid, space in threads.items():
-        if len(samples[tid]) < FEWEST_SAMPLES:
-            raise Denied(f"too few samples could be taken of pid {space.pid}")
-        anchor = mpi.find_anchor(space, samples[tid], earlier.get(tid, 0))
-        if anchor is None:
-            return []
-        places[tid] = Place(space, tid, anchor)
+        if len(samples[tid]) >= FEWEST_SAMPLES:
+            anchor = mpi.find_anchor(space, samples[tid], earlier.get(tid, 0))
+            if anchor is None:
+                return []
+            places[tid] = Place(space, tid, anchor)
+    if unsampled := threads.keys() - places.keys():
+        raise Denied(f"too few samples could be taken of pid {threads[min(unsampled)].pid}")
     stacks, progress, waits = digest_frames(proc, set(places.values())), mpi.ProgressFunctions(proc), []
     for tid, place in places.items():
         keep_alive()
