@@ -63,6 +63,17 @@ def test_a_hung_tool_is_named_with_the_line_that_started_it(job):
     )
 
 
+def test_a_task_explains_more_than_the_script_that_watches_it(job):
+    (job.sandbox / "task.py").write_text("import time\nwhile True: time.sleep(0.2)")
+    source = "import sys; task = subprocess.Popen([sys.executable, 'task.py'])\nwhile not task.poll(): time.sleep(0.2)"
+    assert stuck(job, source)["Where"] == "task.py:2 in <module>"
+
+
+def test_a_task_that_sleeps_explains_more_than_the_shell_that_watches_it(job):
+    job.start("timeout 600 perl -e 'sleep 600' & while [ -d /proc/$! ]; do sleep 0.3; done")
+    assert "s): perl (pid " in job.watch(StallTimeout=1).until_state("stuck")["Reason"]
+
+
 def test_a_filter_does_not_hide_the_poller_that_feeds_it(job):
     job.start("until [ -e flag ]; do sleep 0.2; done | tee log")
     assert re.search(r"bash \(pid \d+\) is polling", job.watch(StallTimeout=1).until_state("stuck")["Reason"])

@@ -11,6 +11,8 @@ from tests.support.controllers import own_controller
 from tests.support.mounts import Namespace
 
 from .rows import CPU, LOOP, STALL, Case, Row, progress
+from .rows_spin import SETTINGS as SPIN
+from .rows_spin import Begun
 from .staging import Stage
 
 STALLED = {"stall": STALL}
@@ -36,6 +38,12 @@ def needing(name):
                 raise Unavailable(f"{text} needs {name}")
 
     return WithPackage
+
+
+def ranks(command, *calls):
+    """Each call is what the reason says of the rank of that number."""
+    reason = ", ".join(rf"rank {rank} {PID} is {call}" for rank, call in enumerate(calls))
+    return Case(f"mpi.sh {command}", {"spin": SPIN}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
 
 
 class SmallDisk(Stage):
@@ -171,5 +179,20 @@ STUCK = [
             "silent_compute.c", {"cpu": CPU}, r"\(pid {pid}\) is ready to run, .* throttles it to 0.02 cores", Throttled
         ),
     ),
+    Row(
+        "Open MPI: each rank is in another collective",
+        ranks("openmpi 2 mismatch", "in MPI_Bcast at main in ranks", "in MPI_Allreduce at main in ranks"),
+        third_party=True,
+    ),
+    Row(
+        "MPICH and mpi4py: one rank has left, and the other receives",
+        ranks("mpich 2 one_leaves", "in MPI_Finalize at main in ranks", "in MPI_Recv at receive in ranks"),
+        ranks(
+            "mpi4py 2 one_raises",
+            "in MPI_Finalize",
+            f"in MPI_Mprobe at {at('mpi_ranks.py', '<module>', 'source=0')}; the log ends with a traceback",
+        ),
+        third_party=True,
+        slow=True,
+    ),
 ]
-HEALTHY = []

@@ -181,4 +181,8 @@ def test_a_conda_environment_is_installed_software(tmp_path):
     ],
 )
 def test_whose_python(source, origin):
-    assert of_python(source, 5, innermost=True) == origin
+    assert of_python("<module>", source, 5, innermost=False) == origin
+
+
+def test_a_script_in_bin_is_the_jobs_own():
+    assert of_python("train", "/usr/local/bin/train", 5, innermost=False) == "own"

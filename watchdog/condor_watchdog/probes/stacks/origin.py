@@ -8,7 +8,9 @@ import re
 from ...linux.mounts import is_inside
 from .model import OWN, PACKAGE, SYSTEM
 
-_PACKAGES = re.compile(r"/(site|dist)-packages/|\.egg/|/bin/[^/.]+$")  # the last is a package's command
+_PACKAGES = re.compile(r"/(site|dist)-packages/|\.egg/")
+_COMMAND = re.compile(r"/bin/[^/.]+$")
+_COMMAND_LINES = 35  # what pip or setuptools writes to start a package's command
 _STANDARD = re.compile(
     r"(^|/)lib(64)?/(python|pypy)\d[\d.]*t?/|/python\d+\.zip/|^<(?!string>|stdin>|ipython|dynamic-code>)"
 )
@@ -26,15 +28,17 @@ _RUNTIME_PROGRAM = re.compile(
 )
 # What templates and static linking put into the job's own program.
 _LIBRARY_FUNCTION = re.compile(
-    r"_|(std|boost|tbb|core|alloc|tokio)::|runtime\.|(pthread|sem|futex|lll|epoll|GOMP|gomp|omp|P?MPI\w*|o(mpi|pal))_"
+    r"_(_|[A-Z]|start$|gfortran|dl_)|(std|boost|tbb|tokio)::|runtime\."
+    r"|(pthread|sem|futex|lll|epoll|GOMP|gomp|omp|P?MPI\w*|o(mpi|pal))_"
     r"|(p?(read|write)(64|v)?|f?open(at)?(64)?|f(read|write|gets|flush|lock|cntl(64)?)|get(line|delim|c|char)|lockf"
     r"|(clock_)?nanosleep|u?sleep|pause|p?poll|p?select|wait(pid|id|4)?|system|accept4?|connect|(recv|send)(from|to|msg)?"
     r"|sig(timed)?wait|sigsuspend|sched_yield|syscall|start_thread|clone3?|do_futex_wait|new_do_write|do_system)$"
 )
 
 
-def of_python(source: str, line: int, innermost: bool) -> str:
-    if _PACKAGES.search(source):
+def of_python(function: str, source: str, line: int, innermost: bool) -> str:
+    is_command = function == "<module>" and line <= _COMMAND_LINES and not innermost and _COMMAND.search(source)
+    if is_command or _PACKAGES.search(source):
         return PACKAGE
     # Libraries start their helpers with one line of `python -c`, and generate code under that name too.
     is_stub = source == "<string>" and line <= 1 and not innermost
@@ -46,7 +50,7 @@ def of_binary(path: str, is_program: bool, root: str, folder: str) -> str:
     name = os.path.basename(path)
     if not path.startswith("/") or _RUNTIME_LIBRARY.match(name) or _RUNTIME_PROGRAM.fullmatch(name):
         return SYSTEM
-    if _PACKAGES.search(os.path.dirname(path) + "/") or _STANDARD.search(path) or _DISTRIBUTION.match(path):
+    if _PACKAGES.search(path) or _STANDARD.search(path) or _DISTRIBUTION.match(path):
         return SYSTEM
     if not is_program and _SITE_SOFTWARE.match(path) and not (folder != "/" and is_inside(path, folder)):
         return SYSTEM

@@ -91,7 +91,7 @@ def _frames(entries: list[tuple[str, str, int]]) -> list[Frame]:
     inherited = False
     for qualified, source, line in entries:
         function = qualified.rpartition(".")[2]  # as in a traceback, and the same for every release of Python
-        whose = INHERITED if inherited else origin.of_python(source, line, innermost=not frames)
+        whose = INHERITED if inherited else origin.of_python(function, source, line, innermost=not frames)
         frames.append(Frame(function[:120], source[-300:], line, "", 0, whose))
         inherited |= function == "_bootstrap" and source.endswith("/process.py")  # multiprocessing and its offshoots
     return frames

@@ -8,6 +8,7 @@ from ...linux.discovery import is_launcher
 from ..stacks import roles
 from .facts import RANKING, Wait
 from .picture import Picture
+from .wrappers import find_wrappers
 
 _CAUSES = ("mount", "stopped", "lock", "named pipe", "full pipe")
 _BLOCKED = ("peer", "input", "mutex", "futex", "other")
@@ -39,6 +40,7 @@ class Ranking:
             wait.pid for wait in waits if wait.tid == wait.pid and wait.kind in ("polling", "pipe", "filter", "socket")
         }
         self._elsewhere = supervisors | occupied
+        self._wrappers = find_wrappers(picture)
         self._hindered = {obstacle.pid for obstacle in picture.account.obstacles}
         self._is_joined = any(picture.own_frame(wait) and roles.joins(picture.stack(wait)) for wait in waits)
         self.waits = sorted(waits, key=self._key)
@@ -49,6 +51,8 @@ class Ranking:
             return Standing.PARKED
         if wait.kind in _CAUSES or (wait.is_napping() and wait.pid in self._hindered):
             return Standing.CAUSE
+        if wait.tid in self._wrappers:
+            return Standing.PARKED
         if picture.runtime(wait.pid) == "jvm" and wait.kind == "futex":
             return self._of_java(wait)
         if stack.own_frame():
