@@ -43,6 +43,13 @@ def test_file_is_judged_on_node_0_alone(watch_nodes):
 
 def test_unknown_without_remote_updates(watch_nodes):
     first, _ = watch_nodes(ErrorPattern="FATAL")
-    del first.job.ad["WantRemoteUpdates"]
+    first.job.ad.update(WantRemoteUpdates=False, WantIOProxy=True)
     first.job.append("FATAL\n")
     assert first.states_for(0) == {"unknown"} and "WantRemoteUpdates" in first["Problem"]
+
+
+def test_remote_updates_default_to_the_io_proxy_that_every_parallel_job_has(watch_nodes):
+    first, _ = watch_nodes(ErrorPattern="FATAL")
+    first.job.ad.update(WantRemoteUpdates=None, WantIOProxy=True)
+    first.job.append("FATAL\n")
+    assert first.tick()["Rule"] == "error"

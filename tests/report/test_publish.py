@@ -18,7 +18,8 @@ def sent(requests, command="set_job_attr_delayed"):
 def test_only_changes_go_out_and_a_verdict_is_repeated(job):
     watcher = job.start_idle().watch(chirp=True, ErrorPattern="FATAL")
     watcher.tick()
-    assert sent(watcher.starter.take()) == list(NAMES)
+    first = watcher.starter.take()
+    assert sent(first) == ["State", "Stuck", "Current", *NAMES] and {text for _, _, text in first[:3]} == {"undefined"}
     watcher.next_tick()
     watcher.next_tick()
     assert sent(watcher.starter.take()) == ["RecentCpu"]
@@ -29,8 +30,25 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
     assert sent(watcher.starter.take()) == ["Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck", "Current"]
 
 
-def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job):
-    job.start_idle().ad["WantRemoteUpdates"] = True
+def test_job_that_has_used_most_of_the_chirp_names_still_gets_its_verdict(job):
+    watcher = job.start_idle().watch(chirp=True, StallTimeout=0.3)
+    taken, answer = set(), watcher.starter._answer
+
+    def with_five_names_left(line):
+        if line.startswith(b"set_job_attr_delayed") and len(taken) < 5:
+            taken.add(line.split()[1])
+        return b"-1\n" if line.startswith(b"set_job_attr_delayed") and line.split()[1] not in taken else answer(line)
+
+    watcher.starter._answer = with_five_names_left
+    watcher.until_state("stuck")
+    delivered = {name.removeprefix("ChirpWatchdog"): text for _, name, text in watcher.starter.take()}
+    assert (delivered["State"], delivered["Stuck"], delivered["Current"]) == ('"stuck"', STUCK, STUCK)
+    assert "refuses the delayed chirp update" in watcher["Problem"]
+
+
+@pytest.mark.parametrize("attribute", ["WantRemoteUpdates", "WantIOProxy"])
+def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job, attribute):
+    job.start_idle().ad[attribute] = True
     watcher = job.watch(chirp=True, StallTimeout=0.5).until_state("stuck")
     watcher.next_tick()
     assert sent(watcher.starter.take(), "set_job_attr") == [
@@ -72,7 +90,7 @@ def test_everything_is_sent_again_each_hour(tmp_path):
         chirp.close()
         hours += [now / 3600] * len(starter.take())
     starter.close()
-    assert hours == [0, 0, 1, 1, 2, 2]
+    assert hours == [0, 0, 0, 0, 1, 1, 2, 2]  # the first two claim the names
 
 
 @pytest.mark.parametrize(

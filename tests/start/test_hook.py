@@ -108,7 +108,7 @@ def test_real_ad_of_a_watched_job(path, job, tmp_path_factory):
     if "before-start" in path.name:
         assert (printed, os.listdir(folder)) == ({}, [])
     elif "node1" in path.name:
-        assert list(printed) == ["Node1"] and "WantRemoteUpdates" in printed["Node1"]
+        assert list(printed) == ["Node1"] and "WantRemoteUpdates" not in printed["Node1"]  # it has WantIOProxy
     else:
         assert tuple(printed) == NAMES and (printed["State"], printed["Stuck"]) == ("ok", False)
         assert os.listdir(folder) == [".condor_watchdog"]
@@ -131,6 +131,16 @@ def test_broken_htcondor_config_does_not_stop_an_expression(job):
     watcher = job.start_idle().watch(StallTimeout=Raw("30 * 60"))
     watcher.environment["CONDOR_CONFIG"] = str(job.folder / "broken")
     assert watcher.tick()["State"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("library", "setting"), [("re2", {"ErrorPattern": "FATAL"}), ("classad2", {"CpuTimeout": Raw("2 * 3")})]
+)
+def test_missing_library_costs_its_setting_and_is_named(job, library, setting):
+    (job.folder / "sitecustomize.py").write_text(f"import sys\nsys.modules[{library!r}] = None\n")
+    watcher = job.start_idle().watch(StallTimeout=0.3, **setting)
+    watcher.environment["PYTHONPATH"] = str(job.folder)
+    assert watcher.until_state("stuck")["Rule"] == "stall" and f"library {library}" in watcher["Problem"]
 
 
 def test_unwatched_job_imports_next_to_nothing(job):

@@ -11,7 +11,10 @@ def decode(data: bytes) -> str:
     """UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark. What is no text comes back empty."""
     if data.isascii() and b"\0" not in data:
         return data.decode()  # an unwatched job reads the site file too, and cannot afford the import
-    from charset_normalizer import from_bytes
+    try:
+        from charset_normalizer import from_bytes
+    except ImportError:
+        return data.decode("utf-8-sig", errors="replace")  # the one-file release has no libraries
 
     encodings = _WIDE if b"\0" in data else _NARROW
     readings = from_bytes(data, threshold=_ANY_MESS, cp_isolation=encodings, preemptive_behaviour=False)

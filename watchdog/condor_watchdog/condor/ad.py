@@ -59,7 +59,10 @@ class Ad:
             return literal(text)
         except ValueError:
             pass
-        from . import expressions
+        try:
+            from . import expressions
+        except ImportError:
+            raise ValueError("is no literal, and needs the Python library classad2, which is missing here") from None
 
         if self._parsed is None:
             self._parsed = expressions.build_ad(self._attributes.values())

@@ -9,6 +9,8 @@ import classad2
 
 from .no_config import no_config
 
+_FAILURE = getattr(classad2, "ClassAdException", ValueError)  # HTCondor 23.9's own bindings have none
+
 with no_config():  # in HTCondor 24 the first parse imports htcondor2
     classad2.parseOne("A = 1\n", classad2.ParserType.Old)
 
@@ -17,7 +19,7 @@ def _parse_line(name: str, text: str) -> Any:
     """An ad of one attribute, or an empty one. Line by line, since the library drops all that follows a bad line."""
     try:
         return classad2.parseOne(f"{name} = {text}\n", classad2.ParserType.Old)
-    except (ValueError, classad2.ClassAdException):
+    except (ValueError, _FAILURE):
         return classad2.ClassAd()
 
 
@@ -46,7 +48,7 @@ def _plain(value: Any, ad: Any) -> object:
     if isinstance(value, classad2.ExprTree):
         try:
             value = value.eval(ad)
-        except (RuntimeError, OverflowError, UnicodeError, classad2.ClassAdException):
+        except (RuntimeError, OverflowError, UnicodeError, _FAILURE):
             value = classad2.Value.Error
     if value is classad2.Value.Error:
         raise ValueError("evaluates to error; text needs double quotes")

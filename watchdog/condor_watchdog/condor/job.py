@@ -85,7 +85,7 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
         outputs_fresh=not _appends_output(ad) or (not restarted and ad.text("OriginalOut") is not None),
         receives_files=restarted or bool(ad.string("TransferInput")),
         user_log=os.path.basename(ad.string("UserLog")),
-        remote_updates=ad.flag("WantRemoteUpdates"),
+        remote_updates=ad.flag("WantRemoteUpdates" if ad.text("WantRemoteUpdates") else "WantIOProxy"),
         nests_updates=_nests_updates(ad),
         container=bool(
             out_of_sight or ad.flag("WantContainer") or ad.string("ContainerImage") or ad.string("SingularityImage")

@@ -12,6 +12,7 @@ from ..condor.quoting import old_syntax
 
 _REFRESH_SECONDS = 3600
 _VERDICT = ("Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck")
+_GUARDS = ("State", "Stuck", "Current")
 
 
 @dataclass
@@ -69,6 +70,10 @@ def _publish_on_stdout(results: dict[str, object], delivered: Delivered, descrip
 
 def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Chirp, at_once: bool, now: float) -> str:
     """Returns the problem, if any. What was not delivered is tried again at the next tick."""
+    try:
+        _claim_names(results, delivered, chirp)
+    except ChirpError as error:
+        return str(error)
     if delivered.refreshed is None or not 0 <= now - delivered.refreshed < _REFRESH_SECONDS:
         delivered.refreshed, delivered.delayed = now, {}
     stuck = bool(results.get("Stuck"))
@@ -78,12 +83,10 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
     delivered.refusal = ""
     try:
         for name in _in_safe_order([name for name in delayed if not name.startswith("Node")], stuck):
-            if not chirp.set_delayed(RESULT_PREFIX + name, results[name]):
-                delivered.refusal = f"The starter refuses the delayed chirp update of {RESULT_PREFIX}{name}"
-                if not name.startswith("Probe"):
-                    break  # a verdict must not arrive without its reason
-            else:
+            if chirp.set_delayed(RESULT_PREFIX + name, results[name]):
                 delivered.delayed[name] = old_syntax(results[name])
+            elif not delivered.refusal:  # the rest still go out: a job that has used up the names must be held too
+                delivered.refusal = f"The starter refuses the delayed chirp update of {RESULT_PREFIX}{name}"
         for name in _in_safe_order(_immediate(results, delivered, stuck), stuck) if at_once else []:
             if not chirp.set_now(RESULT_PREFIX + name, results[name]):
                 delivered.refusal = "The starter refuses immediate chirp updates, which WantRemoteUpdates asks for"
@@ -92,6 +95,13 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
     except ChirpError as error:
         return str(error)
     return delivered.refusal
+
+
+def _claim_names(results: dict[str, object], delivered: Delivered, chirp: Chirp) -> None:
+    """A job has 100 names, first come, first served. Those that a hold needs go out last, so they are claimed first."""
+    if delivered.refreshed is None:
+        for name in (name for name in _GUARDS if name in results):
+            chirp.set_delayed(RESULT_PREFIX + name, None)
 
 
 def _immediate(results: dict[str, object], delivered: Delivered, stuck: bool) -> list[str]:

@@ -34,7 +34,10 @@ class Pattern:
             raise ValueError("must be a pattern in quotes")
         if len(source) > limits.PATTERN_CHARACTERS:
             raise ValueError(f"is longer than {limits.PATTERN_CHARACTERS} characters")
-        import re2
+        try:
+            import re2
+        except ImportError:
+            raise ValueError("needs the Python library re2, which is missing here") from None
 
         options = re2.Options()
         options.log_errors = False

@@ -8,17 +8,16 @@ import select
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
-
-import psutil
 
 from ... import limits
 from ...condor.ad import is_name, literal
 from ...condor.job import Job
 from ...condor.quoting import old_syntax
 from ...decoding import decode
+from ...linux.family import descendants, signal_all
 from ...linux.pipes import pipe_with
-from ...linux.signals import signal_all
 from ...storage.codec import restore
 from ...storage.folder import StateFolder
 from ...text import cause, shorten, shorten_path
@@ -104,8 +103,10 @@ def _collect(script: subprocess.Popen[bytes]) -> Outcome:
 
 def _end_descendants() -> None:
     for _ in range(10):  # one may fork while another is ended
-        descendants = psutil.Process().children(recursive=True)
-        if not descendants:
+        if not (left := descendants(os.getpid())):
             return
-        signal_all(descendants, signal.SIGKILL)
-        psutil.wait_procs(descendants, timeout=0.1)
+        signal_all(left, signal.SIGKILL)
+        time.sleep(0.02)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
