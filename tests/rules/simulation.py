@@ -15,8 +15,11 @@ from condor_watchdog.probes.logs.news import LogNews, Matches
 from condor_watchdog.probes.logs.probe import Logs
 from condor_watchdog.probes.presence import Attendance, Presence
 from condor_watchdog.probes.processes.activity import Activity, ThreadTime
-from condor_watchdog.probes.processes.probe import Processes, ProcessNews, SecondLook
+from condor_watchdog.probes.processes.probe import Processes, ProcessNews
 from condor_watchdog.probes.processes.samples import JobSample
+from condor_watchdog.probes.processes.second_look import Missed, SecondLook
+from condor_watchdog.probes.processes.traffic import Traffic
+from condor_watchdog.probes.storage import StorageWaits
 from condor_watchdog.probes.trace import ThreadTrace, Trace, Tracing
 from condor_watchdog.probes.waits.calls import CallNews, Calls
 from condor_watchdog.rules import loop
@@ -80,14 +83,17 @@ class Simulation:
         self.now += seconds
         self.job.suspended = not running
         cores = 1.0 if alive or spins else cores
-        activity = Activity(cpu=cores * seconds, moved=int(rate * seconds), ran=cores > 0 or rate > 0)
+        activity = Activity(
+            cores * seconds, cores * seconds, Traffic(read=int(rate * seconds)), ran=cores > 0 or rate > 0
+        )
         if spins:
             activity.runnable, activity.thread_times = ["7"], {"7": ThreadTime(seconds / 2, seconds / 2)}
         matches = {f"Watchdog{rule.title()}Pattern": Matches(line, line) for rule, line in logs.items()}
         readings = {
             Presence: Attendance(True, paused=paused),
             Processes: Unseen("", unseen) if unseen else ProcessNews(JobSample(), JobSample(), activity),
-            SecondLook: False,
+            SecondLook: Missed(),
+            StorageWaits: 0.0,
             Calls: CallNews({} if alive else {"7": "read(3)"}),
             WatchedFiles: WatchedNews(alive, unseen=unseen),
             FileChanges: ChangeNews(alive),

@@ -10,11 +10,12 @@ import select
 import signal
 import struct
 import sys
+import time
 
 LOOKUP, FORGET, GETATTR, OPEN, READ, RELEASE, INIT, OPENDIR, READDIR, RELEASEDIR = 1, 2, 3, 14, 15, 18, 26, 27, 28, 29
 UNANSWERED = (FORGET, 36, 42)  # with INTERRUPT and BATCH_FORGET
 NAME = b"data.log"
-mount_point, backing_file = sys.argv[1:]
+mount_point, backing_file, latency = *sys.argv[1:3], float(sys.argv[3])
 
 
 def attributes(node):
@@ -33,7 +34,7 @@ def reply(operation, node, body):
     if operation == LOOKUP:
         return struct.pack("Q32x", 2) + attributes(2) if body.rstrip(b"\0") == NAME else errno.ENOENT
     if operation in (OPEN, OPENDIR):
-        return struct.pack("QI4x", 0, 1)  # no page cache
+        return struct.pack("QI4x", 0, not latency)  # no page cache, but for a slow mount, which is to be mapped
     if operation in (READ, READDIR):
         offset, size = struct.unpack_from("8xQI", body)
         if operation == READDIR:
@@ -63,6 +64,7 @@ while 0 not in (ready := select.select([0, device], [], [], 0.05)[0]):
         request = waiting.pop(0)
         operation, unique, node = struct.unpack_from("4xIQQ", request)
         if operation not in UNANSWERED:
+            time.sleep(latency)
             answer = reply(operation, node, request[40:])
             error, data = (answer, b"") if isinstance(answer, int) else (0, answer)
             try:

@@ -30,11 +30,13 @@ class Namespace:
 
 
 class FuseMount(Namespace):
-    def __init__(self, point, backing_file):
+    def __init__(self, point, backing_file, latency=0):
         point.mkdir(exist_ok=True)
         backing_file.touch()
         self.point, self.file, self.backing_file = point, point / "data.log", backing_file
-        super().__init__([sys.executable, Path(__file__).with_name("fuse_server.py"), point, backing_file])
+        super().__init__(
+            [sys.executable, Path(__file__).with_name("fuse_server.py"), point, backing_file, str(latency)]
+        )
 
     def hang(self):
         self._switch(signal.SIGUSR1)

@@ -33,6 +33,7 @@ class Job:
     home: str  # holds the state folder; empty where that would be the current folder
     outputs: list[str]  # stdout and stderr, where they are files
     output_hidden: bool  # one of them is streamed or /dev/null
+    streamed: list[str]  # "stdout", "stderr" or both
     outputs_fresh: bool  # they hold nothing of an earlier run
     receives_files: bool  # files other than the executable are transferred to it
     user_log: str
@@ -82,6 +83,7 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
         home=home,
         outputs=list(dict.fromkeys(files)),
         output_hidden=len(files) < 2,
+        streamed=[word for name, word in (("Out", "stdout"), ("Err", "stderr")) if _is_streamed(ad, name)],
         outputs_fresh=not _appends_output(ad) or (not restarted and ad.text("OriginalOut") is not None),
         receives_files=restarted or bool(ad.string("TransferInput")),
         user_log=os.path.basename(ad.string("UserLog")),
@@ -96,6 +98,10 @@ def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
         status_is_stale=parallel and ad.integer("JobStatus") == 1,
         earlier_results=[name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)],
     )
+
+
+def _is_streamed(ad: Ad, name: str) -> bool:
+    return ad.flag("Stream" + name) and ad.string(name) != os.devnull
 
 
 def _appends_output(ad: Ad) -> bool:

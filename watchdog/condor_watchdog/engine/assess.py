@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..condor.chirp import Chirp
 from ..probes.base import Unseen
-from ..probes.presence import Presence
 from ..probes.processes.probe import activity_of, sample_of
 from ..report.measurements import RUNNING, Measurements
 from ..report.problems import blind_spots
@@ -54,9 +53,7 @@ def assess(
         )
     _note_syscall(sight, rule is not None, measured)
 
-    attendance = seen.find(Presence)
-    paused = job.suspended or (attendance is not None and attendance.paused)
-    word = state_of(findings, options[REQUIRE], rule is not None, paused, execution.timeline.is_starting(options))
+    word = state_of(findings, options[REQUIRE], rule is not None, seen.paused, execution.timeline.is_starting(options))
     problems = [*problems, *blind_spots(own, sight.scene.gaps)]
     return {**node_result, **assemble(job, word, execution.verdict, measured, problems, script_values)}
 

@@ -58,11 +58,11 @@ class _Panel:
 
     def look_again(self, answers: dict[Rule[Any], Finding | Ask]) -> None:
         for look in {rule.second_look for rule, answer in answers.items() if rule.second_look and _is_due(answer)}:
-            found_more = self._sight.take(look())
+            found = self._sight.take(look())
             for rule in (rule for rule in answers if rule.second_look is look):
-                if isinstance(found_more, Unseen):  # the clocks go on, so that the next tick tries again
-                    answers[rule] = Finding(UNKNOWN, found_more.why)
-                elif found_more:
+                if isinstance(found, Unseen):  # the clocks go on, so that the next tick tries again
+                    answers[rule] = Finding(UNKNOWN, found.why)
+                elif rule.is_refuted_by(found):
                     self._memories.pop(rule.name, None)
                     answers[rule] = Finding()
 

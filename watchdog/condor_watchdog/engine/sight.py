@@ -45,8 +45,9 @@ class Sight:
         if attendance and attendance.age is not None and not timeline.age:
             timeline.age = attendance.age
         timeline.start_line_seen |= logs is not None and logs.started
-        running, paused = seen.present and not self.scene.job.suspended, attendance is not None and attendance.paused
-        seen.interval = timeline.advance(now, running, paused, options)
+        halted = self.scene.job.suspended or (attendance is not None and attendance.frozen)
+        seen.paused = halted or (attendance is not None and attendance.paused)
+        seen.interval = timeline.advance(now, seen.present and not halted, seen.paused, options)
         return seen
 
     def take(self, probe: Probe[T, Any]) -> T | Unseen:

@@ -28,6 +28,7 @@ class Stat(NamedTuple):
     session: int
     faults: int
     child_faults: int
+    major_faults: int  # those that waited for storage, its ended children's included
     user: int
     system: int
     child_cpu: int
@@ -41,6 +42,14 @@ class Stat(NamedTuple):
     def has_ended(self) -> bool:
         """A main thread that has left before the others shows as a zombie too."""
         return self.state in "ZX" and self.threads <= 1
+
+
+class Io(NamedTuple):
+    read: int = DENIED  # bytes, by calls such as read but not recv
+    written: int = DENIED
+    writes: int = DENIED  # calls
+    fetched: int = DENIED  # bytes from storage
+    dirtied: int = DENIED  # bytes of pages that it has given storage to write
 
 
 def parse_stat(data: bytes) -> Stat:
@@ -62,6 +71,7 @@ def parse_stat(data: bytes) -> Stat:
         session=int(session),
         faults=int(minor) + int(major),
         child_faults=int(child_minor) + int(child_major),
+        major_faults=int(major) + int(child_major),
         user=int(user),
         system=int(system),
         child_cpu=int(child_user) + int(child_system),
@@ -148,13 +158,12 @@ class Proc:
         except (KeyError, ValueError):
             raise Gone from None
 
-    def io(self, task: str) -> tuple[int, int]:
-        """Bytes read and written, or DENIED."""
+    def io(self, task: str) -> Io:
         try:
-            words = self.read(f"{task}/io").split(None, 4)
-            return int(words[1]), int(words[3])
-        except (Gone, Denied, ValueError, IndexError):
-            return DENIED, DENIED
+            _, rchar, _, wchar, _, _, _, syscw, _, read_bytes, _, write_bytes = self.read(f"{task}/io").split()[:12]
+            return Io(int(rchar), int(wchar), int(syscw), int(read_bytes), int(write_bytes))
+        except (Gone, Denied, ValueError):
+            return Io()
 
     def children(self, pid: int, tid: int) -> list[int]:
         return [int(word) for word in self.read_all(f"{pid}/task/{tid}/children").split()]

@@ -11,6 +11,7 @@ from .files.watched import WatchedFiles
 from .logs.probe import Logs
 from .presence import Presence
 from .processes.probe import Processes
+from .storage import StorageWaits
 from .waits.calls import Calls
 from .waits.wakes import Wakes
 
@@ -23,5 +24,6 @@ PROBES: tuple[type[Probe[Any, Any]], ...] = (
     WatchedFiles,
     FileChanges,
     Logs,
+    StorageWaits,
     Wakes,
 )

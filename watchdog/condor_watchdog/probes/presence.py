@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple, Optional
 
+from ..linux.cgroup import is_frozen
 from ..linux.proc import Stat, exists
 from ..settings.setting import Options
 from .base import Probe, Scene
@@ -20,6 +21,7 @@ class Attendance(NamedTuple):
     age: float | None = None  # of that process
     paused: bool = False
     out_of_sight: str = ""  # what hides the payload, if anything
+    frozen: bool = False
 
 
 @dataclass
@@ -50,4 +52,4 @@ class Presence(Probe[Attendance, PresenceMemory]):
             return Attendance(False, paused=paused, out_of_sight=job.out_of_sight)
         memory.started = first.started
         out_of_sight = job.out_of_sight or ("Docker" if first.name in ENGINE_CLIENTS else "")
-        return Attendance(True, first, first.age(), paused, out_of_sight)
+        return Attendance(True, first, first.age(), paused, out_of_sight, is_frozen(scene.proc, first.pid))

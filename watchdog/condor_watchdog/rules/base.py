@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from ..linux.proc import TICKS_PER_SECOND
 from ..probes.base import Probe, Readings
-from ..probes.processes.probe import SecondLook, activity_of
+from ..probes.processes.probe import activity_of
+from ..probes.processes.second_look import Missed, SecondLook
 from ..settings.setting import Options, Setting
 from .clock import Interval
 
@@ -24,6 +25,7 @@ class Seen(Readings):
 
     interval = Interval()
     present = True  # the job has not exited
+    paused = False  # by its own word, or suspended, or frozen
 
     def latest_cores(self) -> float:
         """Less the rounding of /proc, which in a very short interval would look like a busy job."""
@@ -64,8 +66,8 @@ class Rule(Generic[M]):
     waits_for_start: ClassVar[bool] = True  # WatchdogGrace and WatchdogStartPattern apply to it
     explains_itself: ClassVar[bool] = False  # its reason does not go on to say what the job waits for
     restarts_when_blind: ClassVar[bool] = False  # else its memory stands still while a probe cannot see
-    # It asks for this look before it begins to fire. If that finds more of the job, the rule starts afresh.
-    second_look: ClassVar[type[Probe[bool, Any]] | None] = None
+    # It asks for this look before it begins to fire. If `is_refuted_by` the answer, it starts afresh.
+    second_look: ClassVar[type[Probe[Any, Any]] | None] = None
     key_in_format_1: ClassVar[str] = ""  # of its memory in the state
 
     def in_words(self, options: Options, words: Words) -> str:
@@ -78,6 +80,9 @@ class Rule(Generic[M]):
     def conclude(self, options: Options, answer: Any, memory: M) -> Finding:
         raise NotImplementedError
 
+    def is_refuted_by(self, answer: Any) -> bool:
+        raise NotImplementedError
+
 
 class ProcessRule(Rule[M]):
     """A rule about all of the job's processes."""
@@ -85,3 +90,6 @@ class ProcessRule(Rule[M]):
     scope = "all_nodes"  # ranks wait for each other, so one that waits tells nothing
     restarts_when_blind = True  # or the quiet moments of a job whose work is unseen would add up
     second_look = SecondLook
+
+    def is_refuted_by(self, answer: Missed) -> bool:
+        return answer.processes

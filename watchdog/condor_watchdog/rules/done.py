@@ -44,8 +44,8 @@ class Done(Rule[Memory]):
             memory.silence.advance(seen.interval)
         if matches := logs.matches.get(PATTERN.name):
             memory.line = matches.last
-        if logs.unseen:
-            return Finding(UNKNOWN, logs.unseen)
+        if logs.unseen or not logs.readable:
+            return Finding(UNKNOWN, logs.unseen or logs.blind_spot)
         if memory.line is None or not (seen.interval.counts and memory.silence.has_reached(options[TIMEOUT])):
             return Finding()
         span = elapsed(memory.silence.seconds, options[TIMEOUT])

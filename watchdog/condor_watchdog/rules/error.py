@@ -43,7 +43,7 @@ class Error(Rule[Memory]):
         elif seen.interval.running:
             memory.seconds += seen.interval.seconds
         if memory.line is None:
-            return Finding() if logs.readable else Finding(UNKNOWN, logs.unseen)
+            return Finding() if logs.readable else Finding(UNKNOWN, logs.unseen or logs.blind_spot)
         if not seen.present or memory.seconds < timeout:
             return Finding()
         when = f"{duration(max(memory.seconds // 1, timeout))} after" if memory.seconds else "after"

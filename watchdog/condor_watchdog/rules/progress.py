@@ -8,7 +8,7 @@ from typing import Optional
 from ..probes.logs.probe import Logs
 from ..settings import kinds
 from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
-from ..text import elapsed, shorten
+from ..text import elapsed, listing, shorten
 from .base import FIRING, UNKNOWN, Finding, Rule, Seen, Words
 from .clock import Clock
 
@@ -22,6 +22,7 @@ TIMEOUT = Setting(
     needs="ProgressPattern",
     no_site_default_for=MAY_LOOK_IDLE,
 )
+_MOST_VALUES = 5
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Memory:
 
     line: Optional[str] = None
     value: Optional[str] = None
+    frozen: list[str] = field(default_factory=list)  # the values that have been printed again and again
     clock: Clock = field(default_factory=Clock)
 
 
@@ -49,10 +51,13 @@ class Progress(Rule[Memory]):
         if logs.progress_line is not None:
             memory.line, memory.value = logs.progress_line, logs.progress_value
         if logs.progressed:
-            memory.clock.restart()
+            memory.clock, memory.frozen = Clock(), []
             return Finding()
         if logs.unseen:
             return Finding(UNKNOWN, logs.unseen)
+        if logs.blind_spot and (memory.line is None or not logs.found):  # its progress may well be printed there
+            return Finding(UNKNOWN, logs.blind_spot)
+        memory.frozen = list(dict.fromkeys(memory.frozen + logs.frozen_values))[:_MOST_VALUES]
         memory.clock.advance(seen.interval)
         if not (seen.interval.counts and memory.clock.has_reached(options[TIMEOUT])):
             return Finding()
@@ -62,7 +67,8 @@ class Progress(Rule[Memory]):
         elif memory.value is None:
             text = f'No progress line {span} after "{shorten(memory.line, 250)}"'
         else:
-            text = f'Progress has stood at {shorten(memory.value, 80)} {span}, last in "{shorten(memory.line, 250)}"'
+            values = listing([shorten(value, 80) for value in memory.frozen or [memory.value]], _MOST_VALUES)
+            text = f'Progress has stood at {values} {span}, last in "{shorten(memory.line, 250)}"'
         if logs.repeated_line not in (None, memory.line):
             text += f', and the log repeats "{shorten(str(logs.repeated_line), 200)}"'
         return Finding(FIRING, text)

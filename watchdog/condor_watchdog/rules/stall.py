@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from ..probes.files.changes import FileChanges, files_changed
 from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES
 from ..probes.processes.probe import Processes
+from ..probes.processes.second_look import Missed
+from ..probes.storage import MOST_OF_THE_TIME, StorageWaits
 from ..settings import kinds
 from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed
@@ -20,17 +22,18 @@ TIMEOUT = Setting(
 
 @dataclass
 class Memory:
-    """The time without life, and the CPU and the bytes of the latest timeout."""
+    """The time without life, and the CPU, the bytes and the waits for storage of the latest timeout."""
 
     quiet: Clock = field(default_factory=Clock)
     cpu: Window = field(default_factory=Window)
     moved: Window = field(default_factory=Window)
+    answered: Window = field(default_factory=Window)
 
 
 class Stall(ProcessRule[Memory]):
     name, code = "stall", 7005
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges)
+    needs = (Processes, FileChanges, StorageWaits)
     memory_kind, key_in_format_1 = Memory, "life"
     advice = (
         "If the job was only waiting, raise WatchdogStallTimeout, or have it declare the wait with "
@@ -46,21 +49,25 @@ class Stall(ProcessRule[Memory]):
             memory.quiet.restart()
             unseen = activity.io_unseen if activity else seen[Processes].unseen
             return Finding(UNKNOWN, unseen) if unseen else Finding()
-        cpu_now = seen.latest_cores() >= IDLE_CORES
-        moved_now = activity.moved > 0 and activity.moved >= IDLE_BYTES_PER_SECOND * seconds
-        if seen.interval.counts:
-            memory.cpu.add(seconds, activity.cpu, timeout)
-            memory.moved.add(seconds, activity.moved, timeout)
-        cpu_overall = memory.cpu.rate() >= IDLE_CORES
-        moved_overall = memory.moved.rate() >= IDLE_BYTES_PER_SECOND
-        # A burst restarts the clock only if it lifts the average too, so that short ticks judge as long ones do.
-        worked = (cpu_now and cpu_overall) or (moved_now and moved_overall)
-        bursts = cpu_now or moved_now
-        other_life = files_changed(seen) or activity.runnable or activity.spawned_unseen
-        if worked or (bursts and not seen.interval.counts) or other_life:
+        rates = (
+            (memory.cpu, activity.cpu, seen.latest_cores(), IDLE_CORES),
+            (memory.moved, activity.moved, activity.moved / seconds if seconds else 0, IDLE_BYTES_PER_SECOND),
+            (memory.answered, seen[StorageWaits] * seconds, seen[StorageWaits], MOST_OF_THE_TIME),
+        )
+        alive, in_doubt = files_changed(seen) or bool(activity.runnable) or activity.spawned_unseen, False
+        for window, amount, latest, enough in rates:
+            if seen.interval.counts:
+                window.add(seconds, amount, timeout)
+            # A burst restarts the clock only if it lifts the average too, so that short ticks judge as long ones do.
+            alive |= latest >= enough and (window.rate() >= enough or not seen.interval.counts)
+            in_doubt |= latest >= enough or window.rate() >= enough
+        if alive:
             memory.quiet.restart()
             return Finding()
         memory.quiet.advance(seen.interval)
-        if bursts or cpu_overall or moved_overall or not (seen.interval.counts and memory.quiet.has_reached(timeout)):
+        if in_doubt or not (seen.interval.counts and memory.quiet.has_reached(timeout)):
             return Finding()
         return Finding(FIRING, f"No CPU, I/O or output {elapsed(memory.quiet.seconds, timeout)}")
+
+    def is_refuted_by(self, answer: Missed) -> bool:
+        return answer.processes or answer.tcp_rate >= IDLE_BYTES_PER_SECOND

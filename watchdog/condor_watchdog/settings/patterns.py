@@ -18,7 +18,6 @@ _NEEDS_SINGLE_LINES = r"\\[AzC]|\(\?[a-zA-Z]*-[a-zA-Z]*m"
 class Match(NamedTuple):
     line: bytes
     column: int
-    group: bytes | None  # the first group, if it took part
     position: int  # of the line in its block
 
     def excerpt(self) -> str:
@@ -26,6 +25,11 @@ class Match(NamedTuple):
         start = 0 if self.column < _EXCERPT_BYTES - 2 * _LEAD_BYTES else self.column - _LEAD_BYTES
         text = self.line[start : start + 4 * _EXCERPT_BYTES].decode(errors="ignore")
         return shorten("..." + text if start else text, _EXCERPT_BYTES)
+
+
+class Capture(NamedTuple):
+    before: bytes  # the line up to the value
+    value: bytes
 
 
 class Pattern:
@@ -57,6 +61,15 @@ class Pattern:
     def matches(self, line: bytes) -> bool:
         return self._regexp.search(line) is not None
 
+    def captures(self, line: bytes) -> Iterator[Capture]:
+        """The first group of every match in a line. Where it takes no part, the whole line stands in."""
+        for found in self._regexp.finditer(line):
+            start, end = found.span(1)
+            if start < 0:
+                yield Capture(b"", line)
+                return
+            yield Capture(line[max(0, start - _EXCERPT_BYTES) : start], line[start:end])
+
     def search(self, block: bytes, start: int = 0) -> Iterator[Match]:
         """The matching lines of a block that ends in a newline, from the line at `start` on. Empty ones never match."""
         by_line = self.needs_single_lines
@@ -72,5 +85,5 @@ class Pattern:
                 found = self._regexp.search(line)
             if line and found:
                 column = found.start() - (0 if by_line else start)
-                yield Match(line, column, found.group(1) if self.groups else None, start)
+                yield Match(line, column, start)
             start = end + 1

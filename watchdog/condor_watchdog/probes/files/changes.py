@@ -60,10 +60,12 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
 
 
 def files_changed(readings: Readings) -> bool:
-    """Whether any file that was looked at has changed, or the job has written while some could not be."""
+    """Whether a file that was looked at has changed, or the job has written to one that was not, or may have."""
     changes, watched, logs = readings.find(FileChanges), readings.find(WatchedFiles), readings.find(Logs)
     if (changes and changes.changed) or (watched and watched.changed) or (logs and logs.grew):
         return True
     activity = activity_of(readings)
+    if activity and (activity.traffic.into_files or activity.traffic.dirtied):
+        return True
     writes_unseen = (changes and changes.writes_unseen) or (watched and watched.unseen) or readings.unseen(WatchedFiles)
-    return bool(writes_unseen and activity and activity.wrote)
+    return bool(writes_unseen and activity and activity.traffic.written)

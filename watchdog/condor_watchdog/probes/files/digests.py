@@ -61,8 +61,9 @@ def scratch_folder(view: View, job: Job) -> Digests:
     except OSError as error:
         digests.unseen = f"{shorten_path(job.scratch)}: {cause(error)}"
     else:
-        _add(digests, Search(view, job.user_log, follow_links=False), job.scratch, is_glob=False)
-        digests.incomplete, digests.unseen = bool(digests.unseen), ""
+        search = Search(view, job.user_log, follow_links=False)
+        _add(digests, search, job.scratch, is_glob=False)
+        digests.incomplete, digests.unseen = bool(digests.unseen), digests.unseen if search.is_cut_short else ""
     return digests
 
 

@@ -37,6 +37,10 @@ class Search:
         self._entries = 0
         self._visited: set[str] = set()
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self._entries > limits.FOLDER_ENTRIES
+
     def files(self, name: str, is_glob: bool = True) -> Found:
         """Each with its real path in the job's view. `is_glob` is for a name that a person has typed."""
         matches, meant = self._matches(name, is_glob), [name]

@@ -12,6 +12,7 @@ from zlib import crc32
 from ... import limits
 from ..helper import keep_alive
 
+_LINE_ENDS = (b"\n", b"\r", b"\b")
 _CHECKED_BYTES = 256
 _FIRST_BLOCK = 16 * 1024
 _USUAL_BLOCK = 256 * 1024  # stays in the CPU's cache between the read and the search
@@ -86,8 +87,7 @@ class Reader:
             began = time.monotonic()
             data = os.pread(self._descriptor, min(length, self._size - cursor.offset), cursor.offset)
             self._budget.bytes_left -= len(data)
-            end = data.rfind(b"\n") + 1
-            end = max(end, data.rfind(b"\r", end) + 1)
+            end = last_line_end(data)
             if not data:
                 return
             if end:
@@ -132,5 +132,13 @@ def _keep_freed_memory() -> None:
     bytes(16 * _USUAL_BLOCK)
 
 
+def last_line_end(data: bytes) -> int:
+    """Where the last whole line ends; 0 if there is none."""
+    end = 0
+    for line_end in _LINE_ENDS:
+        end = max(end, data.rfind(line_end, end) + 1)
+    return end
+
+
 def _first_line_end(data: bytes) -> int:
-    return min(at for at in (data.find(b"\n"), data.find(b"\r")) if at >= 0) + 1
+    return min(at for at in map(data.find, _LINE_ENDS) if at >= 0) + 1

@@ -11,7 +11,7 @@ from ... import limits
 from ...condor.job import Job
 from ...settings.common import LOG_FILES
 from ...settings.setting import Options, Role
-from ...text import cause, shorten_path
+from ...text import cause, listing, shorten_path
 from ..files.search import Search
 from ..files.view import View
 from .cursor import Budget, Cursor, Reader
@@ -19,6 +19,7 @@ from .lines import Scanner, tidy
 from .news import LogMemory, LogNews, has_log_pattern
 
 _STILL_TICKS = 2
+_MISSING_TICKS = 3  # a job may well open its log late
 _ROTATED_PER_LOG = 2
 _TAIL_ONLY_BYTES = 256 * 1024
 # A process's start is known to 10 ms, and a file's times lag by up to a scheduler tick.
@@ -42,11 +43,12 @@ def read_logs(view: View, job: Job, options: Options, memory: LogMemory, started
 class _Follower:
     def __init__(self, view: View, job: Job, options: Options, memory: LogMemory, started: float | None) -> None:
         self.memory = memory
+        self._missing: list[str] = []
         self._view = view
         self._job = job
         self._options = options
         self._started = started
-        self._scanner = Scanner(options, memory.values, memory.tail)
+        self._scanner = Scanner(options, memory)
         self._news = self._scanner.news
         self._budget = Budget()
 
@@ -55,7 +57,9 @@ class _Follower:
         found = {}
         for name in self._options[LOG_FILES] or self._job.outputs:
             search = Search(self._view, self._job.user_log)
-            for path, status in search.files(name, is_glob=bool(self._options[LOG_FILES])):
+            matches = list(search.files(name, is_glob=bool(self._options[LOG_FILES])))
+            self._missing += [] if matches or search.unseen else [name]
+            for path, status in matches:
                 if stat.S_ISREG(status.st_mode):
                     found[hash((status.st_dev, status.st_ino))] = (path, status)
                 else:
@@ -71,7 +75,8 @@ class _Follower:
         logs = self.find()
         if not (self._options[LOG_FILES] or self._job.outputs):
             news.unseen = "stdout and stderr are streamed or /dev/null, and WatchdogLogFiles names no other log"
-        news.readable = not news.unseen
+        self._note_blind_spots()
+        news.readable = not (news.unseen or news.stays_missing)
         memory.unfinished = []
         known, cursors = list(memory.cursors), []
         current = [(path, status, _take(known, path, status.st_ino)) for path, status in logs.values()]
@@ -95,8 +100,23 @@ class _Follower:
             cursors += [found] if found else []
         memory.cursors, memory.tail, memory.looked = cursors, self._scanner.tail, memory.looked or not news.unseen
         memory.values = dict(list(memory.values.items())[-limits.LOG_FILES :])
+        news.found = len(cursors)
         news.repeated_line = self._scanner.repeated_line()
         return news
+
+    def _note_blind_spots(self) -> None:
+        memory, news, job = self.memory, self._news, self._job
+        memory.missing_ticks = min(memory.missing_ticks + 1, _MISSING_TICKS) if self._missing else 0
+        news.stays_missing = memory.missing_ticks == _MISSING_TICKS
+        if not self._options[LOG_FILES] and job.streamed:
+            news.blind_spot = (
+                f"{listing(job.streamed)} {'is' if len(job.streamed) == 1 else 'are'} streamed, and so no file"
+            )
+            news.is_streamed = True
+        elif self._missing:
+            news.blind_spot = f"there is no log {listing(list(map(shorten_path, self._missing)))}"
+        elif not self._options[LOG_FILES] and job.output_hidden:
+            news.blind_spot = "stdout or stderr is /dev/null, or no file"
 
     def note_size(self, path: str, status: os.stat_result) -> Cursor:
         cursor = Cursor(path, status.st_ino)
@@ -136,12 +156,16 @@ class _Follower:
             status = os.fstat(descriptor)
             if is_new and status.st_size and not self._is_this_runs(descriptor):
                 cursor.move_to_end(descriptor, status.st_size)
+            line_start, size_before = cursor.offset, cursor.size
             self._note_change(cursor, descriptor, status)
             reader = Reader(descriptor, status.st_size, cursor, self._budget)
             for block, whole in reader.blocks():
                 self._scanner.feed(cursor.name, block, whole)
+            self._scanner.finish_log()
             cursor.seal(descriptor)
         if reader.unfinished:
+            if line_start == cursor.offset < size_before < cursor.size:
+                self._scanner.note_growth(reader.unfinished)
             self.memory.unfinished = self._scanner.last_lines(tidy(reader.unfinished))
             if cursor.still == _STILL_TICKS:
                 self._scanner.feed(cursor.name, reader.unfinished, whole=False)

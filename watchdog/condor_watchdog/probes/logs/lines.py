@@ -11,22 +11,25 @@ from ...settings.common import IGNORE_PATTERN, LOG_LINES, START_PATTERN
 from ...settings.patterns import Match, Pattern
 from ...settings.setting import Options, Role
 from ...text import shorten
-from .news import LogNews, Matches
+from .counters import Counters, value_of
+from .news import LogMemory, LogNews, Matches
 
 _TERMINAL_CODES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])"
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _REPEATS = 3
 _TAIL_CHARACTERS = 300
 _TAIL_BYTES = 128 * 1024
-_VALUE_CHARACTERS = 1000
+_COUNTER_TAIL_BYTES = 32 * 1024
+_FROZEN_VALUES = 5
 
 
 def tidy(block: bytes) -> bytes:
     """UTF-8 lines that end in a newline, without colour codes or NUL bytes."""
     if b"\0" in block:
         block = block.replace(b"\0", b"")
-    if b"\r" in block:
-        block = block.replace(b"\r", b"\n")
+    for line_end in (b"\r", b"\b"):
+        if line_end in block:
+            block = block.replace(line_end, b"\n")
     if b"\x1b" in block:
         block = re.sub(_TERMINAL_CODES, b"", block)
     if not block.isascii():
@@ -52,10 +55,11 @@ def _is_utf8(data: bytes) -> bool:
 
 
 class Scanner:
-    def __init__(self, options: Options, values: dict[str, str], tail: list[str]) -> None:
+    def __init__(self, options: Options, memory: LogMemory) -> None:
         self.news = LogNews()
-        self.values = values  # the latest progress value of each log
-        self.tail = tail
+        self.tail = memory.tail
+        self._counters = Counters(memory.values, memory.counters)
+        self._skipped: list[tuple[str, bytes, int]] = []  # the latest blocks whose counters were not followed
         self._patterns: dict[str, Pattern] = options.with_role(Role.LOG_LINES)
         self._counter: Pattern | None = options.one_with_role(Role.LOG_COUNTER)
         self._start, self._ignore = options[START_PATTERN], options[IGNORE_PATTERN]
@@ -94,18 +98,40 @@ class Scanner:
         alike = len(latest) == _REPEATS and len({re.sub("[0-9]+", "", line) for line in latest}) == 1
         return latest[-1] if alike else None
 
+    def note_growth(self, raw: bytes) -> None:
+        """Of a line that has got longer and not ended, as a row of dots does."""
+        if self._counter and (match := self._first(self._counter, tidy(raw))):
+            self.news.progressed = True
+            self.news.progress_line = self.news.progress_line or match.excerpt()
+
+    def finish_log(self) -> None:
+        """Once there is progress only each counter's last value matters, and that is near the end."""
+        for log, block, last in self._skipped:
+            start = block.rfind(b"\n", 0, max(0, last - _COUNTER_TAIL_BYTES)) + 1
+            for match in self._matches(self._counter, block, start) if self._counter else []:
+                self._note_values(log, match)
+        self._skipped = []
+
     def _follow_progress(self, pattern: Pattern, log: str, block: bytes) -> None:
         last = None
         for last in self._matches(pattern, block):
-            if self.news.progressed or not pattern.groups or _value(last) != self.values.get(log):
+            if self.news.progressed or not pattern.groups or self._note_values(log, last):
                 self.news.progressed = True
-                last = self._last(pattern, block, last)  # the matches in between can change nothing now
+                last = self._last(pattern, block, last)
+                self._skipped = [*self._skipped[-1:], (log, block, last.position)] if pattern.groups else []
                 break
         if last:
             self.news.progress_line = last.excerpt()
-            if pattern.groups:
-                self.values.pop(log, None)
-                self.news.progress_value = self.values[log] = _value(last)
+
+    def _note_values(self, log: str, match: Match) -> bool:
+        """Whether any counter in the line has moved."""
+        news, moved = self.news, False
+        for capture in self._counter.captures(match.line) if self._counter else []:
+            moved |= self._counters.moves(log, capture)
+            news.progress_value = value_of(capture)
+            if news.progress_value not in news.frozen_values and len(news.frozen_values) < _FROZEN_VALUES:
+                news.frozen_values.append(news.progress_value)
+        return moved
 
     def _is_ignored(self, line: bytes) -> bool:
         return self._ignore is not None and self._ignore.matches(line)
@@ -127,8 +153,3 @@ class Scanner:
             if last or start == known.position:
                 return last or known
             reach *= 8
-
-
-def _value(match: Match) -> str:
-    # An optional group, or one of several alternatives, may take no part: the whole line stands in for it.
-    return (match.line if match.group is None else match.group).decode(errors="replace")[:_VALUE_CHARACTERS]

@@ -26,10 +26,15 @@ class LogNews:
     progressed: bool = False
     progress_line: Optional[str] = None
     progress_value: Optional[str] = None
+    frozen_values: list[str] = field(default_factory=list)  # the first few that were printed again
     latest_value: Optional[str] = None  # also from an earlier tick
     repeated_line: Optional[str] = None  # the logs end in this line, over and over
     last_lines: list[str] = field(default_factory=list)
     unseen: str = ""
+    blind_spot: str = ""  # where the job may print without our seeing it
+    is_streamed: bool = False
+    stays_missing: bool = False
+    found: int = 0  # how many logs there are
     readable: bool = True  # false where no log at all could be read
 
 
@@ -39,6 +44,8 @@ class LogMemory:
 
     cursors: list[Cursor] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)  # the latest progress value of each log, the newest last
+    counters: dict[str, int] = field(default_factory=dict)
+    missing_ticks: int = 0  # for how many ticks a log has not been found, up to a few
     tail: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)  # last lines without their end
     looked: bool = False  # with the job running, so that any log not known by now came later

@@ -34,6 +34,8 @@ class Logs(FileProbe[LogNews, LogMemory]):
         news.last_lines = [*memory.tail, *memory.unfinished]
         if news.unseen:
             scene.gaps.append(Unseen(self.subject, news.unseen))
+        elif news.is_streamed or news.stays_missing:
+            scene.gaps.append(Unseen("Some of the job's output", news.blind_spot))
         return news
 
     def without_answer(self, scene: Scene, why: str) -> LogNews:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ...linux.proc import DENIED, TICKS_PER_SECOND
-from .samples import JobSample, Process, Thread
+from .samples import JobSample, Process, Thread, runtime_pids
+from .traffic import Traffic, measure_traffic
 
 # Below these a job does next to nothing.
 IDLE_CORES = 0.05
@@ -13,6 +15,7 @@ IDLE_BYTES_PER_SECOND = 100
 
 # One ended orphan is an event; after this many the job is taken to make them all the time.
 HABITUAL_LOSSES = 2
+_HOUSEKEEPING_TICKS = 5  # of CPU, which a container's runtime may use between two samples
 
 
 @dataclass
@@ -28,8 +31,8 @@ class Activity:
     """Of the whole job, in one interval."""
 
     cpu: float = 0  # seconds
-    moved: int = 0  # bytes of writes, reads and TCP payload
-    wrote: bool = False
+    busiest_cpu: float = 0  # of one process with its ended children
+    traffic: Traffic = field(default_factory=Traffic)
     ran: bool = False
     woken: list[str] = field(default_factory=list)  # the lasting threads that ran
     runnable: list[str] = field(default_factory=list)  # the threads that were runnable at both ends
@@ -38,6 +41,12 @@ class Activity:
     cpu_hidden: bool = False  # children may have used CPU that nobody counted
     spawned_unseen: bool = False  # and there were such children
     io_unseen: str = ""
+
+    @property
+    def moved(self) -> int:
+        """Bytes of reads, writes, TCP payload and data from storage."""
+        traffic = self.traffic
+        return max(traffic.read, traffic.from_storage) + traffic.written + traffic.tcp
 
 
 def has_run(before: Thread | None, after: Thread) -> bool:
@@ -50,40 +59,51 @@ def measure(before: JobSample, after: JobSample, earlier_losses: int = 0) -> Act
     earlier = {process.pid: process for process in before.processes}
     now = {process.pid: process for process in after.processes}
     lasting = {pid: old for pid, old in earlier.items() if pid in now and now[pid].started == old.started}
-    active = _measure_threads(before, after, lasting, activity)
-    activity.ran = bool(active) or len(after.threads) != len(before.threads)
+    resting = {pid for pid in runtime_pids(after) if pid in lasting and _only_kept_house(lasting[pid], now[pid])}
+    old_threads, threads = ([each for each in sample.threads if each.pid not in resting] for sample in (before, after))
+    active, pairs = _measure_threads(old_threads, threads, lasting, activity)
+    activity.ran = bool(active) or len(threads) != len(old_threads)
+    lost = []
     if activity.ran:
         lost = [old for pid, old in earlier.items() if pid not in lasting and _was_lost(old, earlier, now)]
-        _measure_processes(earlier, now, lasting, lost, activity)
+        _measure_cpu(earlier, now, lasting, lost, activity)
         if before.cgroup_cpu is not None and after.cgroup_cpu is not None:
-            activity.cpu = max(activity.cpu, after.cgroup_cpu - before.cgroup_cpu)
+            unattributed = after.cgroup_cpu - before.cgroup_cpu - activity.cpu
+            activity.cpu, activity.busiest_cpu = (
+                activity.cpu + max(0, unattributed),
+                max(activity.busiest_cpu, unattributed),
+            )
         else:
             activity.lost_children = len(lost)
             _note_hidden_children(now, lasting, active, earlier_losses >= HABITUAL_LOSSES, activity)
-    if after.tcp is not None:
-        known = before.tcp or {}
-        activity.moved += sum(max(0, total - known.get(socket, 0)) for socket, total in after.tcp.items())
-    elif activity.ran:
-        activity.io_unseen = "the traffic on the job's TCP sockets cannot be counted"
+        if after.tcp is None:
+            activity.io_unseen = "the traffic on the job's TCP sockets cannot be counted"
+    activity.traffic = measure_traffic(before, after, {pid: lasting[pid] for pid in pairs}, pairs, lost)
     return activity
 
 
-def _measure_threads(before: JobSample, after: JobSample, lasting: dict[int, Process], activity: Activity) -> set[int]:
-    """The pids of the processes that ran."""
-    earlier = {thread.tid: thread for thread in before.threads if thread.pid in lasting}
-    active = set()
-    for thread in after.threads:
+def _only_kept_house(old: Process, new: Process) -> bool:
+    """A program of the job's own may share a runtime's name, so one that works or runs children does count."""
+    return new.cpu - old.cpu <= _HOUSEKEEPING_TICKS and new.child_faults == old.child_faults and new.state != "R"
+
+
+def _measure_threads(
+    before: list[Thread], after: list[Thread], lasting: dict[int, Process], activity: Activity
+) -> tuple[set[int], dict[int, list[tuple[Thread, Thread]]]]:
+    """The pids of the processes that ran; and by pid, both samples of each lasting thread that did."""
+    earlier = {thread.tid: thread for thread in before if thread.pid in lasting}
+    active, pairs = set(), defaultdict(list)
+    for thread in after:
         old = earlier.get(thread.tid)
         if not has_run(old, thread):
             continue
         active.add(thread.pid)
         if old is None:
-            continue  # a new process reads its libraries, which is no work
+            continue
+        pairs[thread.pid].append((old, thread))
         activity.woken.append(str(thread.tid))
         if old.read == thread.read == DENIED:  # at one end only, it is a process caught in exec or exit
             activity.io_unseen = f"the kernel denies the I/O counters of {lasting[thread.pid].name} (pid {thread.pid})"
-        elif old.read != DENIED:
-            activity.moved += max(0, thread.read - old.read)
         runnable = old.state == thread.state == "R"
         if runnable:
             activity.runnable.append(str(thread.tid))
@@ -91,7 +111,7 @@ def _measure_threads(before: JobSample, after: JobSample, lasting: dict[int, Pro
             activity.thread_times[str(thread.tid)] = ThreadTime(
                 max(0, thread.user - old.user) / TICKS_PER_SECOND, max(0, thread.system - old.system) / TICKS_PER_SECOND
             )
-    return active
+    return active, pairs
 
 
 def _was_lost(ended: Process, earlier: dict[int, Process], now: dict[int, Process]) -> bool:
@@ -102,7 +122,7 @@ def _was_lost(ended: Process, earlier: dict[int, Process], now: dict[int, Proces
     return ended.parent in now and now[ended.parent].child_faults == 0
 
 
-def _measure_processes(
+def _measure_cpu(
     earlier: dict[int, Process],
     now: dict[int, Process],
     lasting: dict[int, Process],
@@ -111,18 +131,13 @@ def _measure_processes(
 ) -> None:
     # The totals include children that came and went unseen. They dip when a child is reaped in the middle
     # of a sample, so each process's own gain is the floor.
-    def total_cpu(processes: list[Process]) -> int:
+    def total(*processes: Process) -> int:
         return sum(process.cpu + process.child_cpu for process in processes)
 
-    def total_written(processes: list[Process]) -> int:
-        return sum(max(0, process.written) for process in processes)
-
-    old, new = list(earlier.values()), [*now.values(), *lost]
-    own_cpu = sum(process.cpu - (lasting[pid].cpu if pid in lasting else 0) for pid, process in now.items())
-    activity.cpu = max(0, own_cpu, total_cpu(new) - total_cpu(old)) / TICKS_PER_SECOND
-    written = max(0, total_written(new) - total_written(old))
-    activity.moved += written
-    activity.wrote = written > 0 or any(now[pid].written > old.written >= 0 for pid, old in lasting.items())
+    own = sum(process.cpu - (lasting[pid].cpu if pid in lasting else 0) for pid, process in now.items())
+    activity.cpu = max(0, own, total(*now.values(), *lost) - total(*earlier.values())) / TICKS_PER_SECOND
+    gains = (total(process) - (total(lasting[pid]) if pid in lasting else 0) for pid, process in now.items())
+    activity.busiest_cpu = min(activity.cpu, max(gains, default=0) / TICKS_PER_SECOND)
 
 
 def _note_hidden_children(

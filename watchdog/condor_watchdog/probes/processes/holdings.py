@@ -37,23 +37,43 @@ def _add(proc: Proc, pids: set[int], holdings: Holdings) -> None:
     seen = 0
     for pid in sorted(pids):
         if folder := proc.link(f"{pid}/cwd"):
-            _note(holdings, holdings.folders, folder, f"{pid}/cwd", limits.OPEN_FILES)
-        for number, target in proc.descriptors(pid).items():
-            seen += 1
+            _note(holdings, holdings.folders, folder, f"{pid}/cwd", limits.OPEN_FILES, "current folders")
+        descriptors = proc.descriptors(pid)
+        for number, target in descriptors.items():
+            link = f"{pid}/fd/{number}"
             if target.startswith("socket:["):
-                _note(holdings, holdings.sockets, target[8:-1], f"{pid}/fd/{number}", limits.SOCKETS)
+                holdings.misses_sockets |= not _note(
+                    holdings, holdings.sockets, target[8:-1], link, limits.SOCKETS, "sockets"
+                )
             elif target not in holdings.files and _may_show_life(target) and proc.is_for_writing(pid, number):
-                _note(holdings, holdings.files, target, f"{pid}/fd/{number}", limits.OPEN_FILES)
-        if seen > limits.DESCRIPTORS:
-            holdings.complete = False
+                _note(holdings, holdings.files, target, link, limits.OPEN_FILES, "files open for writing")
+        if _has_outlet(proc, pid, descriptors):
+            holdings.with_outlet.append(pid)
+        if "anon_inode:[eventfd]" in descriptors.values():
+            holdings.with_eventfd.append(pid)
+        if (seen := seen + len(descriptors)) > limits.DESCRIPTORS:
+            holdings.complete, holdings.misses_sockets = False, True
+            holdings.excess = f"more than {limits.DESCRIPTORS} descriptors"
             return
 
 
-def _note(holdings: Holdings, entries: dict[str, str], key: str, link: str, most: int) -> None:
+def _note(holdings: Holdings, entries: dict[str, str], key: str, link: str, most: int, what: str) -> bool:
+    """Whether there was room."""
     if len(entries) < most:
         entries.setdefault(key, link)
     elif key not in entries:
-        holdings.complete = False
+        holdings.complete, holdings.excess = False, f"more than {most} {what}"
+    return key in entries
+
+
+def _has_outlet(proc: Proc, pid: int, descriptors: dict[int, str]) -> bool:
+    """Whether a process can write to something other than a file or itself."""
+    outlets: set[str] = set()
+    inlets: set[str] = set()
+    for number, target in descriptors.items():
+        if number and not (_may_show_life(target) or target.startswith("anon_inode:")):
+            (outlets if proc.is_for_writing(pid, number) else inlets).add(target)
+    return any(not (target.startswith("pipe:") and target in inlets) for target in outlets)
 
 
 def _may_show_life(target: str) -> bool:
@@ -64,6 +84,8 @@ def _may_show_life(target: str) -> bool:
 
 def count_tcp(proc: Proc, holdings: Holdings) -> dict[str, int] | None:
     """None where the job has TCP sockets whose traffic cannot be counted."""
+    if holdings.misses_sockets:
+        return None
     if not holdings.sockets:
         return {}
     from ...linux import tcp

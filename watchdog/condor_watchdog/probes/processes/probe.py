@@ -1,8 +1,7 @@
-"""The cheap look at the job's processes on every tick, and the thorough one before a verdict."""
+"""The cheap look at the job's processes on every tick."""
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
 from typing import Optional
 
@@ -13,9 +12,6 @@ from ..presence import ENGINE_CLIENTS, Presence
 from .activity import HABITUAL_LOSSES, Activity, measure
 from .samples import JobSample
 from .walk import PartlyHidden, sample_job
-
-_CLOSE_WATCH_SECONDS = 1.0
-_CLOSE_WATCH_STEP = 0.02
 
 
 @dataclass
@@ -59,10 +55,12 @@ class Processes(Probe[ProcessNews, ProcessMemory]):
             why = f"/proc hides pid {job.pid}" if attendance.present else f"JobPid {job.pid} is not running"
             return Unseen(self.subject, why)
         try:
-            sample = memory.sample = _sample(scene, attendance.first, before)
+            sample = memory.sample = sample_in(scene, attendance.first, before)
         except PartlyHidden as why:
             return Unseen(self.subject, str(why))
         news = ProcessNews(sample, before)
+        if sample.holdings.excess:
+            scene.gaps.append(Unseen("Some of what the job has open", f"it has {sample.holdings.excess}"))
         if client := next((each.name for each in sample.processes if each.name in ENGINE_CLIENTS), ""):
             news.unseen = f"the job has {client} run a container, out of the hook's sight"
             scene.gaps.append(Unseen(self.subject, news.unseen))
@@ -70,25 +68,6 @@ class Processes(Probe[ProcessNews, ProcessMemory]):
             news.activity = measure(before, sample, memory.lost_children)
             memory.count_losses(min(1, news.activity.lost_children))
         return news
-
-
-class SecondLook(Probe[bool, ProcessMemory]):
-    """Whether the cheap look has missed part of the job. If so, the next interval starts from the fuller sample."""
-
-    name, subject, memory_kind = Processes.name, Processes.subject, ProcessMemory
-
-    def look(self, scene: Scene, memory: ProcessMemory) -> bool | Unseen:
-        first, news = scene.readings[Presence].first, scene.readings[Processes]
-        if first is None or news.sample is None or news.activity is None:
-            return False
-        try:
-            found = _look_again(scene, first, news.sample, news.activity.ran)
-        except PartlyHidden as why:
-            return Unseen(self.subject, str(why))
-        if found:
-            memory.sample, lost = found
-            memory.count_losses(lost)
-        return found is not None
 
 
 def sample_of(readings: Readings) -> JobSample | None:
@@ -101,23 +80,5 @@ def activity_of(readings: Readings) -> Activity | None:
     return news.activity if news else None
 
 
-def _sample(scene: Scene, first: Stat, before: JobSample | None, search_all: bool = False) -> JobSample:
+def sample_in(scene: Scene, first: Stat, before: JobSample | None, search_all: bool = False) -> JobSample:
     return sample_job(scene.proc, first, scene.job.scratch if scene.job.home else "", scene.folder, before, search_all)
-
-
-def _look_again(scene: Scene, first: Stat, sample: JobSample, ran: bool) -> tuple[JobSample, int] | None:
-    """A fuller sample and the number of children lost, if there is more to the job."""
-    fuller = _sample(scene, first, sample, search_all=True)
-    known = {process.pid for process in sample.processes}
-    members = {process.pid for process in fuller.processes}
-    if any(each.pid not in known and each.parent not in members for each in fuller.processes):
-        return fuller, 0
-    # Children that nobody waits for leave no trace, so short-lived ones must be caught in the act.
-    deadline = time.monotonic() + _CLOSE_WATCH_SECONDS
-    while ran and sample.cgroup_cpu is None and time.monotonic() < deadline:
-        time.sleep(_CLOSE_WATCH_STEP)
-        if scene.proc.last_pid() != fuller.last_pid or len(fuller.processes) > len(known):
-            previous, fuller = fuller, _sample(scene, first, fuller)
-            if lost := measure(previous, fuller).lost_children:
-                return fuller, lost
-    return None

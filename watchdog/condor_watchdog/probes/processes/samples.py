@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
+from ...linux.discovery import is_launcher
+from ...linux.proc import DENIED
+
 
 class Process(NamedTuple):
     pid: int
@@ -17,7 +20,11 @@ class Process(NamedTuple):
     faults: int
     child_faults: int
     ignores_children: int  # SIGCHLD is ignored, so their CPU is lost
-    written: int  # bytes, its ended threads and children included; or DENIED
+    written: int  # bytes, its ended threads and children included, as for the next three; or DENIED
+    read: int = DENIED
+    fetched: int = DENIED  # from storage
+    dirtied: int = DENIED  # for storage
+    major_faults: int = 0
 
 
 class Thread(NamedTuple):
@@ -29,6 +36,8 @@ class Thread(NamedTuple):
     user: int
     system: int
     read: int  # bytes, or DENIED
+    written: int = DENIED
+    writes: int = DENIED  # calls
 
 
 @dataclass
@@ -39,6 +48,11 @@ class Holdings:
     sockets: dict[str, str] = field(default_factory=dict)  # by inode
     folders: dict[str, str] = field(default_factory=dict)  # current folders, by path
     complete: bool = True
+    excess: str = ""  # which limit it is past, if not
+    misses_sockets: bool = False
+    # Of the processes that have just run, those that can write to something other than a file or themselves:
+    with_outlet: list[int] = field(default_factory=list)
+    with_eventfd: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -51,3 +65,10 @@ class JobSample:
     holdings: Holdings = field(default_factory=Holdings)
     tcp: Optional[dict[str, int]] = field(default_factory=dict)  # payload by socket; None where it cannot be counted
     last_pid: int = 0  # the newest pid on the machine when the sample began
+
+
+def runtime_pids(sample: JobSample) -> set[int]:
+    """The processes of a container's runtime: they wake by themselves, and may be root's."""
+    named = [process for process in sample.processes if is_launcher(process.name)]
+    parents = {process.parent for process in sample.processes} if named else set()
+    return {process.pid for process in named if process.pid in parents or "fuse" in process.name}

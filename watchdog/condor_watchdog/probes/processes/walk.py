@@ -8,7 +8,7 @@ import time
 from ... import limits
 from ...linux.cgroup import separate_cgroup
 from ...linux.discovery import Kinship, pids_since
-from ...linux.proc import DENIED, Denied, Gone, Proc, Stat, exists
+from ...linux.proc import DENIED, Denied, Gone, Io, Proc, Stat, exists
 from ...storage.folder import StateFolder
 from ..helper import NoAnswer, ask_helper
 from .activity import has_run
@@ -112,9 +112,9 @@ class _Walk:
                 children += self._read_thread(stat, tid, self._old_threads.get(tid) if old else None)
             except Gone:
                 self.active.add(pid)
-        written = old.written if old else DENIED
+        io = Io(old.read, old.written, DENIED, old.fetched, old.dirtied) if old else Io()
         if pid in self.active:
-            written = max(written, self.proc.io(str(pid))[1])  # the counters of a process that is ending are denied
+            io = Io(*map(max, io, self.proc.io(str(pid))))  # the counters of a process that is ending are denied
         self.processes[pid] = Process(
             pid=pid,
             parent=stat.parent,
@@ -126,7 +126,11 @@ class _Walk:
             faults=stat.faults,
             child_faults=stat.child_faults,
             ignores_children=stat.ignores_children,
-            written=written,
+            written=io.written,
+            read=io.read,
+            fetched=io.fetched,
+            dirtied=io.dirtied,
+            major_faults=stat.major_faults,
         )
         return children
 
@@ -136,10 +140,11 @@ class _Walk:
         pid = process.pid
         stat = process if process.threads == 1 else self.proc.stat(pid, tid)
         counted = (tid, pid, stat.state, *self.proc.run_counters(pid, tid), stat.user, stat.system)
-        thread = Thread(*counted, old.read if old else DENIED)
+        thread = Thread(*counted, old.read, old.written, old.writes) if old else Thread(*counted, DENIED)
         if not has_run(old, thread):
             self.threads.append(thread)
             return []
-        self.threads.append(Thread(*counted, self.proc.io(f"{pid}/task/{tid}")[0]))
+        io = self.proc.io(f"{pid}/task/{tid}")
+        self.threads.append(Thread(*counted, io.read, io.written, io.writes))
         self.active.add(pid)
         return self.proc.children(pid, tid)

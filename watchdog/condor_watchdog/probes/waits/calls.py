@@ -12,7 +12,7 @@ from ..base import Probe, Scene
 from ..helper import NoAnswer, ask_helper, keep_alive
 from ..processes.activity import has_run
 from ..processes.probe import Processes
-from ..processes.samples import Thread
+from ..processes.samples import Thread, runtime_pids
 
 
 @dataclass
@@ -32,6 +32,8 @@ class Calls(Probe[CallNews, None]):
             return CallNews()
         earlier = {thread.tid: thread for thread in news.before.threads}
         still = [each for each in news.sample.threads if each.state != "Z" and not has_run(earlier.get(each.tid), each)]
+        runtime = runtime_pids(news.sample)
+        still = [each for each in still if each.pid not in runtime]
         if not still:
             return CallNews()
         try:
