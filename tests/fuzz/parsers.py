@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["condor_watchdog"]):
     from condor_watchdog.probes.user import running
     from condor_watchdog.report import causes, endings, evidence
     from condor_watchdog.report.results import progress_value
-    from condor_watchdog.settings import values
+    from condor_watchdog.settings import paths, values
     from condor_watchdog.storage.codec import to_json
 
 
@@ -42,7 +42,7 @@ def durations(data):
 
 
 def path_lists(data):
-    assert all(name and "\0" not in name for name in refusing(values.paths, os.fsdecode(data)) or [])
+    assert all(name and "\0" not in name for name in refusing(paths.paths, os.fsdecode(data)) or [])
 
 
 def proc_files(data):

@@ -21,7 +21,7 @@ from .tree import TreeEntry
 
 _LINE_CHARACTERS = 1200
 _EVENTS = 30
-_EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): ")
+_EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): (.*)")
 _ROOM_FOR_PROCESSES, _ROOM_FOR_THREADS, _ROOM_FOR_SHORT = (limits.POST_MORTEM_BYTES // part for part in (8, 3, 20))
 
 
@@ -63,9 +63,14 @@ def compose(job: Job, verdict: Verdict, found: Exhibits) -> str:
 
 
 def _time_line(job: Job, hook_log: str) -> list[str]:
-    events = [shorten(line, 250) for line in hook_log.split("\n") if _EVENT.match(line)][-_EVENTS:]
+    latest: dict[str, str] = {}
+    events = []
+    for event in filter(None, map(_EVENT.match, hook_log.split("\n"))):
+        if latest.get(event[1]) != event[2]:  # the log repeats what could not be delivered
+            latest[event[1]] = event[2]
+            events.append(shorten(event[0], 250))
     started = [f"{_stamp(job.start_date)} The run started"] if job.start_date else []
-    return [*started, *events, f"{_stamp(time.time())} Found stuck (all times are {time.strftime('%Z')})"]
+    return [*started, *events[-_EVENTS:], f"{_stamp(time.time())} Found stuck (all times are {time.strftime('%Z')})"]
 
 
 def _processes(found: Exhibits) -> list[str]:

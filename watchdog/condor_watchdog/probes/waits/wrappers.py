@@ -13,21 +13,21 @@ def find_wrappers(picture: Picture) -> set[int]:
     """They have started another program, which sleeps or polls in its turn."""
     children: dict[int, list[int]] = {}
     for process in picture.processes.values():  # the oldest first
-        if process.pid in picture.waits:
-            children.setdefault(process.parent, []).append(process.pid)
+        children.setdefault(process.parent, []).append(process.pid)
 
     def naps(pid: int, depth: int) -> bool:
-        wait = picture.waits[pid]
+        if (wait := picture.waits.get(pid)) is None:
+            return False
         if wait.kind == "child":  # as `timeout` and `time` are
             return depth < _DEEPEST and any(naps(child, depth + 1) for child in children.get(pid, []))
         return wait.kind == "sleep" or (wait.is_napping() and picture.own_frame(wait) is not None)
 
     wrappers = set()
     for wait in (each for each in picture.account.waits if each.tid == each.pid and each.is_napping()):
-        # A shell's youngest child is its own `sleep`.
-        tasks = children.get(wait.pid, [])[: -1 if wait.call.startswith("wait") or wait.kind == "running" else None]
-        own = _program(picture, wait)
-        if any(_program(picture, picture.waits[task]) != own and naps(task, 0) for task in tasks):
+        tasks, own = children.get(wait.pid, []), _program(picture, wait)
+        if tasks and picture.process_name(tasks[-1]) == "sleep" and picture.runtime(wait.pid) != "python":
+            tasks = tasks[:-1]  # a shell's own pause
+        if any(naps(task, 0) and _program(picture, picture.waits[task]) != own for task in tasks):
             wrappers.add(wait.pid)
     return wrappers
 
