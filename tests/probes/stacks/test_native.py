@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,26 @@ def test_library_code_inside_a_cxx_program_is_not_its_own(job):
     (stack,) = stacks_of(start(job, build(job.sandbox / "solver", source, "-g", compiler="c++")).pid).stacks
     assert own_functions(stack) == ["sim::swap", "main"] and stack.own_frame().line == 4
     assert "std::mutex::lock" in [frame.function for frame in stack.native]
+
+
+def test_memory_beyond_a_stack_is_not_touched(job):
+    """Reading a shared page that is not there yet would allocate it."""
+    source = """
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <sys/mman.h>
+    #include <unistd.h>
+    void *rest(void *unused) { puts("there"); fflush(stdout); pause(); }
+    int main(void) {
+        pthread_t other; pthread_attr_t attributes; size_t size = 1 << 18;
+        char *stack = mmap(0, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(stack + size, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        pthread_attr_init(&attributes); pthread_attr_setstack(&attributes, stack, size);
+        pthread_create(&other, &attributes, rest, 0); pause();
+    }
+    """
+    assert len(stacks_of(start(job, build(job.sandbox / "solver", source)).pid).stacks) == 2
+    assert re.search(r"RssShmem:\s+0 kB", Path(f"/proc/{job.pid}/status").read_text())
 
 
 def test_a_running_thread_is_sampled(job):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import prologue
 from .elf import Elf, open_mapped
 from .frame_tables import FrameRule, FrameTables
-from .maps import Mapping, mapping_at, read_maps
+from .maps import Mapping, mapping_at
 from .proc import Proc
 
 _MOST_FRAMES = 64
@@ -58,8 +58,8 @@ class Binaries:
 
 
 class Unwinder:
-    def __init__(self, proc: Proc, pid: int, binaries: Binaries) -> None:
-        self.mappings = read_maps(proc, pid)
+    def __init__(self, proc: Proc, pid: int, mappings: list[Mapping], binaries: Binaries) -> None:
+        self.mappings = mappings
         self._proc = proc
         self._pid = pid
         self._binaries = binaries
@@ -72,9 +72,11 @@ class Unwinder:
         """
         registers = {_DWARF_NUMBERS[name]: value for name, value in named.items()}
         places: list[Place] = []
-        copied_at = sp
+        copied_at, stack = sp, mapping_at(self.mappings, sp)
 
         def word(address: int) -> int:
+            if stack is None or not stack.start <= address <= stack.end - 8:
+                return 0
             at = address - copied_at
             data = copy[at : at + 8] if 0 <= at <= len(copy) - 8 else self._proc.memory(self._pid, address, 8)
             return int.from_bytes(data, "little")
@@ -118,14 +120,16 @@ class Unwinder:
 
     def _follows_call(self, address: int, function: int) -> bool:
         """Whether a call of that function can have left this return address."""
-        mapping = mapping_at(self.mappings, address)
-        if mapping is None or not mapping.is_code():
-            return False
-        before = self._proc.memory(self._pid, address - 8, 8)
+        before = self._code(address - 8)
         distance = prologue.call_distance(before)
         if distance is None:
             return prologue.ends_in_indirect_call(before)
-        return address + distance == function or prologue.is_jump(self._proc.memory(self._pid, address + distance, 8))
+        return address + distance == function or prologue.is_jump(self._code(address + distance))
+
+    def _code(self, address: int) -> bytes:
+        mapping = mapping_at(self.mappings, address)
+        is_inside = mapping is not None and mapping.is_code() and address + 8 <= mapping.end
+        return self._proc.memory(self._pid, address, 8) if is_inside else b""
 
 
 def _top_by_prologue(elf: Elf, rule: FrameRule, address: int, sp: int) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...linux.maps import Mapping
 from ...linux.perf import Sample
 from ...linux.proc import Proc
 from ...linux.unwind import Binaries, Binary, Place, Unwinder
@@ -23,8 +24,8 @@ class NativeReader:
         self._lines: dict[str, SourceLines] = {}
         self._with_line: dict[Frame, Frame] = {}
 
-    def unwinder(self, pid: int) -> Unwinder:
-        return Unwinder(self._proc, pid, self._binaries)
+    def unwinder(self, pid: int, mappings: list[Mapping]) -> Unwinder:
+        return Unwinder(self._proc, pid, mappings, self._binaries)
 
     def frames(self, pid: int, unwinder: Unwinder, samples: list[Sample]) -> tuple[list[Frame], bool]:
         """By the sample that leads furthest; and whether the frames are complete."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ...linux.maps import read_maps
+from ...linux.maps import Mapping, read_maps
 from ...linux.perf import Sample
 from ...linux.proc import Proc
 from ..helper import keep_alive
@@ -58,7 +58,7 @@ class _Reader:
         mappings = read_maps(self._proc, pid)
         if rank := _RANK.search(self._proc.read_all(f"{pid}/environ")):
             process.rank = int(rank[1])
-        stacks, pointers = self._read_native(pid, tids)
+        stacks, pointers = self._read_native(pid, tids, mappings)
         first_name = self._name(pid, pid)
         process.names = {str(tid): name for tid in tids if (name := self._name(pid, tid)) not in ("", first_name)}
         if any(each.file_name() == "libjvm.so" for each in mappings):
@@ -86,10 +86,12 @@ class _Reader:
                 stack.native = [self._native.with_line(frame) for frame in stack.native]
         return any(frame.line for stack in process.stacks for frame in stack.native)
 
-    def _read_native(self, pid: int, tids: list[int]) -> tuple[dict[int, Stack], dict[int, int]]:
+    def _read_native(
+        self, pid: int, tids: list[int], mappings: list[Mapping]
+    ) -> tuple[dict[int, Stack], dict[int, int]]:
         """The stacks, and each thread's stack pointer or 0."""
         native, stacks, pointers = self._native, {}, dict.fromkeys(tids, 0)
-        unwinder = native.unwinder(pid) if native else None
+        unwinder = native.unwinder(pid, mappings) if native else None
 
         def note(tid: int, samples: list[Sample]) -> None:
             pointers[tid] = samples[0].sp if samples else 0
@@ -98,11 +100,11 @@ class _Reader:
                 stacks[tid] = Stack([tid], frames, complete=complete)
 
         for tid in tids:
-            if not self.is_late() and (sample := registers.of_waiting(self._proc, pid, tid)):
+            if not self.is_late() and (sample := registers.of_waiting(self._proc, pid, tid, mappings)):
                 note(tid, [sample])
         running = [tid for tid in tids if not pointers[tid]]
         for tid, samples in registers.of_running(running).items() if running and not self.is_late() else ():
-            waiting = None if samples else registers.of_waiting(self._proc, pid, tid)  # a poller, caught awake
+            waiting = None if samples else registers.of_waiting(self._proc, pid, tid, mappings)  # a poller
             note(tid, [waiting] if waiting else samples)
         return stacks, pointers
 

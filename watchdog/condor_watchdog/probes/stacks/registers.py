@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from ...linux.maps import Mapping, mapping_at
 from ...linux.perf import Sample, sample_threads
 from ...linux.proc import Denied, Gone, Proc
 
@@ -14,7 +15,7 @@ _SAMPLES = 3  # one may fall into code that has no unwind table
 _SAMPLE_SECONDS = 0.3
 
 
-def of_waiting(proc: Proc, pid: int, tid: int) -> Sample | None:
+def of_waiting(proc: Proc, pid: int, tid: int, mappings: list[Mapping]) -> Sample | None:
     """None for a thread that keeps running, has ended or is denied to us."""
     try:
         for _ in range(_TRIES):
@@ -23,7 +24,9 @@ def of_waiting(proc: Proc, pid: int, tid: int) -> Sample | None:
             if len(words) < 3:
                 return None
             sp, ip = int(words[-2], 16), int(words[-1], 16)
-            copy = proc.memory(pid, sp, _COPIED_BYTES)
+            # What lies beyond the stack may be a device, or shared memory that a read would allocate.
+            stack = mapping_at(mappings, sp)
+            copy = proc.memory(pid, sp, min(_COPIED_BYTES, stack.end - sp)) if stack else b""
             if proc.run_counters(pid, tid) == before:
                 return Sample(ip, sp, {}, copy)
             time.sleep(0.001)

@@ -7,15 +7,16 @@ from itertools import takewhile
 
 from .model import OWN, Frame, Stack
 
-_MPI_FUNCTION = re.compile(r"(?:p?mpi|ompi_mpi|MPIR)_([a-z]\w*?)(?:_f08\w*|_f|_impl|_c|_*)", re.IGNORECASE)
-_COORDINATING = re.compile(
+# Not compiled here, since a healthy job that falls still loads this module and needs none of them.
+_MPI_FUNCTION = r"(?i)(?:p?mpi|ompi_mpi|MPIR)_([a-z]\w*?)(?:_f08\w*|_f|_impl|_c|_*)"
+_COORDINATING = (
     r"/(threading|queue|subprocess)\.py$|/(multiprocessing|concurrent|asyncio|joblib|loky|dask|ray|mpire|billiard)/"
     r"|-packages/distributed/|/torch/utils/data/"
 )
-_JOINING = re.compile(r"pthread_(clock|timed)?join|__pthread_(clock)?join|std::thread::join|GOMP_(parallel|barrier)")
-_AWAITING = re.compile(r"_*pthread_cond_|std::condition_variable|std::__atomic_futex")
-_POOL = re.compile(r"/(pool|_parallel_backends)\.py$|/concurrent/futures/|/(joblib|loky|dask|distributed|ray|_utils)/")
-_STARTER = re.compile(r"/(threading|process)\.py$")
+_JOINING = r"pthread_(clock|timed)?join|__pthread_(clock)?join|std::thread::join|GOMP_(parallel|barrier)"
+_AWAITING = r"_*pthread_cond_|std::condition_variable|std::__atomic_futex"
+_POOL = r"/(pool|_parallel_backends)\.py$|/concurrent/futures/|/(joblib|loky|dask|distributed|ray|_utils)/"
+_STARTER = r"/(threading|process)\.py$"
 _MONITOR = ("ObjectMonitor::enter", "ObjectMonitor::EnterI", "ObjectMonitor::enter_internal")
 _JVM_THREADS = ("Reference Handl", "Finalizer", "Common-Cleaner", "process reaper", "main")
 
@@ -23,7 +24,7 @@ _JVM_THREADS = ("Reference Handl", "Finalizer", "Common-Cleaner", "process reape
 def mpi_call(stack: Stack) -> str:
     """The call that the program made, which is the outermost, by its name in C."""
     for frame in reversed(stack.native):
-        if frame.origin != OWN and (found := _MPI_FUNCTION.fullmatch(frame.function)):
+        if frame.origin != OWN and (found := re.fullmatch(_MPI_FUNCTION, frame.function)):
             return f"MPI_{found[1].capitalize()}"
     return ""
 
@@ -31,24 +32,24 @@ def mpi_call(stack: Stack) -> str:
 def waits_for_others(stack: Stack) -> bool:
     """Whether the job's code has asked a pool, a queue, a condition or a thread for a result."""
     if stack.python:
-        return any(_COORDINATING.search(frame.source) for frame in _called(stack.python))
-    return joins(stack) or any(_AWAITING.match(frame.function) for frame in _called(stack.native))
+        return any(re.search(_COORDINATING, frame.source) for frame in _called(stack.python))
+    return joins(stack) or any(re.match(_AWAITING, frame.function) for frame in _called(stack.native))
 
 
 def joins(stack: Stack) -> bool:
     if stack.python:
         return any(frame.function == "join" for frame in _called(stack.python))
-    return any(_JOINING.match(frame.function) for frame in _called(stack.native))
+    return any(re.match(_JOINING, frame.function) for frame in _called(stack.native))
 
 
 def runs_a_task(stack: Stack) -> bool:
     """Whether a pool has called the job's code."""
-    return any(_POOL.search(frame.source) for frame in _callers(stack.python))
+    return any(re.search(_POOL, frame.source) for frame in _callers(stack.python))
 
 
 def was_started(stack: Stack) -> bool:
     """Whether the job's code runs as the target of a `Thread` or a `Process`."""
-    return any(_STARTER.search(frame.source) for frame in _callers(stack.python))
+    return any(re.search(_STARTER, frame.source) for frame in _callers(stack.python))
 
 
 def is_on_monitor(stack: Stack) -> bool:

@@ -23,11 +23,15 @@ class WaitLine(Probe[str, None]):
             return ""
 
         def work() -> str:
-            from .choice import Ranking
             from .following import list_waits
-            from .picture import Picture
 
-            waits = Ranking(Picture(sample.processes, list_waits(scene.proc, sample, woken))).waits
+            account = list_waits(scene.proc, sample, woken)
+            waits = account.waits
+            if waits[1:]:
+                from .choice import Ranking
+                from .picture import Picture
+
+                waits = Ranking(Picture(sample.processes, account)).waits
             return waits[0].line if waits else ""
 
         try:
