@@ -1,25 +1,16 @@
-import subprocess
-
 import pytest
 
-from tests.support import COMMAND, PROJECT
+from condor_watchdog.cli import submit_file, submit_parser
+from tests.support import PROJECT
 
 BASE = (
     "executable = job\noutput = out\nperiodic_hold = ChirpWatchdogStuck\nperiodic_hold_reason = ChirpWatchdogReason\n"
 )
-CLEAN = BASE + '# café\n+WatchdogStallTimeout = "30m"\n+WatchdogErrorPattern = "é\\d+"\nqueue\n'
-
-
-@pytest.fixture
-def check(tmp_path):
-    def check(text):
-        (tmp_path / "job.sub").write_bytes(text if isinstance(text, bytes) else text.encode())
-        environment = {"CONDOR_CONFIG": "/no/such/config", "LANG": "C.UTF-8"}
-        done = subprocess.run([COMMAND, "check", tmp_path / "job.sub"], capture_output=True, env=environment)
-        assert b"Traceback" not in done.stderr
-        return done.returncode, (done.stdout + done.stderr).decode()
-
-    return check
+CLEAN = (
+    BASE
+    + "should_transfer_files = NO\n"
+    + '# café\n+WatchdogStallTimeout = "30m"\n+WatchdogErrorPattern = "é\\d+"\nqueue\n'
+)
 
 
 @pytest.mark.parametrize("path", sorted((PROJECT / "examples").rglob("*.sub")), ids=lambda path: path.name)
@@ -69,6 +60,7 @@ def test_however_it_was_written(check, text):
         ('+WatchdogStallTimeout = "$(Item)"\nqueue in (1h, 01:30)', 1, "could be hours or minutes"),
         ("+Watchdog = true\nqueue\n+WatchdogGrace = -1", 1, "is negative"),
         ("+Watchdog = true\nwhat is this", 1, "line 6: HTCondor cannot read this: what is this"),
+        ("queue\u00a0name in (a)", 1, "invisible character U+00A0"),
         ("queue name from missing.txt", 1, "missing.txt"),
         ("+Watchdog = true\nperiodic_hold = false", 0, "nothing acts on the verdict"),
         ("WatchdogAction = retry\nperiodic_hold = false", 0, "released up to 2 times"),
@@ -79,6 +71,16 @@ def test_however_it_was_written(check, text):
         ("request_cpus = 4\n+WatchdogCpuTimeout = 600\n+WatchdogCpuBelow = RequestCpus / 8.0", 0, "than 0.5 cores"),
         ("+Watchdog = true\nrequest_gpus = 1", 0, "GPU"),
         ("", 0, "not watched"),
+        ("+WatchdogStallTimeout = 30m", 1, '\n    +WatchdogStallTimeout = "30m"\n'),
+        ('+WatchdogFiles = "a", "b"', 1, '\n    +WatchdogFiles = {"a", "b"}\n'),
+        ('WatchdogFiles = "a", "b c"', 0, "mtime of a and b c is"),
+        ('WatchdogFiles = "a, b', 1, "without its partner"),
+        ("WatchdogFiles = $OUT/a", 0, "uses $OUT, which this file does not set"),
+        ("WatchdogFiles = $(HOME)/a", 0, "The job's variable is $HOME"),
+        ("+Watchdog = true\nqueue name matching *.none", 0, "line 6 finds no item"),
+        ("WatchdogErrorPattern = a\nerror = err\nstream_output = true", 0, "patterns read only stderr"),
+        ("WatchdogErrorPattern = a\nstream_output = $(Item)\nqueue in (false, true)\nstream_output=", 0, "no log"),
+        ("queue WatchdogGrace in (1m, -1)", 1, "is negative"),
     ],
 )
 def test_findings(check, lines, status, message):
@@ -89,3 +91,61 @@ def test_findings(check, lines, status, message):
 def test_a_missing_queue_statement_is_a_warning(check):
     status, output = check(CLEAN.replace("queue\n", ""))
     assert status == 0 and "warning: the file has no queue statement" in output
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "+Watchdog = true\nuniverse = parallel",
+        "WatchdogFiles = ~/a, $_CONDOR_SCRATCH_DIR/b, $OUT/c, $(Process)\nenvironment = OUT=/data",
+        "executable = condor_watchdog.pyz\n+Watchdog = true\nuniverse = docker",
+        "executable = condor_watchdog.pyz\narguments = run --stall-timeout 1h -- ./job",
+    ],
+)
+def test_no_warning(check, lines):
+    status, output = check(f"{BASE}{lines}\nqueue\n")
+    assert status == 0 and "warning" not in output, output
+
+
+@pytest.mark.parametrize(
+    ("lines", "listed", "warning"),
+    [
+        ("", ["error", "file", "stall", "progress"], ""),
+        ("stream_output = True", ["file", "stall"], "error and progress cannot fire"),
+        ("stream_output = True\nWatchdogLogFiles = log", ["error", "file", "stall", "progress"], ""),
+        ("output =\nWatchdogStartPattern = go", [], "no log to read"),
+        ("docker_image = x", ["error", "file", "progress"], "stall cannot fire"),
+        ("universe = docker\nWatchdogRequire = all", ["error"], "file and progress cannot fire"),
+        ("universe = local", [], "cannot publish"),
+        ("universe = scheduler", [], "cannot publish"),
+    ],
+)
+def test_a_rule_that_cannot_fire_is_not_listed(check, lines, listed, warning):
+    rules = "".join(f"Watchdog{name}Timeout = 1h\n" for name in ("Stall", "File", "Progress"))
+    rules += "WatchdogFiles = a\nWatchdogErrorPattern = b\nWatchdogProgressPattern = c\n"
+    output = check(f"{BASE}{rules}{lines}\nqueue\n")[1]
+    assert [line[4:].partition(":")[0] for line in output.splitlines() if line.startswith("  - ")] == listed
+    assert warning in output and ("warning" in output) == bool(warning) and ("stuck when" in output) == bool(listed)
+
+
+def test_the_parser_reads_no_more_for_a_late_queue_statement_than_for_an_early_one(monkeypatch):
+    htcondor, sizes = submit_parser.bindings.without_config(), []
+    parse = htcondor.Submit
+    monkeypatch.setattr(htcondor, "Submit", lambda text: sizes.append(len(text)) or parse(text))
+    lines = BASE.splitlines() + [
+        line for n in range(2000) for line in (f"v{n} = {n}", f"WatchdogGrace = $(v{n})", "queue")
+    ]
+    assert [each.ad.string("WatchdogGrace") for each in submit_file.describe(lines, "")] == list(map(str, range(2000)))
+    assert max(sizes) < 2000
+
+
+def test_items_past_the_limit_are_named(monkeypatch):
+    monkeypatch.setattr(submit_file, "MOST_ITEMS", 2)
+    [description] = submit_file.describe(["+Watchdog = true", "queue in (a, b, c)"], "")
+    assert description.gaps == ["line 2 queues over 2 items, and the rest are not checked"]
+
+
+def test_values_carry_over_from_one_queue_statement_to_the_next():
+    text = "a @=end\n1\n2\n@end\nb = x\nif true\nqueue\nb = $(b)y\nelse\nb = z\nendif\nc = $(b)\nqueue\nb = w\nqueue"
+    found = [queue.written for queue in submit_parser.queues(text.split("\n"), "", {}, {}, bool)]
+    assert found == [{"a": "1\n2", "b": "x"}, *({"a": "1\n2", "b": b, "c": "$(b)"} for b in ("xy", "w"))]

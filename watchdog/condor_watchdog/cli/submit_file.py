@@ -5,28 +5,43 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..condor.ad import Ad
 from ..condor.quoting import quote
 from ..decoding import lines_of
 from ..engine.options import BY_NAME
 from ..settings.setting import PREFIX
-from ..text import cause, shorten
-from . import bindings
+from ..text import cause
+from .submit_parser import Queue, plain_name, queues
 from .terminal import CommandError
 
-_MOST_BYTES = 64 << 20
-_MOST_ITEMS = 100_000
-_QUEUE = re.compile(r"\s*queue(\s+(?!\s*=)|$)", re.IGNORECASE)
+MOST_BYTES = 64 << 20
+MOST_ITEMS = 100_000
 # What a setting's expression may count on once the job runs.
 _STAND_INS = {
     "ClusterId": "1", "ProcId": "0", "NumJobStarts": "1", "NumJobMatches": "1", "NumShadowStarts": "1",
     "RequestCpus": "1", "RequestMemory": "1024", "RequestDisk": "1024", "Owner": '"user"', "Iwd": '"."',
     "Cmd": '"executable"', "Out": '"stdout"', "Err": '"stderr"',
 }  # fmt: skip
+_NUMBERS = {"Process": "0", "ProcId": "0", "Step": "0", "Cluster": "1", "ClusterId": "1"}
+# Jobs that differ in one of these commands are of different kinds. Of an output, only whether there is one counts.
+_TELLING = (
+    "periodic", "universe", "dockerimage", "stream", "requestgpus", "requestcpus", "shouldtransfer", "whentotransfer",
+    "wantioproxy", "wantremoteupdates", "getenv", "env", "interactivejob",
+)  # fmt: skip
+_OUTPUTS = ("output", "error", "stdout", "stderr")
+
+
+class Kind(NamedTuple):
+    """What tells one kind of job from another."""
+
+    commands: tuple[tuple[str, object], ...]
+    replaced: tuple[tuple[str, str], ...]
+    is_queued: bool
 
 
 @dataclass
@@ -36,90 +51,83 @@ class Description:
     commands: dict[str, str]  # by lower-case name, with macros expanded
     ad: Ad
     plain: list[str]  # the settings written as submit commands
-    item: str  # which queue item this is, if the file has several kinds
-    queued: bool  # false if the file has no queue statement
+    item: str  # the first queue item of this kind
+    queue: Queue
+    kind: Kind
+    empty_macros: dict[str, list[str]]  # those that a setting uses and nothing defines, by its lower-case name
+    gaps: list[str] = field(default_factory=list)  # what could not be checked
 
 
-def read_submit_file(path: str) -> list[Description]:
-    """One description for each distinct set of watchdog settings and policy."""
+def read_lines(path: str, what: str = "submit file") -> list[str]:
     try:
         with open(path, "rb") as file:
-            lines = lines_of(file.read(_MOST_BYTES))
+            data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise CommandError(f"{path} is too large to be checked: it has more than {MOST_BYTES >> 20} MiB")
+        return lines_of(data)
     except OSError as error:
         raise CommandError(f"{path}: {cause(error)}") from None
     except ValueError as why:
-        raise CommandError(f"{path} is no submit file: {why}") from None
-    htcondor = bindings.without_config()
+        raise CommandError(f"{path} is no {what}: {why}") from None
+
+
+def read_submit_file(path: str) -> list[Description]:
+    return describe(read_lines(path), path)
+
+
+def describe(
+    lines: list[str], path: str, before: dict[str, str] | None = None, after: dict[str, str] | None = None
+) -> list[Description]:
+    """One description for each kind of job. A DAG sets variables `before` the file's own and `after` them."""
     macros = {name.lower() for name in re.findall(r"\$\w*\((\w+)", "\n".join(lines))}
-    found: dict[object, Description] = {}
-    for section in _sections(lines):
-        submit = _parse(htcondor, section, path)
-        names, queued = list(submit.keys()), any(map(_QUEUE.match, section))
-        for item in _items(submit, path):
-            for name, value in {"Process": "0", "ProcId": "0", "Cluster": "1", "ClusterId": "1", **item}.items():
-                submit[name] = value
-            commands = {name: _expand(submit, name) for name in names if name not in item}
-            relevant = tuple(pair for pair in commands.items() if "watchdog" in "".join(pair).lower())
-            if relevant not in found:
-                found[relevant] = _describe(commands, macros, ", ".join(item.values()), queued)
+    found: dict[Kind, Description] = {}
+    for queue in queues(lines, path, before or {}, after or {}, _matters):
+        items = _items(queue.submit, path)
+        for number, item in enumerate(items[:MOST_ITEMS] or [{}]):
+            commands = _commands(queue, item, number)
+            kind = Kind(tuple(_telling(commands)), tuple(queue.replaced), queue.line > 0)
+            if kind not in found:
+                found[kind] = _describe(commands, macros, item, queue, kind)
+        if len(items) > MOST_ITEMS:
+            found[kind].gaps.append(f"line {queue.line} queues over {MOST_ITEMS:,} items, and the rest are not checked")
+        elif not items and re.search(r"(?i)\b(in|from|matching)\b", queue.submit.getQArgs()):
+            found[kind].gaps.append(f"line {queue.line} finds no item to queue here, so none was checked")
     return list(found.values())
 
 
-def _sections(lines: list[str]) -> Iterator[list[str]]:
-    """For each queue statement, the file up to it without the earlier ones. The parser stops at the first."""
-    kept: list[str] = []
-    queued, index = False, 0
-    while index < len(lines):
-        line, end = lines[index], index + 1
-        block = re.fullmatch(r"\s*[^#\s]+\s*@=(\w+)\s*", line)
-        is_queue = _QUEUE.match(line)
-        closer = f"@{block[1]}" if block else ")" if is_queue and line.count("(") > line.count(")") else ""
-        while end < len(lines) and (
-            not lines[end - 1].lstrip().startswith(closer) if closer else lines[end - 1].rstrip().endswith("\\")
-        ):
-            end += 1
-        if is_queue:
-            queued = True
-            yield kept + lines[index:end]
-        kept += [""] * (end - index) if is_queue else lines[index:end]
-        index = end
-    if not queued:
-        yield kept
-
-
-def _parse(htcondor: Any, lines: list[str], path: str) -> Any:
-    def attempt(count: int) -> Any:
-        for open_conditions in range(4):  # a queue statement may stand inside an `if`
-            body, last = lines[:count], ["endif"] * open_conditions
-            try:
-                return htcondor.Submit("\n".join(body + last) + "\n")
-            except (ValueError, RuntimeError, htcondor.HTCondorException):
-                continue
-        return None
-
-    submit = attempt(len(lines))
-    if submit is None:
-        good, bad = 0, len(lines)
-        while bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (good, middle) if attempt(middle) is None else (middle, bad)
-        raise CommandError(f"{path} line {bad}: HTCondor cannot read this: {shorten(lines[bad - 1].strip(), 100)}")
-    return submit
+@contextmanager
+def inside(folder: str) -> Iterator[None]:
+    here = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(here)
 
 
 def _items(submit: Any, path: str) -> list[dict[str, str]]:
     """An item file is looked for in the current folder, as condor_submit does, then beside the submit file."""
-    here, failure = os.getcwd(), ""
-    for folder in (here, os.path.dirname(os.path.abspath(path))):
+    failure = ""
+    for folder in (".", os.path.dirname(path) or "."):
         try:
-            os.chdir(folder)
-            items = list(islice(submit.itemdata() or [], _MOST_ITEMS))
-            return [item if isinstance(item, dict) else {"Item": item} for item in items] or [{}]
-        except (ValueError, RuntimeError) as error:
+            with inside(folder):
+                items = list(islice(submit.itemdata() or [], MOST_ITEMS + 1))
+        except (ValueError, RuntimeError, OSError) as error:
             failure = failure or str(error)
-        finally:
-            os.chdir(here)
-    raise CommandError(f"{path}: the queue statement cannot be read: {failure}")
+        else:
+            if items or not submit.getQArgs():
+                return [item if isinstance(item, dict) else {"Item": item} for item in items]
+    if failure:
+        raise CommandError(f"{path}: the queue statement cannot be read: {failure}")
+    return []
+
+
+def _commands(queue: Queue, item: dict[str, str], number: int) -> dict[str, str]:
+    for name, value in {**_NUMBERS, "Row": str(number), "ItemIndex": str(number), **item}.items():
+        queue.submit[name] = value
+    commands = {name: _expand(queue.submit, name) if "$" in text else text for name, text in queue.written.items()}
+    # An item's variable may be a command, as in `queue output in ...`.
+    return commands | {name: text for name, text in item.items() if name.lower() in (*BY_NAME, *_OUTPUTS, "universe")}
 
 
 def _expand(submit: Any, name: str) -> str:
@@ -129,13 +137,33 @@ def _expand(submit: Any, name: str) -> str:
         return ""
 
 
-def _describe(commands: dict[str, str], macros: set[str], item: str, queued: bool) -> Description:
+def _matters(name: str) -> bool:
+    """Whether a check may look at this command."""
+    starts = (*_TELLING, *_OUTPUTS, "watchdog", "executable", "arguments", "onexit", "retryuntil", "requirements")
+    return plain_name(name).startswith(starts) or name.lower().startswith(("my.", "+"))
+
+
+def _telling(commands: dict[str, str]) -> Iterator[tuple[str, object]]:
+    for name, text in commands.items():
+        if name.lower() in _OUTPUTS or plain_name(name) in ("executable", "arguments"):
+            yield name, (text in ("", os.devnull), "condor_watchdog" in text)
+        elif "watchdog" in (name + text).lower() or plain_name(name).startswith(_TELLING):
+            yield name, text
+        elif name.lower().startswith("my.") and any(
+            name[3:].lower() in value.lower() for key, value in commands.items() if "watchdog" in key.lower()
+        ):
+            yield name, text  # a setting's expression may use it
+
+
+def _describe(
+    commands: dict[str, str], macros: set[str], item: dict[str, str], queue: Queue, kind: Kind
+) -> Description:
     ad, plain = Ad(), []
     for name, text in _STAND_INS.items():
         ad.set(name, text)
     for name, text in commands.items():
         setting = BY_NAME.get(name.lower())
-        if name.lower() in ("request_cpus", "request_gpus") and text:
+        if name.lower().replace("_", "") in ("requestcpus", "requestgpus") and text:
             ad.set(name.replace("_", ""), text)
         elif text and name.lower().startswith(PREFIX.lower()) and (setting or name.lower() not in macros):
             plain.append(name)
@@ -144,4 +172,11 @@ def _describe(commands: dict[str, str], macros: set[str], item: str, queued: boo
     for name, text in commands.items():
         if name.lower().startswith(("my.", "+")):
             ad.set(name[1:] if name[0] == "+" else name[3:], text or "undefined")
-    return Description({name.lower(): text for name, text in commands.items()}, ad, plain, item, queued)
+    defined = {name.lower() for name in [*queue.submit.keys(), *item, "dollar", "node"]}
+    empty = {
+        plain_name(name): [each for each in re.findall(r"(?<!\$)\$\((\w+)\)", text) if each.lower() not in defined]
+        for name, text in queue.written.items()
+        if plain_name(name) in BY_NAME
+    }
+    lowered = {name.lower(): text for name, text in commands.items()}
+    return Description(lowered, ad, plain, ", ".join(item.values()), queue, kind, empty)

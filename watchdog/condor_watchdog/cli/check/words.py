@@ -6,27 +6,29 @@ from typing import Any
 
 from ...probes.logs.news import has_log_pattern
 from ...rules import RULES
-from ...rules.base import Words
+from ...rules.base import Rule, Words
 from ...settings import common
 from ...settings.setting import Options, Role, Setting
 
 
-def in_words(options: Options, deferred: dict[str, str], acts: list[str], plain: list[str]) -> list[str]:
-    """Sentences, and list items that start in lower case."""
+def in_words(
+    options: Options, able: list[Rule[Any]], deferred: dict[str, str], acts: list[str], plain: list[str]
+) -> list[str]:
+    """Sentences, and list items that start in lower case. `able` has the rules that can fire."""
 
     def words(setting: Setting[Any]) -> str:
         return deferred.get(setting.name) or setting.kind.in_words(options[setting])
 
-    rules = {RULES[name]: f"{name}: {RULES[name].in_words(options, words)}" for name in options.rules}
+    rules = {rule: f"{rule.name}: {rule.in_words(options, words)}" for rule in able}
     alone = [text for rule, text in rules.items() if rule.fires_alone or options[common.REQUIRE] == "any"]
     together = [text for text in rules.values() if text not in alone]
-    lines = [] if rules else ["No rule is on, so this job is never judged stuck."]
+    lines = [] if rules else [f"No rule {'can fire' if options.rules else 'is on'}, so this job is never judged stuck."]
     if alone:
         lines += [f"The job is stuck when{' any of these holds' if len(alone) > 1 else ''}:", *alone]
     if together:
         lines += ["The job is stuck when all of these hold at once:", *together]
     for setting in options.values:
-        if setting.role is Role.WATCHED_FILES and not any(setting in rule.settings for rule in rules):
+        if setting.role is Role.WATCHED_FILES and not any(setting in RULES[name].settings for name in options.rules):
             lines.append(f"The newest mtime of {words(setting)} is published.")
     lines += _notes(options, words) + acts
     if plain or options[common.ACTION] != "report":
@@ -58,6 +60,8 @@ def _notes(options: Options, words: Words) -> list[str]:
         notes.append(
             f"Your probe {words(common.SCRIPT)} runs every {words(common.SCRIPT_INTERVAL)}, where the site allows it."
         )
+    if options[common.POST_MORTEM]:
+        notes.append("A stuck job's post-mortem, with its last log lines, arrives in its initial folder.")
     if options[common.ACTION] == "hold":
         notes.append("A stuck job is held.")
     elif options[common.ACTION] == "retry":

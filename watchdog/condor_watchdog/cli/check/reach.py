@@ -1,0 +1,92 @@
+"""What the watchdog cannot see of a job, or cannot do for it, and so which rules cannot fire."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ...probes.logs.news import has_log_pattern
+from ...probes.logs.probe import Logs
+from ...probes.processes.probe import Processes
+from ...rules import RULES
+from ...rules.base import Rule
+from ...settings.common import GRACE, LOG_FILES, REQUIRE, START_PATTERN
+from ...settings.setting import Options
+from ...text import listing
+from ..submit_file import Description
+from ..submit_parser import plain_name
+from .review import Review
+
+_OUTPUTS = {"stdout": ("output", "streamoutput", "streamout"), "stderr": ("error", "streamerror", "streamerr")}
+
+
+class Shape:
+    """How the job runs."""
+
+    def __init__(self, description: Description) -> None:
+        self._commands = commands = {plain_name(name): text for name, text in description.commands.items()}
+        self.universe = commands.get("universe", "").lower()
+        self.brings_run = any("condor_watchdog" in commands.get(name, "") for name in ("executable", "arguments"))
+        in_docker = self.universe == "docker" or bool(commands.get("dockerimage") and self.universe != "container")
+        self.hidden_by = "" if self.brings_run else "Docker" if in_docker else "a VM" if self.universe == "vm" else ""
+        kept = [
+            stream
+            for stream, names in _OUTPUTS.items()
+            if (commands.get(names[0]) or commands.get(stream) or os.devnull) != os.devnull
+        ]
+        self.streamed = [stream for stream in kept if any(map(self.is_on, _OUTPUTS[stream][1:]))]
+        self.files = [stream for stream in kept if stream not in self.streamed]
+
+    def word(self, command: str) -> str:
+        return self._commands.get(plain_name(command), "").strip('"').lower()
+
+    def is_on(self, command: str) -> bool:
+        return self.word(command) in ("true", "t", "yes", "1")
+
+
+def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[Any]]:
+    """Returns the rules that can fire."""
+    rules = [RULES[name] for name in options.rules]
+    for problem in options.problems:
+        review.warn(problem)
+    if shape.universe in ("local", "scheduler", "grid"):
+        review.warn(f"a job in the {shape.universe} universe cannot publish results, so nothing can act on them")
+        return []
+    if shape.universe == "parallel" and shape.word("WantRemoteUpdates") == "false":
+        review.warn("a parallel job is unknown with WantRemoteUpdates = false, since its nodes cannot hear each other")
+        return []
+    if shape.hidden_by:
+        blind = [rule for rule in rules if Processes in rule.needs]
+        rules = _without(blind, rules, f"the job's processes are out of sight in {shape.hidden_by}", review)
+    if has_log_pattern(options) and not options[LOG_FILES]:
+        rules = _with_the_output(shape, options, rules, review)
+    if options[REQUIRE] == "all" and any(
+        not RULES[name].fires_alone for name in options.rules if RULES[name] not in rules
+    ):
+        together = [rule for rule in rules if not rule.fires_alone]
+        rules = _without(together, rules, f'{REQUIRE.name} = "all" waits for a rule that cannot', review)
+    return rules
+
+
+def _with_the_output(shape: Shape, options: Options, rules: list[Rule[Any]], review: Review) -> list[Rule[Any]]:
+    correction = [f"stream_{_OUTPUTS[stream][0]} = false" for stream in shape.streamed]
+    cure = f"Name a log in {LOG_FILES.name}, or write:"
+    if shape.files:
+        if shape.streamed:
+            why = f"{shape.streamed[0]} is streamed, so the patterns read only {shape.files[0]}"
+            review.warn(f"{why}, and cannot fire on what the job prints to {shape.streamed[0]}. {cure}", *correction)
+        return rules
+    never_starts = options[START_PATTERN] and not options[GRACE]
+    blind = [rule for rule in rules if Logs in rule.needs or (never_starts and rule.waits_for_start)]
+    why = f"the patterns have no log to read, since the output is {'streamed' if correction else 'not kept'}. {cure}"
+    if not blind:
+        review.warn(why, *correction or ["output = job.out"])
+    return _without(blind, rules, why, review, *correction or ["output = job.out"])
+
+
+def _without(
+    blind: list[Rule[Any]], rules: list[Rule[Any]], why: str, review: Review, *correction: str
+) -> list[Rule[Any]]:
+    if blind:
+        review.warn(f"{listing([rule.name for rule in blind], len(blind))} cannot fire: {why}", *correction)
+    return [rule for rule in rules if rule not in blind]
