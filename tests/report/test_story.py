@@ -74,6 +74,22 @@ def test_a_task_that_sleeps_explains_more_than_the_shell_that_watches_it(job):
     assert "s): perl (pid " in job.watch(StallTimeout=1).until_state("stuck")["Reason"]
 
 
+def test_a_function_that_was_pickled_without_its_file_gets_it_back(job):
+    source = (
+        "def task(): time.sleep(600)\ntask.__code__ = task.__code__.replace(co_filename='<dynamic-code>')\n"
+        "cf.ThreadPoolExecutor().submit(task).result()"
+    )
+    assert stuck(job, source)["Where"] == "job.py:2 in task"
+
+
+def test_a_tracker_in_a_process_of_its_own_is_not_the_cause(job):
+    source = (
+        "def track():\n while True: print('alive', flush=True); time.sleep(0.2)\n"
+        "ours, theirs = mp.Pipe(); mp.get_context('fork').Process(target=track).start(); ours.recv()"
+    )
+    assert stuck(job, source, CpuTimeout=1)["Where"] == "job.py:4 in <module>"
+
+
 def test_a_filter_does_not_hide_the_poller_that_feeds_it(job):
     job.start("until [ -e flag ]; do sleep 0.2; done | tee log")
     assert re.search(r"bash \(pid \d+\) is polling", job.watch(StallTimeout=1).until_state("stuck")["Reason"])

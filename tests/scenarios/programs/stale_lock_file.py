@@ -1,15 +1,12 @@
-"""Polls for a lock file to go, which a killed job has left behind. With an argument it keeps saying so."""
+"""Polls for a lock file to go, which a killed job has left behind."""
 
 import os
-import sys
 import time
 from pathlib import Path
 
 
 def wait_for_baton(lock):
     while os.path.exists(lock):
-        if sys.argv[1:]:
-            print("waiting for", lock, flush=True)
         time.sleep(0.25)
 
 

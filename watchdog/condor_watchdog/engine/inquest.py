@@ -24,7 +24,7 @@ from ..probes.waits.picture import Picture
 from ..report import evidence, post_mortem, post_mortem_file, reasons, story, tree
 from ..report.results import Verdict
 from ..rules import RULES
-from ..rules.base import Finding
+from ..rules.base import Finding, ProcessRule
 from ..settings.common import LOG_LINES, POST_MORTEM, REQUIRE
 from .sight import Sight
 from .verdict import Findings
@@ -59,7 +59,7 @@ class Inquest:
         if RULES[rule].explains_itself:
             return story.of_named_thread(self._picture, self._ranking, finding, self._fresh_tails())
         # A rule about all of the processes has found that their CPU is no work, unless it names the busy threads.
-        is_about_work = RULES[rule].scope == "all_nodes" or bool(finding.threads)
+        is_about_work = isinstance(RULES[rule], ProcessRule) or bool(finding.threads)
         is_busy = not is_about_work and self._sight.seen.latest_cores() >= IDLE_CORES
         return story.of_job(self._picture, self._ranking, finding, is_busy, self._fresh_tails())
 
