@@ -3,7 +3,7 @@ import pytest
 from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.site import parse_site
 from condor_watchdog.engine.options import read_options
-from condor_watchdog.rules import error, stall
+from condor_watchdog.rules import RULES, error, stall
 from condor_watchdog.settings.common import GRACE
 
 
@@ -67,3 +67,32 @@ def test_site_gives_defaults_and_the_job_wins():
 def test_broken_line_for_a_guard_makes_no_job_easier_to_hold():
     settings = settings_of("W.StallTimeout = 5", 'W.Grace: "1h"')
     assert settings.rules == [] and "site line 1" in settings.all_problems[0]
+
+
+@pytest.mark.parametrize(
+    ("job", "site", "timeouts"),
+    [
+        ("W.Timeout = 5", "", (5, 5, 5)),
+        ("W.Timeout = 5; W.IdleTimeout = 2", "", (5, 2, 5)),
+        ("W.Timeout = 5; W.StallTimeout = 2", "", (2, 5, 5)),
+        ("W.Timeout = 5; W.StallTimeout = 9", "", (9, 9, 9)),
+        ("W.Timeout = 5", "W.StallTimeout = 9; W.SpinTimeout = 1", (5, 5, 5)),
+        ("W.StallTimeout = 9", "W.Timeout = 5", (9, 9, 9)),
+        ("Watchdog = true", "W.Timeout = 5; W.SpinTimeout = 1", (5, 5, 1)),
+        ("Watchdog = true; RequestGPUs = 1", "W.Timeout = 5", (5, 5, 5)),
+        ("Watchdog = true; InteractiveJob = true", "W.Timeout = 5", (0, 0, 0)),
+        ("Watchdog = true", "", (3600, 0, 0)),
+        ('W.Timeout = "soon"; W.IdleTimeout = 2', "W.StallTimeout = 9", (0, 2, 0)),
+        ('W.StallTimeout = "soon"', "W.Timeout = 5", (0, 0, 0)),
+    ],
+)
+def test_one_timeout_for_stall_idle_and_spin(job, site, timeouts):
+    options = settings_of(job, site)
+    assert (
+        tuple(options[RULES[name].switch] * (name in options.rules) for name in ("stall", "idle", "spin")) == timeouts
+    )
+
+
+def test_sites_gpu_timeout_is_for_exactly_the_gpu_jobs():
+    assert settings_of("Watchdog = true; RequestGPUs = 1", "W.GpuTimeout = 5").rules == ["gpu"]
+    assert settings_of("Watchdog = true", "W.GpuTimeout = 5").rules == ["stall"]

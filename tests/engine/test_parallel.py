@@ -53,3 +53,9 @@ def test_remote_updates_default_to_the_io_proxy_that_every_parallel_job_has(watc
     first.job.ad.update(WantRemoteUpdates=None, WantIOProxy=True)
     first.job.append("FATAL\n")
     assert first.tick()["Rule"] == "error"
+
+
+def test_each_node_must_fire_one_of_the_three_but_not_the_same(watch_nodes):
+    first, _ = watch_nodes(Timeout=0.3)
+    first.starter.shared["ChirpWatchdogNode1"] = f'"{START_DATE};spin;;rank 1 spins"'
+    assert first.until_state("stuck")["Rule"] == "stall" and "on node 1 rank 1 spins" in first["Reason"]

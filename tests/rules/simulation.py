@@ -11,7 +11,9 @@ from condor_watchdog.linux.call_table import TracedCall
 from condor_watchdog.probes.base import Unseen
 from condor_watchdog.probes.files.changes import ChangeNews, FileChanges
 from condor_watchdog.probes.files.watched import WatchedFiles, WatchedNews
+from condor_watchdog.probes.gpus import GpuNews, Gpus
 from condor_watchdog.probes.logs.news import LogNews, Matches
+from condor_watchdog.probes.logs.novelty import Novelty, Writing
 from condor_watchdog.probes.logs.probe import Logs
 from condor_watchdog.probes.presence import Attendance, Presence
 from condor_watchdog.probes.processes.activity import Activity, ThreadTime
@@ -49,6 +51,9 @@ class StagedSight(Sight):
 
     def now(self):
         return self._now
+
+    def wall_time(self):
+        return 1_800_000_000 + self._now
 
     def look(self, probes):
         for probe in probes:
@@ -94,6 +99,8 @@ class Simulation:
             Processes: Unseen("", unseen) if unseen else ProcessNews(JobSample(), JobSample(), activity),
             SecondLook: Missed(),
             StorageWaits: 0.0,
+            Gpus: GpuNews(),
+            Novelty: Writing(is_new=alive),
             Calls: CallNews({} if alive else {"7": "read(3)"}),
             WatchedFiles: WatchedNews(alive, unseen=unseen),
             FileChanges: ChangeNews(alive),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 TIMEOUT = 3
+ONE_TIMEOUT = {"Timeout": TIMEOUT}
 STALL = {"StallTimeout": TIMEOUT}
 SYSCALL = {"SyscallTimeout": TIMEOUT}
 CPU = {"CpuTimeout": TIMEOUT}

@@ -1,9 +1,10 @@
 """Work that is slow or hard to see, progress as programs print it, and the hangs that look like either."""
 
-from .rows import EVERY_RULE, STALL, SYSCALL, Case, Row, progress
+from .rows import EVERY_RULE, ONE_TIMEOUT, STALL, SYSCALL, Case, Row, progress
 from .staging_slow import BlockServer, ClosedPort, Freezer, SlowMount, StreamedStdout, ThrottledDisk
 
-ALIVE = {"stall": STALL}
+HUNG = {"stall": STALL}
+ALIVE = {"any": ONE_TIMEOUT}  # with `stall`, this covers `idle` and `spin`
 
 HEALTHY = [
     Row(
@@ -30,7 +31,7 @@ HEALTHY = [
     Row(
         "Data over connections that each last a moment", Case("short_connections.py {port}", ALIVE, staging=BlockServer)
     ),
-    Row("Its cgroup is frozen", Case("waits_then_works.py 0", {"any": EVERY_RULE}, staging=Freezer)),
+    Row("Its cgroup is frozen", Case("waits_then_works.py 0", {"any": {**EVERY_RULE, **ONE_TIMEOUT}}, staging=Freezer)),
     Row(
         "Progress on a streamed stdout",
         Case("shows_progress.py lines", {"progress": progress(r"step (\d+)")}, staging=StreamedStdout, unknown=True),
@@ -47,9 +48,9 @@ HEALTHY = [
 STUCK = [
     Row(
         "Asks a slow mount for a lock file now and then",
-        Case("looks_files_up.py {mount} 0.4", ALIVE, r"\(pid {pid}\) ", SlowMount),
+        Case("looks_files_up.py {mount} 0.4", HUNG, r"\(pid {pid}\) ", SlowMount),
     ),
-    Row("Retries a connection that is refused", Case("short_connections.py {port}", ALIVE, "is polling", ClosedPort)),
+    Row("Retries a connection that is refused", Case("short_connections.py {port}", HUNG, "is polling", ClosedPort)),
     Row(
         "Frozen counters take turns",
         Case(

@@ -41,7 +41,9 @@ def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
     assert (watcher["Stuck"], watcher["Rule"], watcher["Code"]) == (STUCK, "stall", 7005)
     assert [watcher.next_tick() for _ in range(3)] == [{}] * 3
     job.append("alive\n")
-    assert watcher.next_tick() == {
+    printed = watcher.next_tick()
+    assert printed.pop("LongestQuiet") >= 1 and printed.pop("Recoveries") == 1
+    assert printed == {
         "State": "ok",
         "Stuck": False,
         **dict.fromkeys(["Rule", "Code", "Reason", "Evidence"]),

@@ -1,7 +1,10 @@
-# A workflow engine's wrapper, which keeps asking ps for the memory of a task that hangs.
-mkfifo reads.fastq
-timeout 600 wc -l reads.fastq &
-while [ -d /proc/$! ]; do
-    ps -o rss= --ppid $! > /dev/null
+# A workflow's wrapper samples the memory of a task that hangs.
+mkfifo input
+wc -l input &
+task=$!
+while [ -d /proc/$task ]; do
+    while read -r pid _; do
+        [ "$pid" = $task ] && peak=$(grep VmRSS /proc/$task/status)
+    done < <(ps -e -o pid= -o comm=)
     sleep 1
 done

@@ -10,6 +10,7 @@ from ..report.problems import blind_spots
 from ..report.results import Results, assemble
 from ..settings.common import REQUIRE
 from . import parallel
+from .history import History
 from .judging import judge
 from .sight import Sight
 from .state import State
@@ -22,6 +23,7 @@ def assess(
     """Moves the state on by one tick. `problems` are those that are known before the look."""
     job, options, execution, measured = sight.scene.job, sight.scene.options, state.execution, state.measurements
     seen = sight.observe()
+    history = History(options, execution, measured.record)
     own = findings = judge(sight, execution)
     was_firing, execution.firing = execution.firing, firing(own)
 
@@ -34,7 +36,7 @@ def assess(
             from .explain import node_text
 
             execution.node_text = node_text(findings, sight)
-        told = [*problems, *blind_spots(own, sight.scene.gaps)]
+        told = [*problems, *blind_spots(own, sight.scene.gaps, options)]
         node_result = parallel.own_report(job, firing(findings), "; ".join(told), execution.node_text)
         if job.node > 0:
             return node_result
@@ -51,10 +53,11 @@ def assess(
         execution.verdict = explain(
             rule, findings, {node: each.text for node, each in reports.items()}, sight, measured
         )
+    history.note(seen, own, rule)
     _note_syscall(sight, rule is not None, measured)
 
     word = state_of(findings, options[REQUIRE], rule is not None, seen.paused, execution.timeline.is_starting(options))
-    problems = [*problems, *blind_spots(own, sight.scene.gaps)]
+    problems = [*problems, *blind_spots(own, sight.scene.gaps, options)]
     return {**node_result, **assemble(job, word, execution.verdict, measured, problems, script_values)}
 
 

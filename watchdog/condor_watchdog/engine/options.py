@@ -6,16 +6,23 @@ from typing import Any
 
 from ..condor.ad import Ad
 from ..condor.site import Site
+from ..probes.logs.news import reads_logs
 from ..probes.logs.probe import Logs
 from ..rules import DEFAULT_SECONDS, DEFAULT_SETTING, RULES
 from ..rules.base import Rule
 from ..settings import kinds
-from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, REQUIRE, START_PATTERN, WATCHDOG
+from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, ONE_TIMEOUT, REQUIRE, START_PATTERN, WATCHDOG
 from ..settings.paths import is_row_of_strings
 from ..settings.setting import PREFIX, Options, Role, Setting
 from ..text import shorten
+from . import one_timeout
 
-TABLE: tuple[Setting[Any], ...] = (WATCHDOG, *(each for rule in RULES.values() for each in rule.settings), *COMMON)
+TABLE: tuple[Setting[Any], ...] = (
+    WATCHDOG,
+    ONE_TIMEOUT,
+    *(each for rule in RULES.values() for each in rule.settings),
+    *COMMON,
+)
 BY_NAME = {setting.name.lower(): setting for setting in TABLE}
 
 
@@ -47,11 +54,17 @@ def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
             place = "" if key in own else site.place(name) + ": "
             options.mistakes.append(f"{place}{shorten(name, 60)} = {shorten(text, 80)} {why}")
             bad.update([setting] if setting else [])
+    one_timeout.spread(options, set(map(BY_NAME.get, own)), bad)
     if not (any(options[rule.switch] for rule in RULES.values()) or bad or options.unknown_names):
         _apply_default(options, ad)
     _choose_rules(options, bad)
     options.problems += site.mistakes
     return options
+
+
+def reads_output(options: Options) -> bool:
+    """Whether anything looks at the lines that the job prints."""
+    return reads_logs(options) or any(RULES[name].reads_output for name in options.rules)
 
 
 def _site_defaults(site: Site, ad: Ad, problems: list[str]) -> dict[str, str]:
@@ -63,14 +76,19 @@ def _site_defaults(site: Site, ad: Ad, problems: list[str]) -> dict[str, str]:
             problems.append(f"{site.place(name)}: {shorten(name, 60)} is no watchdog setting")
         elif setting in ACCESS_POINT_ONLY:
             problems.append(f"{site.place(name)}: {name} has no effect here, since the access point reads it")
-        elif not any(map(ad.flag, setting.no_site_default_for)):
+        elif _takes_default(ad, setting):
             defaults[name.lower()] = name
     return defaults
 
 
+def _takes_default(ad: Ad, setting: Setting[Any]) -> bool:
+    only_for = setting.site_default_only_for
+    return not any(map(ad.flag, setting.no_site_default_for)) and (not only_for or ad.flag(only_for))
+
+
 def _apply_default(options: Options, ad: Ad) -> None:
-    if any(map(ad.flag, DEFAULT_SETTING.no_site_default_for)):
-        options.problems.append(f"No default timeout applies to an interactive or GPU job: set {DEFAULT_SETTING.name}")
+    if not _takes_default(ad, DEFAULT_SETTING):
+        options.problems.append(f"No default timeout applies to an interactive or GPU job: set {ONE_TIMEOUT.name}")
     else:
         options.values[DEFAULT_SETTING] = DEFAULT_SECONDS
 

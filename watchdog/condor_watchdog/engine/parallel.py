@@ -11,6 +11,7 @@ from ..report.results import Results
 from ..rules import RULES
 from ..rules.base import FIRING, Finding
 from ..text import shorten
+from .verdict import stands_for
 
 NO_REMOTE_UPDATES = "A parallel job needs WantRemoteUpdates = true, so that its nodes can hear from each other"
 
@@ -59,7 +60,7 @@ def combine(findings: dict[str, Finding], reports: dict[int, Report], nodes: int
     """Node 0's findings, as they stand for the whole job."""
     combined = {}
     for rule, own in findings.items():
-        agreeing = [node for node, report in reports.items() if rule in report.firing]
+        agreeing = [node for node, report in reports.items() if stands_for(rule, report.firing)]
         if RULES[rule].scope == "any_node" and own.status != FIRING and agreeing:
             combined[rule] = Finding(FIRING, f"On node {agreeing[0]}: {reports[agreeing[0]].text}")
         elif own.status != FIRING:

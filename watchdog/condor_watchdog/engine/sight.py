@@ -46,7 +46,9 @@ class Sight:
             timeline.age = attendance.age
         timeline.start_line_seen |= logs is not None and logs.started
         halted = self.scene.job.suspended or (attendance is not None and attendance.frozen)
-        seen.paused = halted or (attendance is not None and attendance.paused)
+        seen.declares_a_wait = attendance is not None and attendance.paused
+        seen.paused, seen.wall_time = halted or seen.declares_a_wait, self.wall_time()
+        seen.exited_by_itself = self.scene.job.exited and not self.scene.job.killed
         seen.interval = timeline.advance(now, seen.present and not halted, seen.paused, options)
         return seen
 
@@ -63,6 +65,9 @@ class Sight:
 
     def now(self) -> float:
         return time.monotonic()
+
+    def wall_time(self) -> float:
+        return time.time()
 
     def save(self) -> None:
         save_state(self.scene.folder, self._state)

@@ -35,6 +35,7 @@ class Execution:
     probes: dict[str, Any] = field(default_factory=dict)  # each one's memory, by its name
     rules: dict[str, Any] = field(default_factory=dict)
     firing: list[str] = field(default_factory=list)
+    spell_began: dict[str, int] = field(default_factory=dict)  # epoch time, by rule
     verdict: Optional[Verdict] = None
     node_text: str = ""
 
@@ -59,6 +60,7 @@ class State:
         self.route = job.route
         if self.execution.pid != job.pid:
             self.execution = Execution(job.pid)
+            self.measurements.record.recover()  # it has taken a checkpoint
             self.measurements.recent_cpu = self.measurements.syscall = self.measurements.log_match = None
 
 

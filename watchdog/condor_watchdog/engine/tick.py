@@ -62,9 +62,10 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         import traceback
 
         folder.log(traceback.format_exc())
-        state = State(FORMAT, job.run, delivered=state.delivered)
+        measured = Measurements(record=state.measurements.record)
+        state = State(FORMAT, job.run, measurements=measured, delivered=state.delivered)
         problem = f"The watchdog failed, and its clocks have started again: {cause(error)}"
-        results = _unknown(job, problem, *options.all_problems)
+        results = _unknown(job, measured, problem, *options.all_problems)
 
     # Saved before anything goes out, since a verdict that cannot be remembered could never be withdrawn.
     news = publisher.prepare(results, state.delivered)
@@ -84,11 +85,11 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
 
 def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Results:
     """With no memory of what was sent, everything is. An earlier verdict is withdrawn by a delayed update."""
-    results = _unknown(job, *problems)
+    results = _unknown(job, Measurements(), *problems)
     Publisher(job, stdout).publish(results, Delivered(), time.monotonic())
     return results
 
 
-def _unknown(job: Job, *problems: str) -> Results:
+def _unknown(job: Job, measured: Measurements, *problems: str) -> Results:
     report = {} if job.node is None else parallel.own_report(job, [], problems[0], "")
-    return report if job.node else {**report, **assemble(job, "unknown", None, Measurements(), list(problems), {})}
+    return report if job.node else {**report, **assemble(job, "unknown", None, measured, list(problems), {})}

@@ -34,5 +34,10 @@ def state_of(findings: Findings, require: str, stuck: bool, paused: bool, starti
 
 def _that_suffice(rules: list[str], findings: Findings, require: str) -> list[str]:
     """Those of the rules that could give a verdict without the others."""
-    is_short = require == "all" and any(rule not in rules and not RULES[rule].fires_alone for rule in findings)
+    is_short = require == "all" and any(not (RULES[rule].fires_alone or stands_for(rule, rules)) for rule in findings)
     return [rule for rule in rules if RULES[rule].fires_alone or not is_short]
+
+
+def stands_for(rule: str, rules: list[str]) -> bool:
+    """Whether it is among the rules, or another that counts as one with it. Another node may run another release."""
+    return rule in rules or (RULES[rule].covered and any(each in RULES and RULES[each].covered for each in rules))

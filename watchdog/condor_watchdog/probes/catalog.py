@@ -8,6 +8,8 @@ from .base import Probe
 from .files.changes import FileChanges
 from .files.variables import Variables
 from .files.watched import WatchedFiles
+from .gpus import Gpus
+from .logs.novelty import Novelty
 from .logs.probe import Logs
 from .presence import Presence
 from .processes.probe import Processes
@@ -19,10 +21,12 @@ from .waits.wakes import Wakes
 PROBES: tuple[type[Probe[Any, Any]], ...] = (
     Presence,
     Processes,
+    Gpus,
     Calls,
     Variables,
     WatchedFiles,
     FileChanges,
+    Novelty,
     Logs,
     StorageWaits,
     Wakes,

@@ -16,7 +16,7 @@ from .files.search import Search
 from .files.view import View
 from .files.views import jobs_view, own_view
 from .helper import keep_alive, run_helper
-from .logs.lines import tidy
+from .logs.tidying import tidy
 
 _MOST_LOGS = 10  # of WatchdogLogFiles, those written last
 _TAIL_BYTES = 64 * 1024

@@ -7,6 +7,7 @@ from typing import Optional
 
 from ..linux.proc import TICKS_PER_SECOND
 from ..probes.files.watched import WatchedFiles
+from ..probes.gpus import Gpus
 from ..probes.logs.probe import Logs
 from ..probes.processes.probe import Processes
 from ..rules.base import Seen
@@ -14,8 +15,29 @@ from ..rules.clock import Window
 from ..settings.setting import Options, Role
 
 RUNNING = "running"
-_DEAD_BAND_CORES = 0.025
+_DEAD_BAND = 0.025
 _DEAD_BAND_SHARE = 0.1
+_QUIET_GROWTH = 1.25
+
+
+@dataclass
+class Record:
+    """What a run remembers of its own verdicts."""
+
+    episodes: int = 0
+    recoveries: int = 0
+    open_rules: list[str] = field(default_factory=list)  # of the episode that the job has not ended yet
+    stuck_since: Optional[int] = None
+    longest_quiet: float = 0
+    published_quiet: Optional[int] = None
+
+    def recover(self) -> None:
+        self.recoveries, self.open_rules = self.recoveries + bool(self.open_rules), []
+
+    def note_quiet(self, seconds: float) -> None:
+        self.longest_quiet = max(self.longest_quiet, seconds)
+        if round(self.longest_quiet) >= max(1, _QUIET_GROWTH * (self.published_quiet or 0)):
+            self.published_quiet = round(self.longest_quiet)
 
 
 @dataclass
@@ -28,6 +50,8 @@ class Measurements:
     log_match: Optional[str] = None
     progress: Optional[str] = None
     syscall: Optional[str] = None
+    recent_gpu: Optional[float] = None
+    record: Record = field(default_factory=Record)
 
     def update(self, options: Options, seen: Seen) -> None:
         files, logs, processes = seen.find(WatchedFiles), seen.find(Logs), seen.find(Processes)
@@ -36,6 +60,8 @@ class Measurements:
         if logs:
             self.log_match = self.log_match if logs.match is None else logs.match
             self.progress = self.progress if logs.progress_value is None else logs.progress_value
+        gpus = seen.find(Gpus)
+        self.recent_gpu = None if gpus is None or gpus.busy is None else _steadied(self.recent_gpu, gpus.busy)
         activity = processes.activity if processes else None
         # A part's figure would make a policy hold a busy job, and none should act while the output is sent home.
         if not (processes and processes.sample) or processes.unseen or (activity and activity.cpu_hidden):
@@ -48,7 +74,9 @@ class Measurements:
         if window:
             self.cpu_window.add(seconds, used, window)
             seconds, used = sum(self.cpu_window.seconds), sum(self.cpu_window.amounts)
-        cores, last = used / seconds, self.recent_cpu
-        rounding = 2 / TICKS_PER_SECOND / seconds
-        if last is None or abs(cores - last) > max(_DEAD_BAND_CORES, _DEAD_BAND_SHARE * last + rounding):
-            self.recent_cpu = round(cores, 2)
+        self.recent_cpu = _steadied(self.recent_cpu, used / seconds, rounding=2 / TICKS_PER_SECOND / seconds)
+
+
+def _steadied(last: float | None, value: float, rounding: float = 0) -> float:
+    has_moved = last is None or abs(value - last) > max(_DEAD_BAND, _DEAD_BAND_SHARE * last + rounding)
+    return round(value, 2) if has_moved or last is None else last

@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 
 from ..rules import RULES
-from ..rules.base import Finding
+from ..rules.base import FIRING, Finding
 from ..text import shorten
 
 
 def compose(rule: str, findings: dict[str, Finding], require: str, aside: str, wait: str) -> str:
     texts = [_with_aside(findings[rule].text, aside)]
     if require == "all" and not RULES[rule].fires_alone:
-        others = [each.text for name, each in findings.items() if name != rule and not RULES[name].fires_alone]
+        fired = [name for name, each in findings.items() if each.status == FIRING and not RULES[name].fires_alone]
+        others = [
+            findings[name].text for name in fired if name != rule and not (RULES[name].covered and RULES[rule].covered)
+        ]
         texts += [text[:1].lower() + text[1:] if text[1:2].islower() else text for text in others]
     return "; ".join(texts) + (f": {wait}" if wait else "")
 

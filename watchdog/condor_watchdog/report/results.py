@@ -15,7 +15,7 @@ Results = dict[str, object]  # by short name; None is undefined
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
     "Rule", "Code", "Reason", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
-    "Syscall", "State", "Stuck", "Current",
+    "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "State", "Stuck", "Current",
 )  # fmt: skip
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
@@ -69,6 +69,11 @@ def assemble(
         "LogMatch": measured.log_match,
         "Progress": progress_value(measured.progress),
         "Syscall": measured.syscall,
+        "RecentGpu": measured.recent_gpu,
+        "Episodes": measured.record.episodes,
+        "Recoveries": measured.record.recoveries,
+        "StuckSince": measured.record.stuck_since,
+        "LongestQuiet": measured.record.published_quiet,
         **probed,
         "State": state,
         "Stuck": job.current() if verdict else False,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import cpu, done, error, file, loop, progress, spin, stall, syscall
+from . import cpu, done, error, file, gpu, idle, loop, progress, spin, stall, syscall
 from .base import Rule
 
 _LISTED: list[Rule[Any]] = [
@@ -12,6 +12,8 @@ _LISTED: list[Rule[Any]] = [
     done.Done(),
     error.Error(),
     file.File(),
+    gpu.Gpu(),
+    idle.Idle(),
     loop.Loop(),
     progress.Progress(),
     spin.Spin(),

@@ -10,7 +10,7 @@ from ..probes.base import Probe, Readings
 from ..probes.processes.probe import activity_of
 from ..probes.processes.second_look import Missed, SecondLook
 from ..settings.setting import Options, Setting
-from .clock import Interval
+from .clock import Clock, Interval
 
 M = TypeVar("M")
 Words = Callable[[Setting[Any]], str]  # a setting's value, for people
@@ -26,6 +26,9 @@ class Seen(Readings):
     interval = Interval()
     present = True  # the job has not exited
     paused = False  # by its own word, or suspended, or frozen
+    declares_a_wait = False
+    exited_by_itself = False
+    wall_time = 0.0  # for the results only: no rule goes by it
 
     def latest_cores(self) -> float:
         """Less the rounding of /proc, which in a very short interval would look like a busy job."""
@@ -63,6 +66,9 @@ class Rule(Generic[M]):
     advice: ClassVar[str]  # for `why`
 
     fires_alone: ClassVar[bool] = False  # also under WatchdogRequire = "all"; it wins ties
+    # WatchdogTimeout turns it on. Such rules count as one under "all", and among the nodes of a parallel job.
+    covered: ClassVar[bool] = False
+    reads_output: ClassVar[bool] = False  # even without a pattern, so `run` must let it see stdout and stderr
     waits_for_start: ClassVar[bool] = True  # WatchdogGrace and WatchdogStartPattern apply to it
     explains_itself: ClassVar[bool] = False  # its reason does not go on to say what the job waits for
     restarts_when_blind: ClassVar[bool] = False  # else its memory stands still while a probe cannot see
@@ -82,6 +88,14 @@ class Rule(Generic[M]):
 
     def is_refuted_by(self, answer: Any) -> bool:
         raise NotImplementedError
+
+    def spell(self, options: Options, memory: M) -> float:
+        """The seconds that it has been timing. Back at 0, the job has recovered."""
+        return memory.seconds if isinstance(memory, Clock) else 0
+
+    def begins_spell(self, seen: Seen, spell: float) -> bool:
+        """Whether this tick is the time for `StuckSince`, should the rule go on to fire."""
+        return not spell
 
 
 class ProcessRule(Rule[M]):

@@ -41,8 +41,8 @@ class Window:
     seconds: list[float] = field(default_factory=list)
     amounts: list[float] = field(default_factory=list)
 
-    def add(self, seconds: float, amount: float, length: float) -> None:
-        if len(self.seconds) >= _FEWEST_INTERVALS and self.seconds[-1] < length / _SPANS_PER_WINDOW:
+    def add(self, seconds: float, amount: float, length: float, spans: int = _SPANS_PER_WINDOW) -> None:
+        if len(self.seconds) >= _FEWEST_INTERVALS and self.seconds[-1] < length / spans:
             self.seconds[-1] += seconds
             self.amounts[-1] += amount
         else:
@@ -56,6 +56,15 @@ class Window:
 
     def covers(self, length: float) -> bool:
         return sum(self.seconds) >= length and len(self.seconds) >= _FEWEST_INTERVALS
+
+    def seconds_below(self, rate: float) -> float:
+        """Of the latest spans, back to one that reached the rate."""
+        total = 0.0
+        for seconds, amount in zip(reversed(self.seconds), reversed(self.amounts)):
+            if amount >= rate * seconds:
+                break
+            total += seconds
+        return total
 
     def rate(self) -> float:
         total = sum(self.seconds)

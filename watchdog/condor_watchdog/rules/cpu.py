@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..probes.gpus import Gpus
 from ..probes.processes.activity import IDLE_CORES
 from ..probes.processes.probe import Processes
 from ..settings import kinds
@@ -24,7 +25,7 @@ _HIDDEN = "the CPU of the job's children cannot be accounted (SIGCHLD is ignored
 class Cpu(ProcessRule[Window]):
     name, code = "cpu", 7002
     settings, switch = (TIMEOUT, BELOW), TIMEOUT
-    needs = (Processes,)
+    needs = (Processes, Gpus)
     memory_kind, key_in_format_1 = Window, "cpu_window"
     advice = "If the job needs little CPU at times, lower WatchdogCpuBelow or use WatchdogStallTimeout instead."
 
@@ -37,6 +38,9 @@ class Cpu(ProcessRule[Window]):
         if processes.unseen or (activity and activity.cpu_hidden):
             memory.clear()  # the unseen part may have worked hard
             return Finding(UNKNOWN, processes.unseen or _HIDDEN)
+        if seen[Gpus].is_busy:
+            memory.clear()
+            return Finding()
         busy = seen.latest_cores() >= below
         if activity is None or not seen.interval.counts:
             if busy:
@@ -47,3 +51,6 @@ class Cpu(ProcessRule[Window]):
             return Finding()
         span = elapsed(sum(memory.seconds), timeout)
         return Finding(FIRING, f"CPU use was {memory.rate():.2f} cores, below {below:g}, {span}")
+
+    def spell(self, options: Options, memory: Window) -> float:
+        return memory.seconds_below(options[BELOW])

@@ -50,3 +50,10 @@ class Done(Rule[Memory]):
             return Finding()
         span = elapsed(memory.silence.seconds, options[TIMEOUT])
         return Finding(FIRING, f'No exit and no output {span} after "{shorten(memory.line, 400)}"')
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.silence.seconds
+
+    def begins_spell(self, seen: Seen, spell: float) -> bool:
+        logs = seen.find(Logs)
+        return logs is not None and PATTERN.name in logs.matches

@@ -49,3 +49,6 @@ class Error(Rule[Memory]):
         when = f"{duration(max(memory.seconds // 1, timeout))} after" if memory.seconds else "after"
         limit = f"timeout {duration(timeout)}"
         return Finding(FIRING, f"Still running {when} it logged an error ({limit}): {shorten(memory.line, 800)}")
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.seconds

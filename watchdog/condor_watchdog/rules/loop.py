@@ -8,6 +8,7 @@ from typing import Optional
 from ..linux.call_table import TracedCall
 from ..linux.proc import TICKS_PER_SECOND
 from ..probes.files.changes import FileChanges, files_changed
+from ..probes.gpus import Gpus
 from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity, ThreadTime
 from ..probes.processes.probe import Processes
 from ..probes.trace import Trace, Tracing
@@ -61,7 +62,7 @@ class Memory:
 class Loop(ProcessRule[Memory]):
     name, code = "loop", 7008
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges)
+    needs = (Processes, FileChanges, Gpus)
     memory_kind, key_in_format_1 = Memory, "spin"
     explains_itself = True
     advice = "The job waits by spinning: look for the partner or the input that never came."
@@ -79,7 +80,7 @@ class Loop(ProcessRule[Memory]):
             return Finding(UNKNOWN, unseen) if unseen else Finding()
         busy = _busy_threads(activity, seconds)
         too_short_to_tell = not busy and seconds * IDLE_CORES < _ROUNDING and activity.ran
-        if files_changed(seen) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
+        if files_changed(seen) or seen[Gpus].is_busy or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
             memory.restart()
         elif seen.interval.counts:
             if not too_short_to_tell:
@@ -105,6 +106,9 @@ class Loop(ProcessRule[Memory]):
         memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
         memory.call = calls[0].line
         return _firing(options, memory)
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.clock.seconds
 
 
 def idle_cycle(calls: list[TracedCall]) -> list[TracedCall]:

@@ -72,3 +72,6 @@ class Progress(Rule[Memory]):
         if logs.repeated_line not in (None, memory.line):
             text += f', and the log repeats "{shorten(str(logs.repeated_line), 200)}"'
         return Finding(FIRING, text)
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.clock.seconds

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Optional
 
-from ..probes.files.changes import FileChanges, files_changed
 from ..probes.processes.activity import IDLE_CORES, Activity
 from ..probes.processes.probe import Processes
 from ..probes.spinning.readings import Spinning
 from ..settings import kinds
 from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, listing
+from . import work
 from .base import FIRING, UNKNOWN, Ask, Finding, ProcessRule, Seen, Words
 from .clock import Clock
 
@@ -27,7 +27,6 @@ TIMEOUT = Setting(
 
 REST_CORES = 0.001  # beside waiting ranks; a healthy program may do its real work at 1% of a core
 COLLECTORS_SHARE = 0.98
-WORK_BYTES_PER_SECOND = 10_000
 LOOKS_PER_TIMEOUT, PLAIN_LOOKS_PER_TIMEOUT = 8, 2
 SAMPLES_TO_FIRE = 200  # of each thread, in all looks together
 _REST_SLACK = 0.011  # seconds: a child's CPU is counted in steps of 10 ms
@@ -53,9 +52,9 @@ class Memory:
 class Spin(ProcessRule[Memory]):
     name, code = "spin", 7010
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges)
+    needs = work.NEEDS
     memory_kind = Memory
-    explains_itself = True
+    covered = explains_itself = reads_output = True
     advice = (
         "If ranks wait, look for one that has failed or stopped, and for calls that do not match. "
         "If a JVM collects garbage, raise its -Xmx and request_memory."
@@ -69,11 +68,10 @@ class Spin(ProcessRule[Memory]):
         activity = news.activity
         if memory.since_look is not None:
             memory.since_look += seconds
-        if activity is None or news.before is None or news.sample is None or activity.io_unseen:
+        if (unseen := work.blindness(seen)) or activity is None or news.before is None or news.sample is None:
             memory.restart()
-            unseen = activity.io_unseen if activity else news.unseen
             return Finding(UNKNOWN, unseen) if unseen else Finding()
-        if _does_other_work(seen, activity):
+        if work.beside_cpu(seen, activity):
             memory.restart()
             return Finding()
         if not seen.interval.running:
@@ -121,10 +119,8 @@ class Spin(ProcessRule[Memory]):
         text = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}, while {_who(answer, memory.stopped)}"
         return Finding(FIRING, text, tuple(wait.tid for wait in waits))
 
-
-def _does_other_work(seen: Seen, activity: Activity) -> bool:
-    moves_data = activity.moved > WORK_BYTES_PER_SECOND * seen.interval.seconds
-    return files_changed(seen) or moves_data or activity.spawned_unseen
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.clock.seconds
 
 
 def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: float, memory: Memory) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..probes.files.changes import FileChanges, files_changed
+from ..probes.gpus import Gpus
 from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES
 from ..probes.processes.probe import Processes
 from ..probes.processes.second_look import Missed
@@ -33,7 +34,8 @@ class Memory:
 class Stall(ProcessRule[Memory]):
     name, code = "stall", 7005
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges, StorageWaits)
+    needs = (Processes, FileChanges, StorageWaits, Gpus)
+    covered = True
     memory_kind, key_in_format_1 = Memory, "life"
     advice = (
         "If the job was only waiting, raise WatchdogStallTimeout, or have it declare the wait with "
@@ -45,16 +47,19 @@ class Stall(ProcessRule[Memory]):
 
     def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding:
         activity, seconds, timeout = seen[Processes].activity, seen.interval.seconds, options[TIMEOUT]
-        if activity is None or activity.io_unseen:
+        unseen = activity.io_unseen if activity else seen[Processes].unseen
+        # Who sets this very timeout for a GPU job has chosen to go without seeing its GPUs.
+        unseen = unseen or (seen[Gpus].unseen if TIMEOUT in options.implied else "")
+        if activity is None or unseen:
             memory.quiet.restart()
-            unseen = activity.io_unseen if activity else seen[Processes].unseen
             return Finding(UNKNOWN, unseen) if unseen else Finding()
         rates = (
             (memory.cpu, activity.cpu, seen.latest_cores(), IDLE_CORES),
             (memory.moved, activity.moved, activity.moved / seconds if seconds else 0, IDLE_BYTES_PER_SECOND),
             (memory.answered, seen[StorageWaits] * seconds, seen[StorageWaits], MOST_OF_THE_TIME),
         )
-        alive, in_doubt = files_changed(seen) or bool(activity.runnable) or activity.spawned_unseen, False
+        alive = files_changed(seen) or bool(activity.runnable) or activity.spawned_unseen or seen[Gpus].is_busy
+        in_doubt = False
         for window, amount, latest, enough in rates:
             if seen.interval.counts:
                 window.add(seconds, amount, timeout)
@@ -71,3 +76,6 @@ class Stall(ProcessRule[Memory]):
 
     def is_refuted_by(self, answer: Missed) -> bool:
         return answer.processes or answer.tcp_rate >= IDLE_BYTES_PER_SECOND
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return memory.quiet.seconds

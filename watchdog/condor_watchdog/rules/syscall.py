@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ..probes.gpus import Gpus
 from ..probes.processes.probe import Processes
 from ..probes.waits.calls import Calls
 from ..settings import kinds
@@ -31,7 +32,7 @@ class Memory:
 class Syscall(ProcessRule[Memory]):
     name, code = "syscall", 7004
     settings, switch = (TIMEOUT, PATTERN), TIMEOUT
-    needs = (Processes, Calls)
+    needs = (Processes, Calls, Gpus)
     memory_kind, key_in_format_1 = Memory, "calls"
     advice = "If such a wait is normal, raise WatchdogSyscallTimeout."
 
@@ -47,13 +48,16 @@ class Syscall(ProcessRule[Memory]):
             return Finding(UNKNOWN, processes.unseen) if processes.unseen else Finding()
         if options[PATTERN]:
             return _judge_threads(timeout, seen, memory)
-        if processes.activity.ran:
+        if processes.activity.ran or seen[Gpus].is_busy:
             memory.stillness.restart()
             return Finding()
         memory.stillness.advance(seen.interval)
         if not (seen.interval.counts and memory.stillness.has_reached(timeout)):
             return Finding()
         return Finding(FIRING, f"No thread has run {elapsed(memory.stillness.seconds, timeout)}")
+
+    def spell(self, options: Options, memory: Memory) -> float:
+        return max(clock.seconds for clock in [memory.stillness, *memory.threads.values()])
 
 
 def _judge_threads(timeout: float, seen: Seen, memory: Memory) -> Finding:

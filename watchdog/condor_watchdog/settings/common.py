@@ -5,9 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from . import kinds
-from .setting import Setting
+from .setting import INTERACTIVE, Setting
 
 WATCHDOG = Setting("", kinds.FLAG, "true watches the job, false opts out", default=True)
+ONE_TIMEOUT = Setting(
+    "Timeout",
+    kinds.TIMEOUT,
+    "stuck after this long of being silent, only ticking over, or spinning",
+    no_site_default_for=(INTERACTIVE,),
+)
 LOG_FILES = Setting("LogFiles", kinds.PATHS, "the logs that patterns read (default stdout and stderr)")
 IGNORE_PATTERN = Setting("IgnorePattern", kinds.PATTERN, "log lines that no other pattern sees")
 LOG_LINES = Setting("LogLines", kinds.COUNT, "how many of the last log lines go into the evidence (default 0)")

@@ -54,6 +54,7 @@ class Setting(Generic[T]):
     needs: str = ""  # the suffix of the setting without which this one is a mistake
     role: Role | None = None
     no_site_default_for: tuple[str, ...] = ()  # kinds of job
+    site_default_only_for: str = ""
 
     @property
     def name(self) -> str:
@@ -76,6 +77,7 @@ class Options:
     site: Site
     values: dict[Setting[Any], Any] = field(default_factory=dict)
     rules: list[str] = field(default_factory=list)  # those that are on, in the order that breaks ties
+    implied: set[Setting[Any]] = field(default_factory=set)  # those that have their value from WatchdogTimeout
     mistakes: list[str] = field(default_factory=list)  # bad settings
     problems: list[str] = field(default_factory=list)  # anything else that the job's owner should know
     unknown_names: list[str] = field(default_factory=list)

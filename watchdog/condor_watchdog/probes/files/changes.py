@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ...linux.mounts import is_inside
 from ..base import FileProbe, Readings, Scene, Unseen
@@ -11,15 +10,21 @@ from ..logs.probe import Logs
 from ..processes.probe import activity_of, sample_of
 from ..processes.samples import Holdings
 from .digests import open_files, output_files, scratch_folder
+from .recent import Growth, Recent
 from .views import jobs_view, own_view
 from .watched import WatchedFiles
 
 _SUBJECTS = {"scratch": "The scratch folder", "output": "The job's output", "open": "A file that the job has open"}
 
 
-class ChangeNews(NamedTuple):
+@dataclass
+class ChangeNews:
+    """Since the last tick."""
+
     changed: bool = False
     writes_unseen: bool = False  # the job may write where nobody looked
+    grown: list[Growth] = field(default_factory=list)
+    otherwise: bool = False  # something has changed other than by growing
 
 
 @dataclass
@@ -27,6 +32,7 @@ class ChangeMemory:
     """The last digests, by group and name."""
 
     digests: dict[str, dict[str, int]] = field(default_factory=dict)
+    recent: Recent = field(default_factory=Recent)
 
 
 class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
@@ -51,7 +57,12 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
             writes_unseen |= digests.incomplete or bool(digests.unseen)
             if digests.unseen:
                 scene.gaps.append(Unseen(_SUBJECTS[group], digests.unseen))
-        return ChangeNews(any_changed, writes_unseen)
+        sightings = [
+            each for digests in groups.values() for each in digests.sightings if each.name not in job.shared_files
+        ]
+        grown, otherwise = memory.recent.update(sightings)
+        grown = [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in grown]
+        return ChangeNews(any_changed and (otherwise or bool(grown)), writes_unseen, grown, otherwise and any_changed)
 
     def without_answer(self, scene: Scene, why: str) -> ChangeNews:
         """The kernel's counters still tell whether the job writes."""

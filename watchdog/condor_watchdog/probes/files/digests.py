@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from ...condor.job import Job
 from ...linux.proc import Proc
@@ -15,31 +15,39 @@ from .search import Search
 from .view import View
 
 
+class Sighting(NamedTuple):
+    name: str
+    link: str  # by which we can open it
+    status: os.stat_result
+
+
 @dataclass
 class Digests:
     """Of one group of files."""
 
     by_name: dict[str, int] = field(default_factory=dict)  # without the names that could not be seen at all
+    sightings: list[Sighting] = field(default_factory=list)
     newest_mtime: Optional[int] = None
     unseen: str = ""
     incomplete: bool = False  # for an ordinary reason, which is no problem to report
 
     def compare(self, before: dict[str, int] | None) -> tuple[bool, dict[str, int]]:
         """Whether anything has changed, and what to remember."""
-        changed = before is not None and any(before.get(name) != digest for name, digest in self.by_name.items())
+        changed = before is not None and any(before.get(name) != each for name, each in self.by_name.items())
         # What did not answer keeps its last digest, so that a change shows once it does.
         keeps = before if before and self.unseen and len(before) <= 2 * len(self.by_name) + 1000 else {}
         return changed, {**keeps, **self.by_name}
 
 
-def _digest(status: os.stat_result) -> int:
+def digest(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def _add(digests: Digests, search: Search, name: str, is_glob: bool = True) -> None:
     total = 0
-    for _, status in search.files(name, is_glob):
-        total += _digest(status)
+    for path, status in search.files(name, is_glob):
+        digests.sightings.append(Sighting(path, path, status))
+        total += digest(status)
         newest = digests.newest_mtime
         digests.newest_mtime = int(status.st_mtime if newest is None else max(newest, status.st_mtime))
     if total or not search.unseen:
@@ -78,7 +86,8 @@ def output_files(view: View, job: Job) -> Digests:
             digests.unseen = f"{shorten_path(path)}: {cause(error)}"
         else:
             if stat.S_ISREG(status.st_mode):
-                digests.by_name[path] = _digest(status)
+                digests.by_name[path] = digest(status)
+                digests.sightings.append(Sighting(path, path, status))
             else:
                 digests.incomplete = True
     return digests
@@ -97,5 +106,6 @@ def open_files(proc: Proc, view: View, links: dict[str, str]) -> Digests:
             digests.unseen = digests.unseen or f"{shorten_path(path)}: {cause(error)}"
         else:
             if stat.S_ISREG(status.st_mode):
-                digests.by_name[path] = _digest(status)
+                digests.by_name[path] = digest(status)
+                digests.sightings.append(Sighting(path, f"{proc.root}/{link}", status))
     return digests

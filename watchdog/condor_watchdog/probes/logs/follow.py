@@ -15,8 +15,9 @@ from ...text import cause, listing, shorten_path
 from ..files.search import Search
 from ..files.view import View
 from .cursor import Budget, Cursor, Reader
-from .lines import Scanner, tidy
+from .lines import Scanner
 from .news import LogMemory, LogNews, has_log_pattern
+from .tidying import tidy
 
 _STILL_TICKS = 2
 _MISSING_TICKS = 3  # a job may well open its log late

@@ -20,7 +20,7 @@ _NUMBER = rb"\d+(?:[.,]\d+)?"
 _UNIT = rb"(?:ms|millis(?:econds?)?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z/])"
 _DURATION = rb"(?<![\w.:])(?:\d+(?::\d\d){1,2}(?:[.,]\d+)?|(?:%b ?%b,? ?)+)" % (_NUMBER, _UNIT)
 _CLOCK = re.compile(
-    rb"(?<![\d:.])(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:]\d+)?)?(?![\d:])"
+    rb"(?<![\d.])(?<!\d:)(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:]\d+)?)?(?![\d:])"
     rb"|(?<=#[T_ -])(\d\d)([0-5]\d)([0-6]\d)(?:\.\d+)?(?!\d)"  # after a date, as in 20261225T141516
 )
 _EPOCH = re.compile(rb"(?<![\d.])(\d{10})(?:\.\d+|(?:\d{3}){0,3})(?!\d)")

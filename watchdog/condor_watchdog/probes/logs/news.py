@@ -52,6 +52,16 @@ class LogMemory:
     run_started: Optional[float] = None  # epoch time of the run's first process
 
 
+@dataclass
+class Known:
+    """What one file has had lately. Digests, never text."""
+
+    offset: int = 0  # of its first line that has not been read to the end
+    size: int = 0
+    check: int = 0  # of the bytes before that size
+    lines: list[int] = field(default_factory=list)  # the latest last
+
+
 def has_log_pattern(options: Options) -> bool:
     return options[START_PATTERN] is not None or any(map(options.with_role, (Role.LOG_LINES, Role.LOG_COUNTER)))
 

@@ -13,9 +13,8 @@ from ...condor.ad import Ad
 from ...condor.job import Job, read_job
 from ...condor.quoting import quote
 from ...condor.site import Site, read_site, site_path
-from ...engine.options import TABLE, read_options
+from ...engine.options import TABLE, read_options, reads_output
 from ...linux.proc import Proc
-from ...probes.logs.news import reads_logs
 from ...settings import kinds
 from ...settings.common import LOG_FILES, POST_MORTEM, WATCHDOG
 from ...settings.expansion import Unset, expand_variables
@@ -68,7 +67,7 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
         job.output_hidden = not all(map(os.path.isfile, streams))
         job.home = job.home or workspace
     else:
-        if (reads_logs(options) or options[POST_MORTEM]) and not options[LOG_FILES]:
+        if (reads_output(options) or options[POST_MORTEM]) and not options[LOG_FILES]:
             taps = find_taps(workspace)
         job.outputs, job.outputs_fresh = [tap.copy for tap in taps], True
         job.output_hidden = sum(len(tap.streams) for tap in taps) < 2

@@ -14,6 +14,8 @@ PRELOADED = (
     "re2",
     ".decoding",
     ".probes.logs.follow",
+    ".probes.logs.repeats",
+    ".probes.spinning.usage",
     ".probes.waits.reader",
     ".linux.birth",
     ".linux.tcp",
