@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import limits
 from ...probes.logs.counters import Counters, value_of
-from ...probes.logs.lines import tidy
+from ...probes.logs.tidying import tidy
 from ...settings import kinds
 from ...settings.common import IGNORE_PATTERN, START_PATTERN
 from ...settings.patterns import Match, Pattern
