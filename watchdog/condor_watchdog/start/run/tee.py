@@ -127,14 +127,15 @@ def _copy(pipe: int, stream: int, copy: str, ended: int, drained: int) -> int:
     return 0
 
 
-def _keep(path: str, data: bytes) -> None:
+def _keep(path: str, data: bytes, mode: str = "r+b") -> None:
+    """It makes no file anew, since the folder may be in the middle of its removal."""
     with suppress(OSError):  # a full disk of ours must not cost the command its output
-        with open(path, "ab") as copy:
-            cut = data.rfind(b"\n") + 1 if copy.tell() > _ROTATE_BYTES else 0
+        with open(path, mode) as copy:
+            cut = data.rfind(b"\n") + 1 if copy.seek(0, os.SEEK_END) > _ROTATE_BYTES else 0
             copy.write(data[:cut] if cut else data)
         if cut:
             os.replace(path, path + ".1")
-            _keep(path, data[cut:])
+            _keep(path, data[cut:], "ab")
 
 
 def _pass_on(stream: int, data: bytes) -> None:
