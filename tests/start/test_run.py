@@ -1,12 +1,17 @@
 import os
+import pty
+import re
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from tests.support import COMMAND
 from tests.support.waiting import wait_for
+
+REPEATS = 'import time\nwhile not time.sleep(0.3): print("waiting for the lock")'
 
 
 @pytest.fixture
@@ -120,6 +125,26 @@ def test_in_a_shared_file_neither_old_lines_nor_our_report_are_the_commands(star
 def test_file_names_as_they_are_typed(start, names):
     run = start(f"--error-pattern FATAL --kill --log-files {names}", "echo FATAL > b; sleep 600")
     assert "(error, 7003)" in run.communicate(timeout=60)[1]
+
+
+@pytest.mark.parametrize("to_a_file", [False, True])
+def test_one_timeout_catches_a_line_that_only_repeats(start, tmp_path, to_a_file):
+    with (tmp_path / "log").open("w") as file:
+        options = {"stdout": file} if to_a_file else {}
+        run = start("--timeout 2 --kill", f"exec {sys.executable} -u -c '{REPEATS}'", **options)
+    assert "(idle, 7009)" in run.communicate(timeout=90)[1]
+
+
+@pytest.mark.parametrize(("answer", "is_counted"), [("\n", True), (None, False)])
+def test_a_person_is_told_the_longest_quiet_spell(start, answer, is_counted):
+    terminal, inside = pty.openpty()
+    run = start("--stall-timeout 2", "read _", stderr=inside)
+    os.close(inside)
+    with open(terminal) as screen:
+        assert "stuck" in screen.readline()
+        run.communicate(answer, timeout=30) if answer else run.terminate()
+        told = next(line for line in screen if "longest quiet spell" in line)
+    assert (float(re.search(r"was ([\d.]+)s", told)[1]) >= 2) == is_counted
 
 
 def test_declared_wait(start):

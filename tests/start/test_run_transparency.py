@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -15,7 +16,7 @@ import pytest
 from tests.support import COMMAND
 from tests.support.waiting import wait_for
 
-WRAPPERS = {"bare": [], "stall": ["--stall-timeout", "1h"], "pattern": ["--error-pattern", "FATAL"]}
+WRAPPERS = {"bare": [], "stall": ["--stall-timeout", "1h"], "lines": ["--timeout", "1h", "--error-pattern", "FATAL"]}
 MIXED = "sh -c 'for n in $(seq 300); do echo out $n; echo err $n >&2; done'"
 OUTLIVED = "sh -c '(until [ -e go ]; do sleep 0.1; done; echo late; echo later >&2; touch done) & echo early'"
 THEN = "; echo between; touch go; until [ -e done ]; do sleep 0.1; done"
@@ -81,7 +82,11 @@ def prefix(flags):
 def start(command, folder, **options):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     options = {"env": environment(), "start_new_session": True, **options}
-    return subprocess.Popen(["env", "--default-signal", *command], cwd=folder, **options)
+    process = subprocess.Popen(["env", "--default-signal", *command], cwd=folder, **options)
+    limit = threading.Timer(120, lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
+    limit.daemon = True  # it ends the wait for a line that never comes
+    limit.start()
+    return process
 
 
 def outcome(process):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from condor_watchdog.cli import submit_file, submit_parser
@@ -126,6 +128,23 @@ def test_a_rule_that_cannot_fire_is_not_listed(check, lines, listed, warning):
     output = check(f"{BASE}{rules}{lines}\nqueue\n")[1]
     assert [line[4:].partition(":")[0] for line in output.splitlines() if line.startswith("  - ")] == listed
     assert warning in output and ("warning" in output) == bool(warning) and ("stuck when" in output) == bool(listed)
+
+
+def test_one_timeout_is_three_rules_that_count_as_one(check):
+    def told(lines):
+        output = check(f"{BASE}WatchdogTimeout = 1h\n{lines}\nqueue\n")[1]
+        return re.findall(r"any of|all of|cannot fire|(?:- |; or )\w+:|\d+h", output)
+
+    three = ["- stall:", "1h", "- idle:", "1h", "- spin:", "1h"]
+    assert told("") == told("WatchdogRequire = all") == ["any of", *three]
+    assert told("WatchdogStallTimeout = 2h") == ["any of", *(each.replace("1h", "2h") for each in three)]
+    gpu, as_one = (
+        "WatchdogRequire = all\nWatchdogGpuTimeout = 3h\n",
+        ["- stall:", "1h", "; or idle:", "1h", "; or spin:", "1h"],
+    )
+    assert told(gpu + "request_gpus = 1") == ["all of", "- gpu:", "3h", *as_one]
+    assert told(gpu) == ["cannot fire", "cannot fire"]
+    assert told("universe = docker") == ["cannot fire"]
 
 
 def test_the_parser_reads_no_more_for_a_late_queue_statement_than_for_an_early_one(monkeypatch):

@@ -17,7 +17,7 @@ from .dag import Dag, is_dag, read_dag
 from .holds import review_holds
 from .patterns import review_patterns
 from .policy import review_policy
-from .reach import Shape, review_reach
+from .reach import Shape, notes_on_reach, review_reach
 from .review import Remark, Review
 from .trial import try_patterns
 from .words import in_words
@@ -65,9 +65,9 @@ def _review(description: Description) -> tuple[Review, Options]:
     notes = review_holds(description, options, shape, bool(acts), review) if watched else []
     if watched:
         review_patterns(description, options, review)
-        review.words = in_words(
-            options, review_reach(shape, options, review), deferred, acts + notes, description.plain
-        )
+        able = review_reach(shape, options, review)
+        notes = [*notes_on_reach(shape, able, options), *acts, *notes]
+        review.words = in_words(options, able, deferred, notes, description.plain)
     elif shape.brings_run and not ad.names("Watchdog"):
         review.words = ["This job starts `condor_watchdog run`, whose flags are not checked here.", *acts]
     else:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ...engine.verdict import stands_for
+from ...probes.gpus import Gpus
 from ...probes.logs.news import has_log_pattern
 from ...probes.logs.probe import Logs
 from ...probes.processes.probe import Processes
 from ...rules import RULES
 from ...rules.base import Rule
 from ...settings.common import GRACE, LOG_FILES, REQUIRE, START_PATTERN
-from ...settings.setting import Options
+from ...settings.setting import GPU, Options
 from ...text import listing
 from ..submit_file import Description
 from ..submit_parser import plain_name
@@ -29,6 +31,8 @@ class Shape:
         self.brings_run = any("condor_watchdog" in commands.get(name, "") for name in ("executable", "arguments"))
         in_docker = self.universe == "docker" or bool(commands.get("dockerimage") and self.universe != "container")
         self.hidden_by = "" if self.brings_run else "Docker" if in_docker else "a VM" if self.universe == "vm" else ""
+        asked = description.ad.text(GPU) or "0"
+        self.has_gpus = description.ad.flag(GPU) or not asked.isdigit()  # an expression may ask for one later
         kept = [
             stream
             for stream, names in _OUTPUTS.items()
@@ -58,14 +62,30 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
     if shape.hidden_by:
         blind = [rule for rule in rules if Processes in rule.needs]
         rules = _without(blind, rules, f"the job's processes are out of sight in {shape.hidden_by}", review)
+    if not shape.has_gpus:
+        blind = [rule for rule in rules if rule.needs == (Gpus,)]
+        rules = _without(blind, rules, "the job asks for no GPU. Write:", review, "request_gpus = 1")
     if has_log_pattern(options) and not options[LOG_FILES]:
         rules = _with_the_output(shape, options, rules, review)
-    if options[REQUIRE] == "all" and any(
-        not RULES[name].fires_alone for name in options.rules if RULES[name] not in rules
+    names = [rule.name for rule in rules]
+    if options[REQUIRE] == "all" and not all(
+        RULES[name].fires_alone or stands_for(name, names) for name in options.rules
     ):
         together = [rule for rule in rules if not rule.fires_alone]
         rules = _without(together, rules, f'{REQUIRE.name} = "all" waits for a rule that cannot', review)
     return rules
+
+
+def notes_on_reach(shape: Shape, rules: list[Rule[Any]], options: Options) -> list[str]:
+    """On rules that can fire, but not always."""
+    readers = [rule.name for rule in rules if rule.reads_output]
+    implied = [rule.name for rule in rules if rule.covered and (rule.reads_output or rule.switch in options.implied)]
+    notes = []
+    if shape.streamed and readers:
+        notes.append(f"Streamed output cannot be read, so for {listing(readers)} every line of it counts as work.")
+    if shape.has_gpus and implied:
+        notes.append(f"A busy GPU counts as work. Without HTCondor's GPU monitor, {listing(implied)} cannot be judged.")
+    return notes
 
 
 def _with_the_output(shape: Shape, options: Options, rules: list[Rule[Any]], review: Review) -> list[Rule[Any]]:

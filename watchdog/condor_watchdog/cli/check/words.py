@@ -17,11 +17,16 @@ def in_words(
     """Sentences, and list items that start in lower case. `able` has the rules that can fire."""
 
     def words(setting: Setting[Any]) -> str:
-        return deferred.get(setting.name) or setting.kind.in_words(options[setting])
+        given = common.ONE_TIMEOUT if setting in options.implied else setting
+        return deferred.get(given.name) or setting.kind.in_words(options[setting])
 
     rules = {rule: f"{rule.name}: {rule.in_words(options, words)}" for rule in able}
-    alone = [text for rule, text in rules.items() if rule.fires_alone or options[common.REQUIRE] == "any"]
-    together = [text for text in rules.values() if text not in alone]
+    joint = [rule for rule in rules if options[common.REQUIRE] == "all" and not rule.fires_alone]
+    as_one = [rules[rule] for rule in joint if rule.covered]
+    together = [rules[rule] for rule in joint if not rule.covered] + (["; or ".join(as_one)] if as_one else [])
+    if len(together) < 2:
+        joint, together = [], []
+    alone = [text for rule, text in rules.items() if rule not in joint]
     lines = [] if rules else [f"No rule {'can fire' if options.rules else 'is on'}, so this job is never judged stuck."]
     if alone:
         lines += [f"The job is stuck when{' any of these holds' if len(alone) > 1 else ''}:", *alone]

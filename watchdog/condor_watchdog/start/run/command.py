@@ -17,7 +17,7 @@ from ...settings.common import LOG_FILES
 from .children import Command, Inheritance, fork
 from .plan import Plan, make_plan
 from .relay import Witness, stand_in
-from .tee import Tee
+from .tee import ENDING_SIGNALS, Tee
 from .watcher import END_SIGNAL, STUCK_STATUS, Watcher
 
 _CLOCK_TICK = 0.011
@@ -61,6 +61,7 @@ def _run(plan: Plan, inheritance: Inheritance) -> int:
     was_stuck = _dismiss(watching)
     tee.finish(_LAST_OUTPUT_SECONDS if was_stuck else math.inf)
     watcher.finish(keep_verdict=was_stuck or bool(signals & _ending_signals(plan.job.ad)))
+    watcher.tell_longest_quiet(ended_by_itself=not was_stuck and status >= 0 and not signals & set(ENDING_SIGNALS))
     return STUCK_STATUS if was_stuck else status
 
 

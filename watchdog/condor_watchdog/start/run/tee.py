@@ -19,7 +19,7 @@ from .children import fork
 _ROTATE_BYTES = 256 << 20  # one older copy is kept, which the log probe follows
 _OUR_REPORT = rb"condor_watchdog: [^\n]*\n"
 _CHUNK_BYTES = 1 << 20
-_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
 class Tap(NamedTuple):
@@ -94,7 +94,7 @@ class Tee:
         os.close(self._ended)
         deadline = time.monotonic() + seconds
         while not _poll({self._drained: select.POLLIN}, 0.1) and time.monotonic() < deadline:
-            if signal.sigpending().intersection(_ENDING):  # so a reader that never reads cannot keep us
+            if signal.sigpending().intersection(ENDING_SIGNALS):  # so a reader that never reads cannot keep us
                 deadline = min(deadline, time.monotonic() + 1)
 
 

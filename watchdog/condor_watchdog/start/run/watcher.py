@@ -16,9 +16,10 @@ from ...linux.family import descendants, is_alive, signal_all
 from ...linux.proc import Proc
 from ...probes.processes.probe import Processes, ProcessMemory
 from ...report import evidence, post_mortem_file
+from ...rules import RULES
 from ...settings.common import POST_MORTEM, WATCHDOG
 from ...storage.folder import StateFolder
-from ...text import cause
+from ...text import cause, duration
 from .plan import Plan
 from .relay import PASSED_ON
 
@@ -64,6 +65,22 @@ class Watcher:
         if plan.in_job and plan.options[WATCHDOG] and not keep_verdict:
             plan.job.exited, plan.job.suspended = True, False
             self._tick()
+
+    def tell_longest_quiet(self, ended_by_itself: bool) -> None:
+        """For a person who is looking for a timeout. A spell that the command did not end is no measure of one."""
+        plan = self._plan
+        timing = [RULES[name] for name in plan.options.rules if RULES[name].covered]
+        if plan.in_job or not timing or not os.isatty(2):
+            return
+        with suppress(OSError), closing(StateFolder(plan.job.home)) as folder:
+            state = load_state(folder, plan.job.run)[0]
+            memories = state.execution.rules
+            spells = [rule.spell(plan.options, memories[rule.name]) for rule in timing if rule.name in memories]
+            if spells:
+                seconds = max([state.measurements.record.longest_quiet, *(spells if ended_by_itself else [])])
+                length = duration(round(seconds, 0 if seconds >= 10 else 1))
+                blur = f"as seen every {duration(plan.interval)}. A timeout should be well above that"
+                complain(f"the longest quiet spell that the command ended by itself was {length}, {blur}")
 
     def _command_is_alive(self) -> bool:
         command = Proc().find(self._plan.job.pid)
