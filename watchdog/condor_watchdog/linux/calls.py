@@ -115,7 +115,9 @@ def _connections(pid: int) -> dict[int, str]:
         return str(end or "")
 
     try:
-        found = psutil.Process(pid).net_connections("all")
+        # The one-file release takes the machine's psutil, which before 6 has the older name.
+        name = "net_connections" if hasattr(psutil.Process, "net_connections") else "connections"
+        found = getattr(psutil.Process(pid), name)("all")
     except (psutil.Error, OSError, ValueError):
         return {}
     named = {}
