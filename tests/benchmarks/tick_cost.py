@@ -1,5 +1,6 @@
 """`make bench`: the CPU of a whole tick against a baseline, measured in turn, as a Markdown table."""
 
+import itertools
 import os
 import random
 import sys
@@ -11,6 +12,7 @@ from tests.support import PROJECT
 from tests.support.jobs import Job, Raw, many_threads
 
 from .measuring import cost, find_prmon, in_turn, prmon_cost, python_cost, tick_cost
+from .spin_cost import look_at_ranks
 
 PATTERN = "(FATAL|Segmentation fault|[Oo]ut of memory)"
 SETTINGS = {"StallTimeout": "1h", "Files": "out.dat", "FileTimeout": "1h", "ErrorPattern": PATTERN}
@@ -112,6 +114,21 @@ def new_log(pattern):
         return in_turn(read_all, lambda: cost(["grep", "-E", pattern, log], environment={"LC_ALL": "C"}), 7)
 
 
+def one_timeout(megabytes):
+    """The job computes, and prints a line or those megabytes between two ticks."""
+    with watched("echo all there; exec sha256sum /dev/zero") as watcher:
+        one, stall = (watcher.job.watch(chirp=True, **{name: "1h"}) for name in ("Timeout", "StallTimeout"))
+        steps = itertools.count()
+
+        def tick(each):
+            for block in log_text(megabytes):
+                watcher.job.append(block)
+            watcher.job.append(f"step {next(steps)}\n")
+            return tick_cost(each)
+
+        return in_turn(lambda: tick(one), lambda: tick(stall), 31)
+
+
 CASES = [
     ("unwatched job", "`python -I -c pass`", 1.2, unwatched),
     ("one process", '`python -I -c "import classad2"`', 1.75, one_process),
@@ -121,6 +138,9 @@ CASES = [
     ("10,000 threads", "itself at 1,000", 10, lambda: ten_times(many_threads)),
     ("1 GB of log already read", "itself with an empty log", 1.1, log_already_read),
     ("256 MB of new log", "`grep -E`", 5, lambda: new_log(PATTERN)),
+    ("`WatchdogTimeout` on a working job", "the stall timeout alone", 1.2, lambda: one_timeout(0)),
+    ("the same, while it logs 10 MB a tick", "the stall timeout alone", 1.2, lambda: one_timeout(10)),
+    ("a look at 64 MPI ranks, in wall time", "3 s", 1.0, look_at_ranks),
 ]
 
 

@@ -58,7 +58,7 @@ def proc_files(data):
 
 def state(data):
     if parsed := refusing(parse_state, data):
-        assert parse_state(to_json(parsed)) == parsed
+        assert to_json(parse_state(to_json(parsed))) == to_json(parsed)
         if sample := getattr(parsed.execution.probes.get("processes"), "sample", None):
             activity.measure(sample, sample)
 

@@ -120,5 +120,5 @@ class Simulation:
     def store(self):
         """Through the state's format and back. Returns its size."""
         data = to_json(self.state)
-        assert parse_state(data) == self.state
+        assert to_json(parse_state(data)) == data
         return len(data)

@@ -1,4 +1,4 @@
-"""Our rendering of three rules in use elsewhere. They read the samples that the hook has just stored."""
+"""Our rendering of four rules in use elsewhere. They read the samples that the hook has just stored."""
 
 from condor_watchdog.engine.state import parse_state
 from condor_watchdog.probes.processes.activity import measure
@@ -6,7 +6,7 @@ from condor_watchdog.rules.clock import Clock, Interval, Window
 
 from .rows import TIMEOUT
 
-NAMES = ("Lifetime CPU", "Sandbox mtime", "Window CPU")
+NAMES = ("Lifetime CPU", "Sandbox mtime", "Window CPU", "Output mtime")
 CORES = 0.05
 
 
@@ -16,7 +16,7 @@ class Baselines:
         self._before = None
         self._was_running = False
         self._cpu = self._age = 0
-        self._unchanged, self._window = Clock(), Window()
+        self._unchanged, self._silent, self._window = Clock(), Clock(), Window()
 
     def see(self, stored, running):
         """Like our rules, they are spared the time that a job is suspended."""
@@ -28,25 +28,28 @@ class Baselines:
             self._age += now.execution.timeline.age
         elif counts:
             seconds = now.execution.timeline.last_tick - before.execution.timeline.last_tick
-            self._judge(seconds, measure(_sample(before), sample).cpu, _sandbox(now) != _sandbox(before))
+            changed = [_digests(now, group) != _digests(before, group) for group in ("scratch", "output")]
+            self._judge(seconds, measure(_sample(before), sample).cpu, changed)
 
     def _judge(self, seconds, cpu, changed):
         self._cpu, self._age = self._cpu + cpu, self._age + seconds
         self._window.add(seconds, cpu, TIMEOUT)
-        if changed:
-            self._unchanged.restart()
-        else:
-            self._unchanged.advance(Interval(seconds, True, True))
+        for clock, has_changed in zip((self._unchanged, self._silent), changed):
+            if has_changed:
+                clock.restart()
+            else:
+                clock.advance(Interval(seconds, True, True))
         verdicts = (
             self._age >= TIMEOUT and self._cpu / self._age < CORES,
             self._unchanged.has_reached(TIMEOUT),
             self._window.covers(TIMEOUT) and self._window.rate() < CORES,
+            self._silent.has_reached(TIMEOUT),
         )
         self.fired.update(name for name, fires in zip(NAMES, verdicts) if fires)
 
 
-def _sandbox(state):
-    return state.probes["file_changes"].digests["scratch"]
+def _digests(state, group):
+    return state.probes["file_changes"].digests[group]
 
 
 def _sample(state):

@@ -12,11 +12,12 @@ from pathlib import Path
 from tests.support import Unavailable
 from tests.support.jobs import Job
 
-from .rows import STALL, TIMEOUT
+from .rows import ONE_TIMEOUT, STALL, TIMEOUT
 from .staging import STAGES
 
 INTERVAL = TIMEOUT / 4
 AT_ONCE = 5
+ALONE = {"timeout alone": ONE_TIMEOUT, "stall alone": STALL}
 _PATIENCE = 60
 _PROGRAMS = Path(__file__).parent / "programs"
 _building = threading.Lock()
@@ -52,13 +53,13 @@ def command_for(text, build_folder):
 
 
 def run_case(case, expect_stuck, folder, build_folder, baselines=None):
-    """For at least three timeouts if healthy, else until every rule has fired. `baselines` adds `stall` alone."""
+    """For at least three timeouts if healthy, else until every rule has fired. `baselines` adds ALONE."""
     job = Job(folder)
     stage = STAGES.get(case.staging, case.staging)(job)
     try:
         text = case.command.format(**stage.words)
         command = stage.command(text, build_folder) or command_for(text, build_folder)
-        settings = {**case.settings, **({"stall alone": STALL} if baselines else {})}
+        settings = {**case.settings, **(ALONE if baselines else {})}
         watchers = {key: job.watch(chirp=True, **_filled(each, stage.words)) for key, each in settings.items()}
         job.start(command, stage.through)
         stage.after_start()
@@ -80,6 +81,8 @@ def run_case(case, expect_stuck, folder, build_folder, baselines=None):
                 )
             ticks += 1
             long_enough = seconds > 3 * TIMEOUT and ticks > 6
+            if baselines and expect_stuck and ONE_TIMEOUT in case.settings.values():
+                long_enough &= "timeout alone" in outcome.verdicts
             caught = outcome.verdicts.keys() >= case.settings.keys() and (long_enough or not baselines)
             if (caught or seconds > _PATIENCE) if expect_stuck else long_enough:
                 outcome.unharmed = job.is_unharmed()

@@ -1,15 +1,17 @@
-"""`make scorecard`: every row against our rules and the baselines, as a Markdown table."""
+"""`make scorecard`: every row against our rules and the baselines, as Markdown tables. Words pick some rows."""
 
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .all_rows import HEALTHY, STUCK
 from .baselines import NAMES, Baselines
-from .runner import AT_ONCE, run_case
+from .runner import ALONE, faults_of_stuck, run_case
 
-COLUMNS = ("Ours: own setting", "Ours: `stall` alone", *NAMES)
-WORST_FIRST = ("missed", "called stuck", "unknown", "caught", "ok")
+COLUMNS = ("Own setting", "`WatchdogTimeout`", "`stall` alone", *NAMES)
+WORST_FIRST = ("missed", "wrong reason", "called stuck", "unknown", "caught", "ok")
+AT_ONCE = 3  # each has three watchers or more
 
 
 def score(row, folder):
@@ -18,11 +20,14 @@ def score(row, folder):
     for case in row.cases:
         baselines = Baselines()
         outcome = run_case(case, is_stuck, Path(tempfile.mkdtemp(dir=folder)), folder, baselines)
-        for key in case.settings:
-            columns[0].append(_word(is_stuck, key in outcome.verdicts, outcome.stays_unknown(key)))
-        columns[1].append(_word(is_stuck, "stall alone" in outcome.verdicts, outcome.stays_unknown("stall alone")))
-        for column, name in zip(columns[2:], NAMES):
+        for column, keys in zip(columns, [case.settings, *([key] for key in ALONE)]):
+            column += [_word(is_stuck, key in outcome.verdicts, outcome.stays_unknown(key)) for key in keys]
+        for column, name in zip(columns[1 + len(ALONE) :], NAMES):
             column.append(_word(is_stuck, name in baselines.fired))
+        if is_stuck and faults_of_stuck(case, outcome):
+            columns[0].append("wrong reason")
+        if not all(is_right(row, word) for word in columns[0]):
+            print(f"{case.command}: {outcome.verdicts or outcome.last}", file=sys.stderr)
     return [min(words, key=WORST_FIRST.index) for words in columns]
 
 
@@ -32,27 +37,31 @@ def _word(is_stuck, fired, unknown=False):
     return "called stuck" if fired else "unknown" if unknown else "ok"
 
 
-def print_table(title, rows, scores, *totals):
-    print(f"| {title} | {' | '.join(COLUMNS)} |\n|{'---|' * (len(COLUMNS) + 1)}")
-    for row, words in zip(rows, scores):
-        print(f"| {row.kind} | {' | '.join(words)} |")
-    for total in totals:
-        counts = " | ".join(f"**{column.count(total)}**" for column in zip(*scores))
-        print(f"| **{total.capitalize()}, of {len(rows)}** | {counts} |")
-    print()
-
-
 def is_right(row, word):
     return word in ("caught", "ok") or (word == "unknown" and any(case.unknown for case in row.cases))
 
 
-def main():
+def print_table(title, scores, *totals):
+    print(f"| {title} | {' | '.join(COLUMNS)} |\n|{'---|' * (len(COLUMNS) + 1)}")
+    for row, words in scores.items():
+        print(f"| {row.kind} | {' | '.join(words)} |")
+    for total in totals:
+        counts = " | ".join(f"**{column.count(total)}**" for column in zip(*scores.values()))
+        print(f"| **{total.capitalize()}, of {len(scores)}** | {counts} |")
+    print()
+
+
+def main(words):
+    rows = [row for row in STUCK + HEALTHY if not words or any(word in row.kind for word in words)]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as executor:
-        scores = list(executor.map(lambda row: score(row, Path(folder)), STUCK + HEALTHY))
-    print_table("Stuck kind", STUCK, scores[: len(STUCK)], "caught")
-    print_table("Healthy kind", HEALTHY, scores[len(STUCK) :], "called stuck", "unknown")
-    return 0 if all(is_right(row, words[0]) for row, words in zip(STUCK + HEALTHY, scores)) else 1
+        scores = dict(zip(rows, executor.map(lambda row: score(row, Path(folder)), rows)))
+    for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
+        print(f"## {heading}\n")
+        chosen = {row: each for row, each in scores.items() if row.third_party == third_party}
+        print_table("Stuck kind", {row: chosen[row] for row in chosen if row in STUCK}, "caught")
+        print_table("Healthy kind", {row: chosen[row] for row in chosen if row in HEALTHY}, "called stuck", "unknown")
+    return 0 if all(is_right(row, each[0]) for row, each in scores.items()) else 1
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(sys.argv[1:]))

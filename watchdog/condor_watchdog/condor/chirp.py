@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` would add a twentieth to a tick
 import os
-import socket
 import time
 
 from .. import limits
@@ -35,7 +35,7 @@ class Chirp:
     def __init__(self, config_path: str, nests_updates: bool = False) -> None:
         self._config_path = config_path
         self._nests_updates = nests_updates
-        self._socket: socket.socket | None = None
+        self._socket: _socket.socket | None = None
         self._received = b""
         self._failure = ""
         self._seconds_left = float(limits.CHIRP_SECONDS)
@@ -81,7 +81,7 @@ class Chirp:
                 self._seconds_left = deadline - time.monotonic()
         raise ChirpError(self._failure)
 
-    def _connect(self, deadline: float) -> socket.socket:
+    def _connect(self, deadline: float) -> _socket.socket:
         config = os.open(self._config_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             fields = os.read(config, 1024).split()
@@ -90,14 +90,14 @@ class Chirp:
         if len(fields) != 3 or not fields[1].isdigit():
             raise ValueError("its config file is malformed")
         host, port, cookie = fields
-        self._socket = socket.socket(socket.AF_INET6 if b":" in host else socket.AF_INET, socket.SOCK_STREAM)
+        self._socket = _socket.socket(_socket.AF_INET6 if b":" in host else _socket.AF_INET, _socket.SOCK_STREAM)
         self._socket.settimeout(_time_left(deadline))
         self._socket.connect((host.strip(b"[]"), int(port)))
         if self._exchange(self._socket, _line("cookie", cookie.decode()), False, deadline)[0] != 0:
             raise ValueError("it refuses the cookie")
         return self._socket
 
-    def _exchange(self, connection: socket.socket, request: bytes, has_text: bool, deadline: float) -> tuple[int, str]:
+    def _exchange(self, connection: _socket.socket, request: bytes, has_text: bool, deadline: float) -> tuple[int, str]:
         connection.settimeout(_time_left(deadline))
         connection.sendall(request)
         while b"\n" not in self._received:
@@ -111,7 +111,7 @@ class Chirp:
         text, self._received = self._received[:length], self._received[length:]
         return int(answer), text.decode(errors="replace")
 
-    def _receive(self, connection: socket.socket, deadline: float) -> None:
+    def _receive(self, connection: _socket.socket, deadline: float) -> None:
         connection.settimeout(_time_left(deadline))
         data = connection.recv(4096)
         if not data:

@@ -15,7 +15,7 @@ _FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Job:
     """One run of a job, at the moment of one tick."""
 

@@ -26,7 +26,7 @@ FORMAT = 2
 _NAME = "state.json"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Execution:
     """All that starts afresh with a new JobPid."""
 
@@ -40,7 +40,7 @@ class Execution:
     node_text: str = ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class State:
     """All that lasts for one run."""
 

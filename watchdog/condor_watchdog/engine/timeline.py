@@ -10,7 +10,7 @@ from ..settings.common import GRACE, START_PATTERN
 from ..settings.setting import Options
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Timeline:
     """The life of one JobPid, as the ticks have seen it."""
 

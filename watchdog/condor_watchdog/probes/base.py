@@ -70,7 +70,7 @@ class Readings:
         return reading.why if isinstance(reading, Unseen) else ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scene:
     """All that a probe may consult."""
 

@@ -36,7 +36,7 @@ class _Figure(NamedTuple):
     job_average: float
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class GpuMemory:
     """The monitor's last figure."""
 

@@ -27,7 +27,7 @@ _pipe = -1  # to the parent, in a helper
 _last_beat = 0.0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Answers:
     """What a helper has yielded."""
 

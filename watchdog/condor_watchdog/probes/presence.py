@@ -24,7 +24,7 @@ class Attendance(NamedTuple):
     frozen: bool = False
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PresenceMemory:
     """When the process with the job's pid started, which tells it from a later one with that pid."""
 

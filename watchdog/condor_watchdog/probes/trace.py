@@ -23,7 +23,7 @@ _GLANCE_STEP = 0.002
 _FRAGILE = ("epoll", "rt_sigtimedwait", "sem", "read", "recv", "write", "send", "accept", "connect", "io_", "splice")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ThreadTrace:
     """The calls that one thread made."""
 
@@ -32,7 +32,7 @@ class ThreadTrace:
     name: Optional[str] = None  # of its process
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Trace:
     """Of the threads that were traced, by tid."""
 

@@ -20,7 +20,7 @@ _DEAD_BAND_SHARE = 0.1
 _QUIET_GROWTH = 1.25
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Record:
     """What a run remembers of its own verdicts."""
 
@@ -40,7 +40,7 @@ class Record:
             self.published_quiet = round(self.longest_quiet)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Measurements:
     """As they were last published."""
 

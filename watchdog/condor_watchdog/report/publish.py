@@ -15,7 +15,7 @@ _VERDICT = ("Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck")
 _GUARDS = ("State", "Stuck", "Current")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Delivered:
     """The text that each channel last took, by short name."""
 

@@ -20,7 +20,7 @@ NAMES = (
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Verdict:
     """Why the job is stuck. It stays as it is while its rule keeps firing."""
 

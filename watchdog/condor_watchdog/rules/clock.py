@@ -15,7 +15,7 @@ class Interval(NamedTuple):
     counts: bool = False  # and was neither paused nor starting
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Clock:
     """For how long something has held."""
 
@@ -34,7 +34,7 @@ class Clock:
         return self.seconds >= timeout and self.intervals >= _FEWEST_INTERVALS
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Window:
     """An amount over the latest stretch of time, in a bounded number of spans, oldest first."""
 

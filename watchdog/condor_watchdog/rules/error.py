@@ -15,7 +15,7 @@ PATTERN = Setting("ErrorPattern", kinds.PATTERN, "stuck once a log line matches"
 TIMEOUT = Setting("ErrorTimeout", kinds.DURATION, "time to exit after the error (default 0)", needs="ErrorPattern")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Memory:
     """The first match, and how long the job has run since."""
 

@@ -23,7 +23,7 @@ WORK_CORES = 0.1  # of one process: the heartbeats of a whole cluster of workers
 _AVERAGE_SECONDS = 60  # shorter ticks are taken together, so that one sample of a monitor is no work
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Memory:
     """The time without work, and each effort of the last minute."""
 

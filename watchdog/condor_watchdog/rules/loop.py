@@ -45,7 +45,7 @@ _WORK = (
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Memory:
     """For how long the passive signs have held, and what the trace then showed."""
 

@@ -25,7 +25,7 @@ TIMEOUT = Setting(
 _MOST_VALUES = 5
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Memory:
     """The last match, and the time without progress."""
 

@@ -17,7 +17,7 @@ INTERACTIVE, GPU = "InteractiveJob", "RequestGPUs"
 MAY_LOOK_IDLE = (INTERACTIVE, GPU)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Kind(Generic[T]):
     """A type of value."""
 
@@ -43,7 +43,7 @@ class Role(Enum):
     CPU_AVERAGE = auto()  # the time over which RecentCpu is taken
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Setting(Generic[T]):
     """One attribute of the job, and the key to its value in `Options`."""
 
@@ -70,7 +70,7 @@ class Setting(Generic[T]):
         return self.kind.parse(value)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Options:
     """What a job's ad and the site file come to."""
 

@@ -17,7 +17,7 @@ from .watched import WatchedFiles
 _SUBJECTS = {"scratch": "The scratch folder", "output": "The job's output", "open": "A file that the job has open"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ChangeNews:
     """Since the last tick."""
 
@@ -27,7 +27,7 @@ class ChangeNews:
     otherwise: bool = False  # something has changed other than by growing
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ChangeMemory:
     """The last digests, by group and name."""
 

@@ -21,7 +21,7 @@ class Sighting(NamedTuple):
     status: os.stat_result
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Digests:
     """Of one group of files."""
 

@@ -20,7 +20,7 @@ class Growth(NamedTuple):
     since: int  # the epoch time of the write before these
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Recent:
     """The size and mtime of the files written last, by inode, and one digest for all the others."""
 

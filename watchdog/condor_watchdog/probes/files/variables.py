@@ -19,7 +19,7 @@ from ..processes.probe import sample_of
 _MOST_PROCESSES = 20
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Values:
     """Only of the variables that are used. They are kept, since a process may overwrite its environment, or exit."""
 

@@ -17,7 +17,7 @@ class WatchedNews(NamedTuple):
     unseen: str = ""  # why a change may have been missed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WatchedMemory:
     """The last digest of each name."""
 

@@ -19,7 +19,7 @@ _USUAL_BLOCK = 256 * 1024  # stays in the CPU's cache between the read and the s
 _QUICK_SECONDS = 0.1
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cursor:
     """A place in a file, which is known by its inode, so that a rename does not lose it."""
 

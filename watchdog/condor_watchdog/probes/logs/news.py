@@ -15,7 +15,7 @@ class Matches(NamedTuple):
     last: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LogNews:
     """What the job has logged since the last tick."""
 
@@ -38,7 +38,7 @@ class LogNews:
     readable: bool = True  # false where no log at all could be read
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LogMemory:
     """Where each log has been read to."""
 
@@ -52,7 +52,7 @@ class LogMemory:
     run_started: Optional[float] = None  # epoch time of the run's first process
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Known:
     """What one file has had lately. Digests, never text."""
 

@@ -22,7 +22,7 @@ class Writing(NamedTuple):
     repeats_in: str = ""  # a file that has gained only lines that it had lately
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NoveltyMemory:
     """By inode, the file that grew last coming last."""
 

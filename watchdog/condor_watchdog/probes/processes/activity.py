@@ -18,7 +18,7 @@ HABITUAL_LOSSES = 2
 _HOUSEKEEPING_TICKS = 5  # of CPU, which a container's runtime may use between two samples
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ThreadTime:
     """CPU seconds."""
 
@@ -26,7 +26,7 @@ class ThreadTime:
     system: float = 0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Activity:
     """Of the whole job, in one interval."""
 

@@ -14,7 +14,7 @@ from .samples import JobSample
 from .walk import PartlyHidden, sample_job
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProcessNews:
     """What the job's processes are, and what they did since the last tick."""
 
@@ -24,7 +24,7 @@ class ProcessNews:
     unseen: str = ""  # why the sample is not all of the job
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProcessMemory:
     """The last sample, and how often children have taken their CPU time with them."""
 

@@ -40,7 +40,7 @@ class Thread(NamedTuple):
     writes: int = DENIED  # calls
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Holdings:
     """What the job's processes have open. Each value is a link under /proc that leads there."""
 
@@ -55,7 +55,7 @@ class Holdings:
     with_eventfd: list[int] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class JobSample:
     """The job's processes at one tick, oldest first."""
 

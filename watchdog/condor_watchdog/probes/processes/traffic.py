@@ -12,7 +12,7 @@ _PAGE_BYTES = 4096
 _EVENT_BYTES = 8
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Traffic:
     """Bytes."""
 

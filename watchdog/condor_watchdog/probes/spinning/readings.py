@@ -29,7 +29,7 @@ class Rank(NamedTuple):
     number: int  # -1 where the environment does not tell
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Spinning:
     """It has neither waits nor JVMs where a thread was seen to work."""
 

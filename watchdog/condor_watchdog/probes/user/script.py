@@ -22,7 +22,7 @@ _NAME = "probe.json"
 _FORMAT = 1
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ScriptReport:
     """The values are ClassAd text by name, and `undefined` for those that it has ceased to give."""
 

@@ -15,7 +15,7 @@ from ..processes.probe import Processes
 from ..processes.samples import Thread, runtime_pids
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CallNews:
     """Among the threads that have not run since the last tick."""
 

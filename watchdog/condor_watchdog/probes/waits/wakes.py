@@ -14,7 +14,7 @@ from ..processes.probe import activity_of, sample_of
 _POLLING_WAKES = 2
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WakeMemory:
     """By tid: in how many intervals, up to two, it has run since the job last worked."""
 
