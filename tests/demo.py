@@ -1,5 +1,6 @@
 """`make demo`: the real hook on a process that really hangs, tick by tick, with no HTCondor."""
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -7,14 +8,14 @@ from pathlib import Path
 from tests.support import PROJECT
 from tests.support.jobs import Job
 
-SCRIPT = PROJECT / "examples/jobs/waits_for_lock.sh"
+SCRIPT = PROJECT / "examples/jobs/fetch_model.py"
 
 
 def main():
     with tempfile.TemporaryDirectory(prefix="demo-") as folder:
         job = Job(Path(folder))
         try:
-            watcher = job.start([SCRIPT]).settle("flock").watch(StallTimeout="4s", LogLines=2)
+            watcher = job.start([sys.executable, SCRIPT]).watch(Timeout="4s", LogLines=2)
             print(f"The job is {SCRIPT.relative_to(PROJECT)}. Once a second, condor_watchdog_hook gets this ad:\n")
             print(watcher.stdin().decode(), end="")
             for tick in range(1, 30):

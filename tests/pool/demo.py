@@ -9,9 +9,10 @@ def main():
     print("Starting a pool on loopback. The first time, this builds a Debian 13 tree in a few minutes.", flush=True)
     with Pool(config="SHADOW_QUEUE_UPDATE_INTERVAL = 1") as pool:
         print(
-            f"\n$ cat stall.sub\n{(PROJECT / 'examples/stall.sub').read_text()}\n$ condor_submit stall.sub", flush=True
+            f"\n$ cat timeout.sub\n{(PROJECT / 'examples/timeout.sub').read_text()}\n$ condor_submit timeout.sub",
+            flush=True,
         )
-        job, shown = pool.submit_example("stall.sub"), set()
+        job, shown = pool.submit_example("timeout.sub"), set()
 
         def show_changes(ad):
             lines = pool.user(f"condor_q -long {job.id} | grep ^ChirpWatchdog", check=False).stdout.splitlines()

@@ -72,6 +72,13 @@ def test_repeats_are_seen_though_the_other_stream_is_dev_null(job):
     assert job.start("while true; do echo waiting; sleep 0.3; done").watch(IdleTimeout=1).until_state("stuck")
 
 
+@pytest.mark.parametrize(("target", "is_work"), [("| cat > /dev/null", False), (">> rows", True)])
+def test_childrens_writes_outside_the_scratch_folder(job, target, is_work):
+    (job.folder / "shared").mkdir()
+    watcher = job.start(f"cd ../shared; while true; do date {target}; sleep 0.5; done").watch(IdleTimeout=2)
+    assert watcher.states_for(5) == {"ok"} if is_work else watcher.until_state("stuck")
+
+
 def test_state_is_bounded_and_keeps_no_text(job):
     watcher, sizes = job.start_idle().watch(IdleTimeout="1h"), []
     for tick in range(12):

@@ -22,7 +22,8 @@ class ChangeNews:
     """Since the last tick."""
 
     changed: bool = False
-    writes_unseen: bool = False  # the job may write where nobody looked
+    writes_unseen: bool = False  # some of its output or files are hidden
+    outside: list[str] = field(default_factory=list)  # its current folders that are not searched, as links
     grown: list[Growth] = field(default_factory=list)
     otherwise: bool = False  # something has changed other than by growing
 
@@ -49,8 +50,12 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
             "output": output_files(own, job),
             "open": open_files(scene.proc, view, held),
         }
-        works_inside = all(any(is_inside(folder, name) for name in view.scratch_names) for folder in holdings.folders)
-        any_changed, writes_unseen = False, job.output_hidden or not holdings.complete or not works_inside
+        outside = [
+            f"{scene.proc.root}/{link}"
+            for folder, link in holdings.folders.items()
+            if not any(is_inside(folder, name) for name in view.scratch_names)
+        ]
+        any_changed, writes_unseen = False, job.output_hidden or not holdings.complete
         for group, digests in groups.items():
             changed, memory.digests[group] = digests.compare(memory.digests.get(group))
             any_changed |= changed
@@ -62,7 +67,9 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
         ]
         grown, otherwise = memory.recent.update(sightings)
         grown = [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in grown]
-        return ChangeNews(any_changed and (otherwise or bool(grown)), writes_unseen, grown, otherwise and any_changed)
+        return ChangeNews(
+            any_changed and (otherwise or bool(grown)), writes_unseen, outside, grown, otherwise and any_changed
+        )
 
     def without_answer(self, scene: Scene, why: str) -> ChangeNews:
         """The kernel's counters still tell whether the job writes."""
@@ -78,5 +85,9 @@ def files_changed(readings: Readings) -> bool:
     activity = activity_of(readings)
     if activity and (activity.traffic.into_files or activity.traffic.dirtied):
         return True
-    writes_unseen = (changes and changes.writes_unseen) or (watched and watched.unseen) or readings.unseen(WatchedFiles)
+    writes_unseen = (
+        (changes and (changes.writes_unseen or changes.outside))
+        or (watched and watched.unseen)
+        or readings.unseen(WatchedFiles)
+    )
     return bool(writes_unseen and activity and activity.traffic.written)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..base import FileProbe, Scene
-from ..files.changes import FileChanges
+from ..files.changes import ChangeNews, FileChanges
 from ..files.watched import WatchedFiles
+from ..helper import keep_alive
 from ..processes.probe import activity_of
 from .news import Known
 
 WORK_BYTES_PER_SECOND = 10_000
 _PAGE_BYTES = 4096
+_GLANCED_ENTRIES = 200
+_CLOCK_SKEW_SECONDS = 1
 _WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
 
 
@@ -60,8 +65,25 @@ def _wrote_elsewhere(scene: Scene, appended: int, memory: NoveltyMemory) -> bool
     if activity is None:
         return False
     traffic = activity.traffic
-    written = traffic.written if changes.writes_unseen else traffic.into_files
+    is_hidden = changes.writes_unseen or (traffic.written > appended and _stirs_outside(scene, changes))
+    written = traffic.written if is_hidden else traffic.into_files
     # The counters are read a moment before the files, so a line can show in one a tick sooner than in the other.
     explained, memory.ahead = appended + memory.ahead, max(0, appended - written)
     pages = 2 * max(len(changes.grown), explained > 0) * (2 + scene.seconds / _WRITEBACK_SECONDS)
     return written > explained or traffic.dirtied > explained + pages * _PAGE_BYTES
+
+
+def _stirs_outside(scene: Scene, changes: ChangeNews) -> bool:
+    """Whether the job's writes may have gone to its current folders. Others share those, so this is only a glance."""
+    since, known = time.time() - scene.seconds - _CLOCK_SKEW_SECONDS, {each.inode for each in changes.grown}
+    try:
+        for folder in [] if scene.local_only else changes.outside:
+            with os.scandir(folder) as listing:
+                for number, entry in enumerate(listing):
+                    keep_alive()
+                    status = entry.stat(follow_symlinks=False)
+                    if number >= _GLANCED_ENTRIES or (status.st_ctime >= since and str(status.st_ino) not in known):
+                        return True
+    except OSError:
+        return True
+    return scene.local_only and bool(changes.outside)
