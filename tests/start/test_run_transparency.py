@@ -110,8 +110,8 @@ def to_the_group(process, number):
 
 
 def to_each_process(process, number):
-    for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children()]:
-        each.send_signal(number)
+    pids = [process.pid, *(each.pid for each in psutil.Process(process.pid).children())]
+    subprocess.run(["bash", "-c", f"kill -{int(number)} {' '.join(map(str, pids))}"], check=True)
 
 
 def by_name(process, number):

@@ -17,6 +17,7 @@ _FROM_A_TERMINAL_TO_STOP = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _RECORD = struct.Struct("iid")  # signal, sender, time
 _ASK = signal.SIGCHLD
 _SWEEP_SECONDS = 0.03  # for a sender that goes through the processes one by one
+_LONGEST_SWEEP_SECONDS = 0.5  # on a busy machine it may wait for a core half-way
 _SAME_SIGNAL_SECONDS = 2
 _ARGUMENT_FIELDS = slice(45, 47)  # of /proc/PID/stat, after the name
 
@@ -34,6 +35,8 @@ class Witness:
     def has_got(self, number: int, sender: int) -> bool:
         began = time.monotonic()
         time.sleep(_SWEEP_SECONDS)
+        while time.monotonic() < began + _LONGEST_SWEEP_SECONDS and _is_running(sender):
+            time.sleep(_SWEEP_SECONDS)
         os.kill(self.pid, _ASK)
         while select.select([self._records], [], [], _SAME_SIGNAL_SECONDS)[0]:
             data = os.read(self._records, _RECORD.size)
@@ -58,6 +61,11 @@ class Witness:
             if is_asked:
                 os.write(records, _RECORD.pack(0, 0, 0))
         return 0
+
+
+def _is_running(pid: int) -> bool:
+    process = Proc().find(pid)
+    return process is not None and process.state == "R"
 
 
 def _take_another_name() -> None:
