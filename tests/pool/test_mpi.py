@@ -9,7 +9,7 @@ from tests.support import PROJECT
 
 pytestmark = pytest.mark.pool
 FILES = {name: (PROJECT / "tests/scenarios/programs" / name).read_text() for name in ("mpi.sh", "mpi_ranks.c")}
-COMMANDS = f"transfer_input_files = {', '.join(FILES)}\nWatchdogSpinTimeout = 8\nWatchdogAction = hold\n"
+COMMANDS = f"transfer_input_files = {', '.join(FILES)}\nWatchdogTimeout = 8\nWatchdogAction = hold\n"
 
 
 @pytest.fixture(scope="module")

@@ -115,6 +115,7 @@ def test_thread_that_computes_inside_the_library_never_fires():
     job.wait["polls"] = False
     assert job.fires_after(60) is None
     assert job.looks <= 6 * 9
+    assert job.simulation.measured.record.longest_quiet == 0
 
 
 def test_few_samples_must_add_up_first():
@@ -124,9 +125,16 @@ def test_few_samples_must_add_up_first():
     assert job.looks == 20
 
 
-@pytest.mark.parametrize(("collecting", "others"), [(1, 0.03), (0.3, 0.01), (32, 0.06)])
+@pytest.mark.parametrize(("collecting", "others"), [(1, 0.03), (0.3, 0.01)])
 def test_jvm_that_gets_on_never_fires(collecting, others):
     assert Jvm(collecting, others).fires_after(60) is None
+
+
+def test_many_collectors_do_not_outweigh_a_thread_that_gets_on():
+    job = Jvm(1, 0.03)
+    job.cores[HELPER] = 1
+    job.answer.collectors.append(HELPER)
+    assert job.fires_after(60) is None
 
 
 def test_jvm_beside_a_working_process_never_fires():

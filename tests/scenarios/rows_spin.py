@@ -5,10 +5,9 @@ import shutil
 
 from tests.support import Unavailable
 
-from .rows import TIMEOUT, Case, Row
+from .rows import ONE_TIMEOUT, TIMEOUT, Case, Row
 from .staging import Stage
 
-SETTINGS = {"SpinTimeout": TIMEOUT}
 NEEDS = {
     "openmpi": ("mpirun.openmpi", "mpicc.openmpi"),
     "openmpi-tcp": ("mpirun.openmpi", "mpicc.openmpi"),
@@ -36,11 +35,11 @@ class Begun(Stage):
 
 
 def hung(command, reason):
-    return Case(command, {"spin": SETTINGS}, reason, Begun)
+    return Case(command, {"spin": ONE_TIMEOUT}, reason, Begun)
 
 
 def fine(command, staging=Begun):
-    return Case(command, {"timeout": SETTINGS}, staging=staging)
+    return Case(command, {"timeout": ONE_TIMEOUT}, staging=staging)
 
 
 def spin(*ranks):
@@ -75,6 +74,7 @@ STUCK = [
         hung("mpi.sh mpich 2 thread_receives", spin(0, 1)),
         hung("mpi.sh openmpi 2 one_sleeps", rf"rank 0 \(pid \d+\) sleeps and {spin(1)}"),
     ),
+    slow("MPI: ranks wait under a wrapper's heartbeat", hung("heartbeat_beside.sh openmpi 2 all_receive", spin(0, 1))),
     slow(
         "LAMMPS: one rank is stopped",
         hung("stops_a_rank.sh lammps 2", rf"rank 1 \(pid \d+\) is stopped and {spin(0)}"),

@@ -1,15 +1,15 @@
-/** Fills its heap, and goes on allocating. With "room" it first lets half go, and so gets on. */
+/** Fills its heap, and goes on allocating. With "room" it fills only a third, and so gets on. */
 public class FullHeap {
     static Object[] kept;
     static volatile Object garbage;
 
     public static void main(String[] arguments) {
         System.out.println("begun");
-        int count = 0;
+        long count = arguments.length > 0 ? Runtime.getRuntime().maxMemory() / 3 / 32 : Long.MAX_VALUE;
         try {
-            for (;; count++) kept = new Object[] {kept, null, null, null};
+            while (count-- > 0) kept = new Object[] {kept, null, null, null};
         } catch (OutOfMemoryError full) {
-            release(arguments.length > 0 ? count / 2 : 4000);
+            release(4000);
         }
         while (true) {
             try {

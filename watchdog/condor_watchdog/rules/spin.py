@@ -120,7 +120,8 @@ class Spin(ProcessRule[Memory]):
         return Finding(FIRING, text, tuple(wait.tid for wait in waits))
 
     def spell(self, options: Options, memory: Memory) -> float:
-        return memory.clock.seconds
+        computes = memory.found is not None and not all(wait.polls for wait in memory.found.waits)
+        return 0 if computes else memory.clock.seconds
 
 
 def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: float, memory: Memory) -> bool:
@@ -130,8 +131,8 @@ def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: floa
     if found.jvms:
         collecting = usage.of(found.collectors)
         others = usage.of([tid for tid, pid in usage.pids.items() if pid in found.jvms]) - collecting
-        # Many collectors would outweigh a thread that gets on, so its share is of one core at the most.
-        allowed = (1 - COLLECTORS_SHARE) * min(seconds, collecting + others)
+        # Many collectors together would outweigh a thread that gets on, so only the busiest counts.
+        allowed = (1 - COLLECTORS_SHARE) * (others + max((usage.of([tid]) for tid in found.collectors), default=0))
         return others < allowed and usage.outside(found.jvms) < IDLE_CORES * seconds
     ranks, known = {rank.pid for rank in found.ranks}, {*found.event_threads, *(wait.tid for wait in found.waits)}
     memory.excess = max(0, memory.excess + usage.outside(ranks) + usage.of(found.event_threads) - REST_CORES * seconds)
