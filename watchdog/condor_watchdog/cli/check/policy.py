@@ -6,7 +6,6 @@ import re
 from difflib import get_close_matches
 from functools import cache
 
-from ...condor.expressions import parse
 from ...condor.job import RESULT_PREFIX
 from ...engine.options import BY_NAME
 from ...report.results import NAMES
@@ -75,6 +74,8 @@ def _mistake_in(name: str) -> str:
 
 @cache
 def _parses(text: str) -> bool:
+    from ...condor.expressions import parse  # by now missing bindings have been named
+
     try:
         parse(text)
     except ValueError:
