@@ -153,6 +153,16 @@ def test_glidein_holds_a_hung_job_without_root(pool):
     wait_for(lambda: not pool.path(f"/proc/{sweep}").exists(), "the end of the glidein's sweep", 60, 0.2)
 
 
+def test_root_without_the_right_to_trace_as_in_a_container_finds_the_sandbox(pool):
+    sweep, earlier = "/usr/local/bin/condor_watchdog_sweep", sweep_pid(pool)
+    pool.write("/usr/local/bin/limited", f"#!/bin/sh\nexec setpriv --bounding-set=-sys_ptrace {sweep}\n", 0o755)
+    pool.root("echo 'WATCHDOG = /usr/local/bin/limited' > /etc/condor/condor_config.local; condor_reconfig")
+    wait_for(lambda: pool.read(LOG).count(f"Started as pid {earlier} ") == 2, "the handing over", 60, 0.2)
+    assert not int(re.search(r"CapEff:\s*(\w+)", pool.read(f"/proc/{earlier}/status"))[1], 16) & 1 << 19
+    assert pool.submit(HANG, STALL).held()["ChirpWatchdogRule"] == "stall"
+    pool.root("rm /etc/condor/condor_config.local")  # the next reconfig takes the wrapper out
+
+
 def test_it_follows_a_reconfig_and_outlives_the_startd(pool):
     pid = sweep_pid(pool)
     pool.root("echo 'WATCHDOG_INTERVAL = 2 * 1' > /etc/condor/config.d/50-interval.conf; condor_reconfig")
@@ -170,6 +180,7 @@ def test_killing_it_or_removing_and_upgrading_its_package_harms_no_job(pool):
     healthy.wait(lambda ad: ad.get("ChirpWatchdogState") == "ok", "the first report")
     pid = sweep_pid(pool)
     pool.root(f"kill -STOP {pid}")
+    assert "stopped by a signal" in pool.root("condor_watchdog doctor", check=False).stdout
     later = healthy.ad()["ServerTime"] + 8
     healthy.wait(lambda ad: ad["ServerTime"] > later, "more than a timeout without ticks")
     pool.root(f"kill -KILL {pid}")

@@ -90,6 +90,11 @@ def test_a_first_process_of_another_user_lends_its_rights_to_no_sandbox(start):
     assert owner_of(start("setpriv --reuid=61009 --regid=61009 --groups=7 sleep 600").pid)[2:] == (UID, GID, [])
 
 
+def test_a_setuid_first_process_such_as_apptainers_counts_as_its_real_user(start):
+    job = start(f"setpriv --ruid={UID} --rgid={GID} --groups={GROUP} sleep 600")
+    assert job.uids().effective == 0 and owner_of(job.pid)[2:] == (UID, GID, [GROUP])
+
+
 def test_no_tick_runs_as_root(start):
     answer = become(owner_of(start("sleep 600").pid))
     assert answer.stdout == b"" and b"no tick runs as root" in answer.stderr

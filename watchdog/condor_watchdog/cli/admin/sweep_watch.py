@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from ...linux.proc import exists
+from ...linux.proc import Proc, exists
 from ...start.sweep.journal import LOG_NAME, Round, read_round
 from ..terminal import CommandError
 from . import machine
@@ -26,6 +26,8 @@ def latest_round() -> Round | None:
 def trouble(latest: Round | None) -> str:
     if latest is None or not exists(latest.pid):
         return "it is not running"
+    if (process := Proc().find(latest.pid)) and process.state == "T":
+        return f"pid {latest.pid} is stopped by a signal"
     if (age := time.time() - latest.began) > 2 * latest.interval + _SLACK_SECONDS:
         return f"its last round was {age:.0f} s ago"
     return latest.problem

@@ -84,9 +84,7 @@ class Sweep:
                 os.execv(successor[0], successor)
             except OSError as error:
                 self._log(f"That cannot be run: {cause(error)}")
-        lacking = config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES)
-        problem = f"STARTD_JOB_ATTRS lacks {' '.join(lacking)}" if lacking else ""
-        started = time.monotonic()
+        problem, started = self._setup_problem(), time.monotonic()
         try:
             self._ticks.plan(running_slots(config), started, config.interval)
         except ToolError as error:
@@ -99,6 +97,12 @@ class Sweep:
         latest = journal.Round(os.getpid(), sys.argv[0], began, self._rounds, config.interval, outcomes, problem)
         journal.write_round(config.log_folder, latest)
         return max(started + wait, time.monotonic() + wait / 2)  # a slow startd must leave time for signals
+
+    def _setup_problem(self) -> str:
+        if not self._keeper and (parent := Proc().find(os.getppid())) and parent.name == "condor_startd":
+            return "a startd that is root runs cron jobs as another user, who cannot watch jobs; use DAEMON_LIST"
+        lacking = self._config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES)
+        return f"STARTD_JOB_ATTRS lacks {' '.join(lacking)}" if lacking else ""
 
     def _tick(self, slot: Slot) -> Outcome:
         """In the forked child."""

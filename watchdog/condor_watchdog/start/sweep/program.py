@@ -5,9 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import suppress
+from dataclasses import is_dataclass
 from importlib import import_module
 
+from ...condor.ad import Ad
+from ...condor.site import Site
+from ...engine.options import read_options
 from ...linux.proc import Proc
+from ...report.results import progress_value
+from ...storage.codec import restore
 
 # What the tick of a healthy job loads only when it needs it. The rest is left to the rare tick that does.
 PRELOADED = (
@@ -21,12 +27,23 @@ PRELOADED = (
     ".linux.tcp",
     ".probes.spinning.usage",
 )
+_PACKAGE = __name__.partition(".")[0]
+_USUAL_SETTINGS = b'WatchdogStallTimeout = "1h30m"\nWatchdogErrorPattern = "FATAL|[Ee]rror"\nWatchdogFiles = "a, b"'
 
 
 def load() -> None:
+    """Also fills the caches that every tick would fill anew."""
     for name in PRELOADED:
         with suppress(ImportError):  # the tick that needs it will say so
-            import_module(name, __name__.partition(".")[0])
+            import_module(name, _PACKAGE)
+    with suppress(ImportError):
+        read_options(Ad.parse(_USUAL_SETTINGS), Site())
+    progress_value("1")
+    for module in [module for name, module in sys.modules.items() if name.startswith(_PACKAGE)]:
+        for kind in vars(module).values():
+            if isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, tuple)):
+                with suppress(Exception):  # it fails, but has by then made the reader of a class that is stored
+                    restore(kind, None)
 
 
 class Program:
