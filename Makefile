@@ -25,12 +25,13 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-scorecard: $(VENV)/installed
+scorecard: $(VENV)/installed $(VENV)/with-scorecard
 	@tests/install-tools scorecard
 	@$(BIN)/python -m tests.scenarios.scorecard
 
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost
+	@$(BIN)/python -m tests.benchmarks.verdict_cost
 
 bench-pool: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.pool_cost $(PARTS)
