@@ -13,6 +13,7 @@ pytestmark = pytest.mark.pool
 CONFIG = """
 SHADOW_QUEUE_UPDATE_INTERVAL = 3
 MASTER_BACKOFF_CONSTANT = 1
+MASTER_NEW_BINARY_DELAY = 1
 START = (TARGET.OnGlidein =?= true) == $(IS_GLIDEIN:false)
 STARTD_JOB_ATTRS = Barred
 """

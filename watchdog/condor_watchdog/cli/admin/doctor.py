@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ...condor.ad import Ad, is_name
+from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...engine.options import read_options
 from ...settings.common import ACTION, WATCHDOG
@@ -77,8 +77,8 @@ def _site_file() -> Iterator[Diagnosis]:
     site = read_site(str(path), job)
     mistakes = read_options(job, site, every_default=True).all_problems
     diagnoses = [Diagnosis(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistakes]
-    if (switch := site.entries.text(WATCHDOG.name)) and _is_bare_word(switch):
-        text = f"{site.place(WATCHDOG.name)}: Watchdog = {switch} names a job attribute, so it watches no ordinary job."
+    if (switch := site.entries.text(WATCHDOG.name)) and _is_wrong_word(switch):
+        text = f"{site.place(WATCHDOG.name)}: Watchdog = {switch} is neither true nor false, so it watches no job."
         diagnoses.append(Diagnosis(WARNING, text, "Write Watchdog = true, or Watchdog = false."))
     if path.exists() and not may_access(path, os.R_OK):
         diagnoses.append(Diagnosis(WARNING, f"Jobs' users cannot read {path}.", f"chmod a+r {path}"))
@@ -90,8 +90,10 @@ def _site_file() -> Iterator[Diagnosis]:
     ]
 
 
-def _is_bare_word(text: str) -> bool:
-    return is_name(text) and text.lower() not in ("true", "false")
+def _is_wrong_word(text: str) -> bool:
+    """Such as `yes`, which ClassAds take for an attribute. A longer expression can be judged only with a job."""
+    word = text.strip('" ').lower()
+    return word.isalnum() and word not in ("true", "false", "1", "0")
 
 
 def _yama() -> Iterator[Diagnosis]:
