@@ -78,7 +78,7 @@ def test_a_pid_must_be_of_this_slot_this_answer_and_this_startd(start):
     assert owner_of(job.pid, name="slot1_2") is owner_of(job.pid, name="ap") is None
     assert owner_of(job.pid, age=600) is None
     assert owner_of(job.pid, keeper=os.getppid()) is None
-    assert [owner_of(pid) for pid in (1, os.getpid(), job.ppid(), 2**22 + 1)] == [None] * 4
+    assert [owner_of(pid) for pid in (0, 1, os.getpid(), job.ppid(), 2**22 + 1)] == [None] * 5
 
 
 def test_a_users_process_with_the_starters_name_is_no_starter(start, tmp_path):

@@ -83,7 +83,8 @@ def test_an_ad_that_cannot_be_read_costs_no_other_its_tick():
 
     forged = '"\n}\n,\n{"Name": "forged", "JobPid": 9}'
     ads = [ad("a", 7), '{"Name": inf}', "[" * 100_000, ad("b", "/Expr(1)/"), ad("c", True), ad("d", 8, Image=forged)]
-    assert [each[:3:2] for each in parse_slots("[\n" + "\n,\n".join(ads) + "\n]\n", 0)] == [("a", 7), ("d", 8)]
+    slots = parse_slots("[\n" + "\n,\n".join(ads) + "\n]\n", 0)
+    assert [(each.name, each.pid) for each in slots] == [("a", 7), ("b", 0), ("c", 0), ("d", 8)]
     assert parse_slots("", 0) == []
 
 

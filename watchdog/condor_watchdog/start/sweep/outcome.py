@@ -21,7 +21,7 @@ class Outcome(IntEnum):
 WORDS = {
     Outcome.TICKED: "is watched",
     Outcome.UNWATCHED: "is not watched",
-    Outcome.NOT_RUNNING: "gets no tick for now: its JobPid is no child of the slot's starter",
+    Outcome.NOT_RUNNING: "gets no tick for now: the startd names no JobPid that is a child of its starter",
     Outcome.RUNS_AS_ROOT: "gets no tick, since it runs as root",
     Outcome.USER_DENIED: "gets no tick, since the sweep cannot become its user",
     Outcome.NO_CHIRP: "gets no tick, since its sandbox has no chirp config to publish by",

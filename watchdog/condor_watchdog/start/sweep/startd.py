@@ -12,13 +12,13 @@ from .config import Config, ToolError, run_tool
 
 OWN_ATTRIBUTES = ("Name", "Activity", "GlobalJobId", "RemoteUser", "JobUniverse")
 # Not a job that is being ended, whose verdict must outlive it.
-_RUNNING = 'JobPid =!= undefined && member(Activity, {"Busy", "Suspended", "Retiring"})'
+_RUNNING = 'member(Activity, {"Busy", "Suspended", "Retiring"})'
 
 
 class Slot(NamedTuple):
     name: str  # as its starter's command line has it
     job: str
-    pid: int  # a mere claim: a submitter can write JobPid
+    pid: int  # a mere claim, since a submitter can write JobPid; 0 until the starter has reported one
     asked: float  # in seconds since the boot
     attributes: dict[str, object]  # by lower-case name
 
@@ -47,6 +47,7 @@ def parse_slots(answer: str, asked: float) -> list[Slot]:
         except (ValueError, RecursionError, AttributeError):
             continue
         name, pid = attributes.get("name"), attributes.get("jobpid")
-        if isinstance(name, str) and type(pid) is int and 0 < pid < 2**31:
+        if isinstance(name, str):
+            pid = pid if type(pid) is int and 0 < pid < 2**31 else 0
             slots.append(Slot(name.partition("@")[0], str(attributes.get("globaljobid"))[:200], pid, asked, attributes))
     return slots
