@@ -29,7 +29,7 @@ OWN_LINES = "AllowTrace = true"
 NEXT_HOOK = '\nNextHook = "/usr/local/bin/site_update"  # added by condor_watchdog install\n'
 CONFIG = """
 BASE_CGROUP = htcondor
-# Here a newer starter would put jobs with a hook in cgroups too, and report no JobPid if those lack a memory controller.
+# A newer starter would put jobs with a hook in cgroups too, and report no JobPid if those lack a memory controller.
 if version >= 24.9
   BASE_CGROUP =
 endif
