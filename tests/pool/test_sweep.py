@@ -189,7 +189,7 @@ def test_killing_it_or_removing_and_upgrading_its_package_harms_no_job(pool):
     pid = sweep_pid(pool)
 
     pool.root(f"{image.VENV}/bin/pip uninstall -qy htcondor-watchdog")
-    healthy.wait(lambda ad: ad["ChirpWatchdogState"] == "unknown", "the site file's expression to need a lost module")
+    healthy.wait(lambda ad: ad["ChirpWatchdogProblem"], "the site file's expression to need a lost module")
     pool.root("rm /etc/condor/watchdog.conf")
     newcomer = pool.submit(WORK_UNTIL_TOLD, STALL)
     newcomer.wait(lambda ad: ad.get("ChirpWatchdogState") == "ok", "a report by the code that is loaded")
