@@ -189,11 +189,8 @@ def test_killing_it_or_removing_and_upgrading_its_package_harms_no_job(pool):
     pid = sweep_pid(pool)
 
     pool.root(f"{image.VENV}/bin/pip uninstall -qy htcondor-watchdog")
-    healthy.wait(lambda ad: ad["ChirpWatchdogProblem"], "the site file's expression to need a lost module")
-    pool.root("rm /etc/condor/watchdog.conf")
-    newcomer = pool.submit(WORK_UNTIL_TOLD, STALL)
-    newcomer.wait(lambda ad: ad.get("ChirpWatchdogState") == "ok", "a report by the code that is loaded")
-    pool.await_rounds(3)
+    newcomer, hung = pool.submit(WORK_UNTIL_TOLD, STALL), pool.submit(HANG, STALL)
+    assert "sleep" in hung.held()["HoldReason"]  # by the code that the sweep has kept
     pool.root(f"{image.VENV}/bin/pip install -q --no-index --no-deps {pool.wheel}")
     wait_for(lambda: pool.read(LOG).count(f"Started as pid {pid} ") == 2, "the new code's start", 60, 0.2)
     pool.await_rounds(2)

@@ -55,7 +55,7 @@ def _read_settings(slot: Slot, config: Config, scratch: str) -> tuple[Ad, Option
     try:
         site = read_guarded_site(slot, config)
         return (ad, read_options(ad, site), Outcome.TICKED) if is_watched(ad, site) else (ad, None, Outcome.UNWATCHED)
-    except Exception as error:  # such as the import of a module that has been removed since we started
+    except Exception as error:  # such as a library that an upgrade has left broken
         unreadable.problems.append(f"The watchdog failed to read the settings: {cause(error)}")
         has_asked = ad.names(PREFIX) and (ad.text(PREFIX) or "").lower() != "false"
         return _what_names_the_run(slot), unreadable if has_asked else None, Outcome.FAILED

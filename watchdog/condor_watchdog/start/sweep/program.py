@@ -14,6 +14,7 @@ from ...engine.options import read_options
 from ...linux.proc import Proc
 from ...report.results import progress_value
 from ...storage.codec import restore
+from .snapshot import keep_in_memory
 
 # What the tick of a healthy job loads only when it needs it. The rest is left to the rare tick that does.
 PRELOADED = (
@@ -23,6 +24,7 @@ PRELOADED = (
     ".probes.logs.repeats",
     ".probes.spinning.usage",
     ".probes.waits.reader",
+    ".probes.waits.account",
     ".linux.birth",
     ".linux.tcp",
     ".probes.spinning.usage",
@@ -36,6 +38,7 @@ def load() -> None:
     for name in PRELOADED:
         with suppress(ImportError):  # the tick that needs it will say so
             import_module(name, _PACKAGE)
+    keep_in_memory(_PACKAGE)
     with suppress(ImportError):
         read_options(Ad.parse(_USUAL_SETTINGS), Site())
     progress_value("1")
@@ -47,7 +50,7 @@ def load() -> None:
 
 
 class Program:
-    """A tick that mixed the loaded modules with those of an upgrade could fail."""
+    """Notices an upgrade."""
 
     def __init__(self, configured: str) -> None:
         self._configured = configured
