@@ -27,11 +27,14 @@ Where the access point lacks the watchdog's config file, write instead:
   periodic_hold        = ChirpWatchdogStuck
   periodic_hold_reason = ChirpWatchdogReason
 """
+_JOB_HELP = "a job (12.0), a cluster (12), or a DAGMan job for its nodes"
 _MODULES = {
     "run": "start.run.command",
     "check": "cli.check.command",
     "status": "cli.queue.status",
     "why": "cli.queue.why",
+    "summary": "cli.queue.summary",
+    "spare": "cli.queue.spare",
     "install": "cli.admin.install",
     "uninstall": "cli.admin.uninstall",
     "doctor": "cli.admin.doctor",
@@ -52,6 +55,9 @@ def main() -> int:
     except CommandError as error:
         complain(str(error))
         return error.status
+    except ModuleNotFoundError as error:  # the one-file release has no libraries
+        complain(f"{arguments.name} needs the Python library {error.name}, which is missing here")
+        return 1
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 1
@@ -99,12 +105,25 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("file", metavar="FILE", help="the submit file, or a DAG file for its nodes")
     check.add_argument("--log", metavar="FILE", help="also try the patterns on this log")
     status = command("status", "list the watched jobs, stuck ones first", "", "12 13.0", "--history --json")
-    status.add_argument("jobs", metavar="JOB", nargs="*", type=_job_id, help="a cluster (12) or a job (12.0)")
+    status.add_argument("jobs", metavar="JOB", nargs="*", type=_job_id, help=_JOB_HELP)
     status.add_argument("--history", "-history", action="store_true", help="jobs that have left the queue")
     status.add_argument("--json", "-json", action="store_true", help="a list of objects, for scripts")
     why = command("why", "show a job's verdict, its evidence and what to do next", "12.0", "12 -name ap2.example.org")
-    why.add_argument("job", metavar="JOB", type=_job_id, help="a job (12.0), or a cluster (12) for its worst job")
-    for each in (status, why):
+    why.add_argument("job", metavar="JOB", type=_job_id, help=_JOB_HELP)
+    summary = command(
+        "summary",
+        "count what the watchdog has found, and suggest a timeout",
+        "",
+        "--since 7d -constraint 'Owner == \"ada\"' --json",
+    )
+    summary.add_argument(
+        "--since", "-since", type=_time, default=30 * 86400.0, metavar="TIME", help="how far back (default 30d)"
+    )
+    summary.add_argument("-constraint", "--constraint", action="append", metavar="EXPR", help="count only these jobs")
+    summary.add_argument("--json", "-json", action="store_true", help="one object, for scripts")
+    spare = command("spare", "let no verdict hold these jobs, running ones included", "12.0", "12 13.4")
+    spare.add_argument("jobs", metavar="JOB", nargs="+", type=_job_id, help=_JOB_HELP)
+    for each in (status, why, summary, spare):
         each.add_argument("-name", "--name", dest="schedd", metavar="SCHEDD", help="ask this schedd")
         each.add_argument("-pool", "--pool", metavar="HOST", help="find the schedd through this collector")
     install = command("install", "put the config in place and reconfigure HTCondor", "--dry-run", "--role execute")
@@ -123,7 +142,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_run_flags(run: argparse.ArgumentParser) -> None:
     run.usage = "condor_watchdog run [--interval TIME] [SETTING ...] [--submit FILE] [--kill] -- COMMAND ..."
-    run.add_argument("--interval", type=_interval, default=5.0, metavar="TIME", help="between ticks (default 5s)")
+    run.add_argument("--interval", type=_time, default=5.0, metavar="TIME", help="between ticks (default 5s)")
     run.add_argument("--submit", metavar="FILE", help="take the settings from a submit file; flags win")
     run.add_argument("--kill", action="store_true", help="end the command once it is stuck, and exit 124")
     group = run.add_argument_group("settings")
@@ -136,7 +155,7 @@ def _add_run_flags(run: argparse.ArgumentParser) -> None:
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
-def _interval(text: str) -> float:
+def _time(text: str) -> float:
     try:
         return values.timeout(text)
     except ValueError as why:

@@ -1,135 +1,131 @@
-"""Asks a schedd about watched jobs."""
+"""Jobs as `status` and `why` show them."""
 
 from __future__ import annotations
 
 import argparse
-import re
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
 from ...engine.options import TABLE
 from ...report.results import NAMES
-from ...rules import RULES
 from ...text import clean
-from .. import bindings
-from ..terminal import CommandError
+from . import records
+from .history import History, cut_in_words
+from .records import Reader, Record
+from .schedd import Schedd
 
+JobId = tuple[int, "int | None"]
+
+HISTORY_JOBS = 10_000
 _JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
-_POLICY_HOLDS = (3, 26)
-_CODES = {rule.code for rule in RULES.values()}
-_HISTORY_JOBS = 10_000
-_ATTRIBUTES = [
-    "ClusterId", "ProcId", "JobStatus", "JobCurrentStartDate", "NumJobCompletions", "RemoteHost", "HoldReason",
-    "HoldReasonCode", "HoldReasonSubCode", *(RESULT_PREFIX + name for name in NAMES),
-]  # fmt: skip
+_WITHOUT_CHIRP = {7: "scheduler", 12: "local"}  # universes
+_SENT_AT_ONCE = ("Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck")
+_COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
-WATCHED = "Watchdog =!= false && ({})".format(
-    " || ".join(f"{name} =!= undefined" for name in [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)])
-)
+_SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
+WATCHED = "Watchdog =!= false && ({})".format(" || ".join(f"{name} =!= undefined" for name in _SIGNS))
+_ATTRIBUTES = [
+    "ClusterId", "ProcId", "JobStatus", "JobUniverse", "JobCurrentStartDate", "NumJobCompletions", "CurrentHosts",
+    "Owner", "RemoteHost", "LastRemoteHost", "DAGNodeName", "DAGManJobId", "ExitCode", "ExitBySignal", "HoldReason",
+    "HoldReasonCode", "HoldReasonSubCode", *_COMMAND, *(RESULT_PREFIX + name for name in NAMES),
+]  # fmt: skip
+DETAILS = [
+    "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "NumJobMatches", "Iwd", "Out", "StreamOut",
+    "ShouldTransferFiles", "WhenToTransferOutput", *_SIGNS[1:],
+]  # fmt: skip
 
 
-@dataclass
 class QueuedJob:
-    id: tuple[int, int]
-    status: str
-    results: dict[str, Any]  # by short name; None is undefined
-    is_latest_run: bool  # the results are those of the job's present or last run
-    hold_reason: str
-    held_by_watchdog: bool
-    host: str
-    lacks_hook: bool = False
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.id: tuple[int, int] = (record.get("ClusterId", 0), record.get("ProcId", 0))
+        self.name = "{}.{}".format(*self.id)
+        self.status = _JOB_STATUS.get(record.get("JobStatus", 0), "unknown")
+        self.owner, self.node, self.host = self.text("Owner"), self.text("DAGNodeName"), clean(records.host_of(record))
+        self.hold_reason = self.text("HoldReason") if self.status == "held" else ""
+        self.silent_universe = _WITHOUT_CHIRP.get(record.get("JobUniverse", 0), "")
+        self.lacks_hook = False
+        self.results = _results(record)  # by short name; None is undefined
+        is_last = records.is_of_last_run(record)
+        self.held_by_watchdog = self.status == "held" and is_last and records.was_held_for_verdict(record)
+        has_run = self.held_by_watchdog or bool(record.get(records.RESULTS_RUN) or record.get(records.VERDICT_RUN))
+        self.is_latest_run = has_run and is_last and self.status != "idle"  # the results are of its present or last run
 
-    @property
-    def name(self) -> str:
-        return "{}.{}".format(*self.id)
+    def text(self, name: str) -> str:
+        return clean(records.text(self.record, name))
 
     @property
     def is_stuck(self) -> bool:
         return self.held_by_watchdog or (self.is_latest_run and self.results["State"] == "stuck")
 
+    @property
+    def is_watched(self) -> bool:
+        """As WATCHED, for a job that was fetched with DETAILS."""
+        return self.record.get("Watchdog") is not False and any(self.record.get(name) is not None for name in _SIGNS)
+
+    @property
+    def is_dag(self) -> bool:
+        return os.path.basename(self.text("Cmd")) == "condor_dagman"
+
+    @property
+    def brings_watchdog(self) -> bool:
+        return any("condor_watchdog" in self.text(name) for name in _COMMAND)
+
     def urgency(self) -> tuple[bool, bool, tuple[int, int]]:
-        troubled = self.lacks_hook or (self.is_latest_run and bool(self.results["Problem"]))
+        troubled = self.lacks_hook or self.silent_universe or (self.is_latest_run and self.results["Problem"])
         return not self.is_stuck, not troubled, self.id
 
 
-def select(ids: list[tuple[int, int | None]]) -> str:
+def _results(record: Record) -> dict[str, Any]:
+    values = {name: record.get(RESULT_PREFIX + name) for name in NAMES}
+    if record.get(records.VERDICT_RUN, 0) > record.get(records.RESULTS_RUN, float("inf")):
+        # With WantRemoteUpdates a verdict overtakes the other results, which are still the earlier run's.
+        values = {name: value if name in _SENT_AT_ONCE else None for name, value in values.items()}
+    return {name: clean(value) if isinstance(value, str) else value for name, value in values.items()}
+
+
+def select(ids: Iterable[JobId]) -> str:
     terms = [f"ClusterId == {cluster}" + ("" if proc is None else f" && ProcId == {proc}") for cluster, proc in ids]
     return " || ".join(f"({term})" for term in terms) or "true"
 
 
-class Queue:
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        self._htcondor = htcondor = bindings.with_config()
-        self._errors = (htcondor.HTCondorException, OSError, RuntimeError, ValueError)
-        self._label = f"the schedd {arguments.schedd}" if arguments.schedd else "the local schedd"
-        self._arguments = arguments
-        self._collector: Any = None
+def select_with_nodes(ids: list[JobId]) -> str:
+    return " || ".join([select(ids), *(nodes_of(cluster) for cluster, proc in ids if not proc)])
 
-    def jobs(self, constraint: str, history: bool = False, most: int = _HISTORY_JOBS) -> list[QueuedJob]:
-        """The most urgent first."""
-        try:
-            jobs = self._query(constraint, history, most)
-        except self._errors as error:
-            # New bindings cannot authenticate by FS to an older daemon. Most pools let anyone read the queue.
-            self._htcondor.param["SEC_CLIENT_AUTHENTICATION"] = "NEVER"
-            self._htcondor.param["SEC_CLIENT_ENCRYPTION"] = self._htcondor.param["SEC_CLIENT_INTEGRITY"] = "OPTIONAL"
-            try:
-                jobs = self._query(constraint, history, most)
-            except self._errors:
-                raise CommandError(f"cannot ask {self._label}: {error} (-name and -pool choose another)") from None
-        self._find_missing_hooks([job for job in jobs if job.status == "running" and not job.is_latest_run])
+
+def nodes_of(dag: int) -> str:
+    """The nodes of its sub-DAGs share its batch."""
+    return f'(DAGManJobId =?= {dag} || (JobBatchId =?= "{dag}.0" && DAGManJobId =!= undefined))'
+
+
+def name_of(job: JobId) -> str:
+    return ".".join(str(part) for part in job if part is not None)
+
+
+class Queue:
+    """Each answer has the most urgent jobs first."""
+
+    def __init__(self, arguments: argparse.Namespace, details: Iterable[str] = ()) -> None:
+        self._schedd = Schedd(arguments)
+        self._history = History(self._schedd)
+        self._reader = Reader([*_ATTRIBUTES, *details])
+
+    def present(self, constraint: str) -> list[QueuedJob]:
+        ads = self._schedd.queue(constraint, self._reader.attributes)
+        jobs = [QueuedJob(self._reader.from_ad(ad)) for ad in ads]
+        # Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour.
+        silent = [job for job in jobs if job.status == "running" and not (job.is_latest_run or job.silent_universe)]
+        without = self._schedd.hosts_without_watchdog() if silent else set()
+        for job in silent:
+            job.lacks_hook = job.host in without and not job.brings_watchdog
         return sorted(jobs, key=QueuedJob.urgency)
 
-    def _query(self, constraint: str, history: bool, most: int) -> list[QueuedJob]:
-        htcondor, name, pool = self._htcondor, self._arguments.schedd, self._arguments.pool
-        self._collector = htcondor.Collector(pool) if pool else htcondor.Collector()
-        if name or pool:
-            location = self._collector.locate(htcondor.DaemonType.Schedd, *filter(None, [name]))
-            if location is None:
-                raise ValueError("the collector does not know it")
-            schedd = htcondor.Schedd(location)
-        else:
-            schedd = htcondor.Schedd()
-        ads = schedd.history(constraint, _ATTRIBUTES, most) if history else schedd.query(constraint, _ATTRIBUTES)
-        return [_read_job(ad) for ad in ads]
+    def past(self, constraint: str, most: int = HISTORY_JOBS) -> list[QueuedJob]:
+        return sorted(map(QueuedJob, self._history.records(constraint, self._reader, most)), key=QueuedJob.urgency)
 
-    def _find_missing_hooks(self, silent: list[QueuedJob]) -> None:
-        """Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour."""
-        if not silent:
-            return
-        try:
-            slots = self._collector.query(self._htcondor.AdType.Startd, "HasWatchdog =!= true", ["Name"])
-        except self._errors:
-            return
-        # A dynamic slot may be too new for the collector, so its startd's name stands for it.
-        without = {str(slot.get("Name")).partition("@")[2] for slot in slots}
-        for job in silent:
-            job.lacks_hook = job.host.partition("@")[2] in without
-
-
-def _read_job(ad: Any) -> QueuedJob:
-    present = {name.lower() for name in ad}
-
-    def value(name: str) -> Any:
-        try:
-            found = ad.eval(name) if name.lower() in present else None
-        except (ValueError, RuntimeError):
-            return None
-        if isinstance(found, str):
-            return clean(found)
-        finite = type(found) in (bool, int) or (type(found) is float and abs(found) < float("inf"))
-        return found if finite else None
-
-    results = {name: value(RESULT_PREFIX + name) for name in NAMES}
-    status = _JOB_STATUS.get(value("JobStatus"), "unknown")
-    guard = RESULT_PREFIX + "Current"
-    run = re.search(r"JobCurrentStartDate == (\d+)", str(ad.lookup(guard))) if guard.lower() in present else None
-    reason = str(value("HoldReason") or "") if status == "held" else ""
-    by_policy = status == "held" and value("HoldReasonCode") in _POLICY_HOLDS
-    ours = value("HoldReasonSubCode") in _CODES or "ChirpWatchdogStuck" in reason or reason == results["Reason"]
-    # With WantRemoteUpdates a verdict can reach the schedd before `Current` does.
-    latest = bool(results["Stuck"]) or (by_policy and ours) or bool(run and int(run[1]) == value("JobCurrentStartDate"))
-    job_id = (value("ClusterId"), value("ProcId"))
-    host = str(value("RemoteHost") or "")
-    return QueuedJob(job_id, status, results, latest and status != "idle", reason, by_policy and ours, host)
+    def doubt(self) -> str:
+        """Why a job that `past` did not find may be in the history all the same."""
+        limit = self._history.cut_at()
+        return f"{cut_in_words(limit)}; ask on the access point itself, without -name" if limit else ""

@@ -6,88 +6,137 @@ import argparse
 import time
 
 from ...report import evidence
-from ...rules import RULES
+from ...text import duration
 from ..terminal import CommandError, show, show_item
-from .jobs import WATCHED, Queue, QueuedJob, select
+from .advice import next_steps
+from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
+from .records import ended_well, number
+from .remains import PostMortem, read_post_mortem
+from .repeats import repeat_in_words
+from .status import times
 
-_MEASUREMENTS = {"RecentCpu": "CPU cores", "Syscall": "Call", "Progress": "Progress", "LogMatch": "Log match"}
+_MEASUREMENTS = {
+    "RecentCpu": "CPU cores", "RecentGpu": "GPUs busy", "Syscall": "Call", "Progress": "Progress",
+    "LogMatch": "Log match",
+}  # fmt: skip
+_MOST_IN_CLUSTER = 1000
+_MOST_NODES_LISTED = 20
 
 
 def main(arguments: argparse.Namespace) -> int:
-    queue, chosen = Queue(arguments), select([arguments.job])
-    for history in (False, True):
-        most = 1 if arguments.job[1] is not None else 1000
-        if jobs := queue.jobs(f"({chosen}) && {WATCHED}", history, most):
-            _explain(jobs[0], len(jobs))
-            return 0
-        if unwatched := queue.jobs(chosen, history, 1):
-            show(f"Job {unwatched[0].name} is {unwatched[0].status}, and is not watched.")
-            show('To have a job watched, add +WatchdogStallTimeout = "30m" to its submit file.')
-            return 0
-    name = ".".join(str(part) for part in arguments.job if part is not None)
-    raise CommandError(f"job {name} is neither in the queue nor in the history")
+    queue, chosen = Queue(arguments, DETAILS), select([arguments.job])
+    jobs = queue.present(chosen) or queue.past(chosen, _MOST_IN_CLUSTER if arguments.job[1] is None else 1)
+    if not jobs:
+        name, doubt = name_of(arguments.job), queue.doubt()
+        raise CommandError(
+            f"job {name} is not in the queue, and {doubt}"
+            if doubt
+            else f"job {name} is neither in the queue nor in the history"
+        )
+    watched = [job for job in jobs if job.is_watched]
+    if jobs[0].is_dag:
+        _explain_dag(jobs[0], queue)
+    elif watched:
+        show_item("", _headline(watched[0]))
+        if len(watched) > 1:
+            stuck = sum(job.is_stuck for job in watched)
+            listed = f"`condor_watchdog status {watched[0].id[0]}` lists them"
+            show_item("", f"The cluster has {len(watched)} watched jobs, {stuck} of them stuck; {listed}.")
+        _explain(watched[0], [])
+    else:
+        show(f"Job {jobs[0].name} is {jobs[0].status}, and is not watched.")
+        show('To have a job watched, add +WatchdogTimeout = "1h" to its submit file.')
+    return 0
 
 
-def _explain(job: QueuedJob, among: int) -> None:
-    results = job.results
+def _explain_dag(dag: QueuedJob, queue: Queue) -> None:
+    wanted = nodes_of(dag.id[0])
+    found = {job.id: job for job in [*queue.past(wanted), *queue.present(wanted)] if job.is_watched}
+    tries: dict[object, list[QueuedJob]] = {}  # a retry is a new cluster with the node's name
+    for job in sorted(found.values(), key=lambda job: job.id):
+        tries.setdefault((job.record.get("DAGManJobId"), job.node, job.id[1]), []).append(job)
+    stuck = [(hung[-1], each) for each in tries.values() if (hung := [job for job in each if job.is_stuck])]
+    stuck.sort(key=lambda pair: (ended_well(pair[1][-1].record), pair[0].status == "removed", pair[0].id))
+    counts = f"Watched nodes: {len(tries):,}, found stuck: {len(stuck):,}."
+    show_item("", f"Job {dag.name} is a DAG, and is {dag.status}. {counts}")
+    if not tries:
+        show_item("", 'To have a node watched, add +WatchdogTimeout = "1h" to its submit file, with the plus sign.')
+    if not stuck:
+        return
+    show()
+    for job, each in stuck[:_MOST_NODES_LISTED]:
+        later = "" if each[-1] is job else f"; its retry {each[-1].name} is {each[-1].status}"
+        show(f"Node {job.node}: job {job.name} is {job.status}{later}", "bold")
+        show_item("  ", str(job.results["Reason"] or job.hold_reason))
+    if len(stuck) > _MOST_NODES_LISTED:
+        show(f"`condor_watchdog status {dag.id[0]}` lists the others, and with --history those that have left.")
+    job, each = stuck[0]
+    show()
     show_item("", _headline(job))
-    if among > 1:
-        show(f"The cluster has {among} watched jobs; `condor_watchdog status {job.id[0]}` lists them.")
+    _explain(job, [other for other in each if other.id < job.id and other.is_stuck])
+
+
+def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
+    results = job.results
     show()
     reason = results["Reason"] or (job.hold_reason if job.held_by_watchdog else None)
+    episodes, quiet = number(results, "Episodes"), number(results, "LongestQuiet")
+    recovered = f"went on by itself {times(count)}" if (count := number(results, "Recoveries")) else ""
     facts = {
         "Reason": reason,
+        "Where": results.get("Where"),
+        "Again": repeat_in_words(job, earlier_tries) or None,
         "Rule": results["Rule"] and f"{results['Rule']} (code {results['Code']})",
+        "Stuck since": _date(results.get("StuckSince")) if reason else None,
+        "So far": f"found stuck {times(episodes)}, and {recovered}" if recovered else None,
+        "Longest wait": duration(round(quiet)) if quiet else None,
         "Hold reason": job.hold_reason if job.hold_reason not in (reason, "") else None,
         "Problem": results["Problem"],
-        **{label: results[name] for name, label in _MEASUREMENTS.items()},
+        "Machine": job.host if job.host and job.is_latest_run else None,
+        "DAG node": job.node or None,
+        **{label: results.get(name) for name, label in _MEASUREMENTS.items()},
         "File changed": _date(results["FileMtime"]),
     }
     for label, value in facts.items():
         if value is not None:
             show_item(f"{label + ':':14}", str(value), "bold")
-    tree, log = evidence.split(str(results["Evidence"] or ""))
-    for title, lines in (("Processes (name, pid, state, call):", evidence.indent(tree)), ("Last log lines:", log)):
+    post_mortem = read_post_mortem(job)
+    _show_evidence(job, post_mortem)
+    show()
+    show("What to do next:", "bold")
+    for step in next_steps(job, post_mortem):
+        show_item("  - ", step)
+
+
+def _show_evidence(job: QueuedJob, post_mortem: PostMortem) -> None:
+    tree, log = evidence.split(str(job.results["Evidence"] or ""))
+    for title, lines in (
+        ("Processes (name, pid, state, call):", evidence.indent(tree)),
+        ("Last log lines:", log),
+        (f"The post-mortem, {post_mortem.path}:", post_mortem.lines),
+    ):
         if lines:
             show()
             show(title, "bold")
             for line in lines:
-                show(f"  {line}")
-    show()
-    show("What to do next:", "bold")
-    for step in _next_steps(job):
-        show_item("  - ", step)
+                show(f"  {line}".rstrip())
 
 
 def _headline(job: QueuedJob) -> str:
     start, state = f"Job {job.name} is {job.status}", job.results["State"]
     if job.held_by_watchdog:
         return f"{start}: the watchdog found it stuck."
-    if job.lacks_hook:
-        start += f" on {job.host}, which has no watchdog hook"
     if job.is_latest_run:
         return f"{start}. The watchdog's {'verdict is' if job.status == 'running' else 'last verdict was'}: {state}."
-    return f"{start}. " + (f"What follows is from an earlier run, which was {state}." if state else "No report yet.")
+    if job.silent_universe:
+        return f"{start}, and is not watched: a {job.silent_universe} universe job cannot publish results."
+    if job.lacks_hook:
+        start += f" on {job.host}, which has no watchdog hook or sweep"
+    if state:
+        silence = "Its last run ended with no report. " if job.status == "completed" else ""
+        return f"{start}. {silence}What follows is from an earlier run, which was {state}."
+    return f"{start}. " + ("It ended with no report." if job.status in ("completed", "removed") else "No report yet.")
 
 
 def _date(epoch: object) -> str | None:
-    return time.ctime(epoch) if isinstance(epoch, int) and 0 <= epoch < 2**37 else None
-
-
-def _next_steps(job: QueuedJob) -> list[str]:
-    steps: list[str] = []
-    if job.is_stuck:
-        steps += [rule.advice for rule in RULES.values() if rule.name == job.results["Rule"]]
-        if job.status == "held":
-            steps.append(f"`condor_release {job.name}` runs it again; `condor_rm {job.name}` gives it up.")
-        elif job.status == "running":
-            steps.append(f"`condor_ssh_to_job {job.name}` looks at it; `condor_vacate_job {job.name}` restarts it.")
-        if not evidence.split(str(job.results["Evidence"] or ""))[1]:
-            steps.append("With +WatchdogLogLines = 5 the evidence has the last log lines too.")
-    if job.is_latest_run and job.results["Problem"]:
-        steps.append("Mend the problem above. `condor_watchdog check FILE` finds mistakes in a submit file.")
-    if job.lacks_hook:
-        steps.append("Add HasWatchdog to the job's requirements, or wrap its command in `condor_watchdog run --`.")
-    elif job.status == "running" and not job.is_stuck:
-        steps.append("Nothing for now. A running job's results can be a quarter of an hour old here.")
-    return steps or ["Nothing: the watchdog has no finding against this run."]
+    return time.ctime(epoch) if isinstance(epoch, (int, float)) and 0 <= epoch < 2**37 else None

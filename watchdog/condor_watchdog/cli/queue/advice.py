@@ -1,0 +1,93 @@
+"""What the owner of a job should do next: first what its cause calls for, and only then a longer timeout."""
+
+from __future__ import annotations
+
+from ...report.causes import cause_of
+from ...rules import RULES
+from .jobs import QueuedJob
+from .records import ended_well, number
+from .remains import PostMortem, output_in_words
+
+BY_CAUSE = {
+    "dead mount": "A file system does not answer, which is no fault of the job. Tell the admin of {machine} which one, "
+    "and run the job again elsewhere or once it is back.",
+    "stopped": "A signal has stopped the process. Find out who sent it: a debugger, a wrapper, or a read from the "
+    "terminal in the background.",
+    "full disk": "Free some space or quota where it writes, or raise request_disk, before it runs again.",
+    "killed worker": "A worker died, and the rest waits for it. If it ran out of memory, raise request_memory or use "
+    "fewer workers. Have the program end when a worker does.",
+    "deadlock": "Its parts wait for each other, and no timeout is long enough for that. Take locks in one order, "
+    "read a child's pipes before waiting for it, and do not fork while threads run.",
+    "lock": "Find out who holds the lock: often another job of yours, or one that has died. Give each job a file of "
+    "its own, or take the lock with a time limit.",
+    "throttled": "The job is at a limit of its slot, and is slowed almost to a halt. Raise request_memory.",
+    "logged error": "The program failed, and then did not exit. Mend the error at the end of its log, and have it end "
+    "its threads and workers on an error.",
+    "main ended": "The work may be complete, but a thread keeps the JVM alive. Shut down its executors, or call "
+    "System.exit.",
+    "mpi": "Compare the ranks' calls: one has skipped a collective, died, or waits for a message that nobody sends.",
+    "garbage collection": "The JVM's heap is full. Raise -Xmx and request_memory, or look for a leak.",
+    "silent peer": "The other end does not answer. Check that the service is up and can be reached from {machine}, "
+    "and give the connection a timeout and a retry. Running it again often helps.",
+    "pipe": "Look at the pipe's other end: its process may never have started, may have left a child that keeps the "
+    "pipe open, or may not be reading.",
+    "input": "It waits for input that no batch job gets. Use the program's non-interactive option, or give the "
+    "answers with `input = FILE`.",
+    "polling": "It keeps checking for something that has not come. Find out what should deliver that, and have the "
+    "loop give up after a while.",
+    "threads": "It waits for another thread or process of its own. Look for one that has ended with an error, or has "
+    "never started.",
+}
+_MAY_END_BY_ITSELF = ("", "lock", "silent peer", "pipe", "polling", "threads")
+
+
+def next_steps(job: QueuedJob, post_mortem: PostMortem) -> list[str]:
+    steps: list[str] = []
+    if job.is_stuck and not ended_well(job.record):
+        steps += [*_cure(job), *_keepsakes(job, post_mortem), *_commands(job)]
+    elif job.is_stuck or (job.is_latest_run and number(job.results, "Recoveries")):
+        steps.append(
+            "It was found stuck and then went on by itself, so a hold would have been wrong. Raise the timeout, "
+            "or have the job declare its waits with mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
+        )
+    if job.is_latest_run and job.results["Problem"]:
+        steps.append("Mend the problem above. `condor_watchdog check FILE` finds mistakes in a submit file.")
+    if job.silent_universe and not job.is_latest_run:
+        steps.append("Use the vanilla universe, or wrap its command in `condor_watchdog run --kill --`.")
+    elif job.lacks_hook:
+        steps.append("Add HasWatchdog to the job's requirements, or wrap its command in `condor_watchdog run --`.")
+    elif job.status == "running" and not job.is_stuck and not steps:
+        steps.append("Nothing for now. A running job's results can be a quarter of an hour old here.")
+    return steps or ["Nothing: the watchdog has no finding against this run."]
+
+
+def _cure(job: QueuedJob) -> list[str]:
+    cause = cause_of(str(job.results["Reason"] or job.hold_reason))
+    steps = [BY_CAUSE[cause].format(machine=job.host or "the execute point")] if cause in BY_CAUSE else []
+    if (where := job.results.get("Where")) and cause != "dead mount":
+        steps.append(f"Start at {where}, the innermost line of its own code.")
+    if cause in _MAY_END_BY_ITSELF:
+        steps += [rule.advice for rule in RULES.values() if rule.name == job.results["Rule"]]
+    return steps
+
+
+def _keepsakes(job: QueuedJob, post_mortem: PostMortem) -> list[str]:
+    steps = list(filter(None, [output_in_words(job)]))
+    if post_mortem.obstacle:
+        steps.append(f"The post-mortem {post_mortem.path} is not shown: {post_mortem.obstacle}.")
+    elif job.record.get("WatchdogPostMortem") is not True:
+        steps.append("With WatchdogPostMortem = true, its stacks and last log lines come home before a hold.")
+    elif not post_mortem.lines:
+        steps.append(f"No post-mortem is here. It would be {post_mortem.path} on the access point.")
+    return steps
+
+
+def _commands(job: QueuedJob) -> list[str]:
+    if job.status == "held":
+        return [f"`condor_release {job.name}` runs it again; `condor_rm {job.name}` gives it up."]
+    if job.status == "running":
+        return [
+            f"`condor_ssh_to_job {job.name}` looks at it; `condor_vacate_job {job.name}` restarts it; "
+            f"`condor_watchdog spare {job.name}` keeps it from a hold."
+        ]
+    return []

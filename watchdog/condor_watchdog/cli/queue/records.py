@@ -1,0 +1,109 @@
+"""A job's ad as plain values, from the bindings or from a tool's JSON, and what its attributes say of its runs."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from ...condor.job import RESULT_PREFIX
+from ...rules import RULES
+
+Record = dict[str, Any]  # what is undefined is absent or None
+
+IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
+# The JobCurrentStartDate inside `Current` and `Stuck`. Results outlive their run, and only these say whose they are.
+RESULTS_RUN, VERDICT_RUN = "results' run", "verdict's run"
+_GUARDS = {RESULT_PREFIX + "Current": RESULTS_RUN, RESULT_PREFIX + "Stuck": VERDICT_RUN}
+_RUN = re.compile(r"JobCurrentStartDate == (\d{1,12})")
+_POLICY_HOLDS = (3, 26)
+_CODES = {rule.code for rule in RULES.values()}
+
+
+class Reader:
+    """Gives each attribute the spelling that was asked for, and leaves out the others."""
+
+    def __init__(self, attributes: Iterable[str]) -> None:
+        self.attributes = list(attributes)
+        self._spelling = {name.lower(): name for name in self.attributes}
+
+    def from_ad(self, ad: Any) -> Record:
+        record: Record = {}
+        for key in ad:
+            if name := self._spelling.get(key.lower()):
+                record[name] = _evaluate(ad, key)
+                if name in _GUARDS and (run := _RUN.search(str(ad.lookup(key)))):
+                    record[_GUARDS[name]] = int(run[1])
+        return record
+
+    def from_json(self, line: str) -> Record:
+        """Of a job that has left the queue, whose guards are therefore false."""
+        record: Record = {}
+        for key, value in _DECODER.raw_decode(line)[0].items():
+            name = self._spelling.get(key.lower(), key)
+            if type(value) is str and value.startswith("/Expr("):
+                if name in _GUARDS and (run := _RUN.search(value)):
+                    record[_GUARDS[name]] = int(run[1])
+                value = _text_of(value[6:-2]) if value.startswith("/Expr(substr(") else None
+            record[name] = None if type(value) in (list, dict) else value
+        return record
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+def _evaluate(ad: Any, name: str) -> object:
+    try:
+        value = ad.eval(name)
+    except (ValueError, RuntimeError):
+        return None
+    is_plain = type(value) in (str, bool, int) or (type(value) is float and abs(value) < float("inf"))
+    return value if is_plain else None
+
+
+def _text_of(expression: str) -> object:
+    """Text that ends in a backslash is published as an expression."""
+    import classad2
+
+    try:
+        return _evaluate(classad2.ClassAd(f"[Text = {expression}]"), "Text")
+    except Exception:  # each release of the bindings has a type of its own for this
+        return None
+
+
+def number(record: Record, name: str) -> float:
+    """0 unless it is a sensible count or time: a job can publish anything."""
+    value = record.get(name)
+    return value if isinstance(value, (int, float)) and 0 < value < 1e12 else 0
+
+
+def text(record: Record, name: str) -> str:
+    value = record.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def is_of_last_run(record: Record) -> bool:
+    """The sweep has no tick at a run's start or end, so a short run leaves the results of the one before."""
+    runs = record.get(RESULTS_RUN), record.get(VERDICT_RUN)
+    return runs == (None, None) or record.get("JobCurrentStartDate", 0) in runs
+
+
+def was_held_for_verdict(record: Record, prefix: str = "") -> bool:
+    """`prefix` is "Last" for the hold that the job was last released or removed from."""
+    if record.get(prefix + "HoldReasonCode") not in _POLICY_HOLDS:
+        return False
+    reason = text(record, prefix + "HoldReason")
+    if record.get(prefix + "HoldReasonSubCode") in _CODES or reason == record.get(RESULT_PREFIX + "Reason"):
+        return True
+    # HTCondor's own reason quotes the whole policy, of which another part may have fired.
+    return not prefix and RESULT_PREFIX + "Stuck" in reason and record.get(RESULT_PREFIX + "Episodes") != 0
+
+
+def ended_well(record: Record) -> bool:
+    return record.get("JobStatus") == COMPLETED and record.get("ExitCode") == 0 and not record.get("ExitBySignal")
+
+
+def host_of(record: Record) -> str:
+    """The startd's name, without the slot's."""
+    return (text(record, "RemoteHost") or text(record, "LastRemoteHost")).split("@", 1)[-1]

@@ -1,0 +1,107 @@
+"""`condor_watchdog spare`: takes the verdict out of jobs' policies, and leaves the rest of them in force."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import subprocess
+from typing import Any
+
+from ...condor.job import RESULT_PREFIX
+from ...settings.common import ACTION
+from ...text import listing
+from ..terminal import CommandError, complain, show_item
+from .jobs import JobId, QueuedJob, name_of, select_with_nodes
+from .records import COMPLETED, REMOVED, Reader
+from .schedd import Schedd
+
+# The schedd sends along whatever attributes these refer to.
+_POLICIES = ["PeriodicHold", "PeriodicRemove", "PeriodicVacate", "OnExitHold"]
+_WHILE_HEALTHY = {
+    "stuck": "false", "state": '"ok"', "episodes": "0", "recoveries": "0",
+    **dict.fromkeys(["rule", "code", "reason", "evidence", "where", "stucksince"], "undefined"),
+}  # fmt: skip
+_STRING_OR_VERDICT = re.compile(
+    rf'"(?:\\"(?!$)|[^"])*"|(?<![\w.])(?:MY\.)?{RESULT_PREFIX}({"|".join(_WHILE_HEALTHY)})\b', re.IGNORECASE
+)
+_READER = Reader(["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog"])
+_JOBS_PER_CALL = 2000
+
+Edits = tuple[tuple[str, str], ...]
+
+
+def main(arguments: argparse.Namespace) -> int:
+    schedd = Schedd(arguments)
+    wanted = f"({select_with_nodes(arguments.jobs)}) && JobStatus != {REMOVED} && JobStatus != {COMPLETED}"
+    ads = schedd.queue(wanted, [*_READER.attributes, *_POLICIES, "JobMaterializeNextProcId", "TotalSubmitProcs"])
+    jobs = [QueuedJob(_READER.from_ad(ad)) for ad in ads]
+    groups: dict[Edits, list[QueuedJob]] = {}
+    for job, ad in sorted(zip(jobs, ads), key=lambda pair: pair[0].id):
+        if not job.is_dag:
+            groups.setdefault(edits_for(ad), []).append(job)
+    failures = [
+        f"job {name_of(given)} is not in the queue"
+        for given in arguments.jobs
+        if not any(given in (job.id, (job.id[0], None)) for job in jobs)
+    ]
+    for edits, group in groups.items():
+        for start in range(0, len(group), _JOBS_PER_CALL):
+            failures += _edit(schedd, group[start : start + _JOBS_PER_CALL], edits)
+    _tell_of_later_jobs(jobs, ads, arguments.jobs)
+    for failure in failures:
+        complain(failure)
+    return 1 if failures else 0
+
+
+def without_verdict(policy: str) -> str:
+    """The expression as it is for a job that was never found stuck."""
+    return _STRING_OR_VERDICT.sub(lambda found: _WHILE_HEALTHY[found[1].lower()] if found[1] else found[0], policy)
+
+
+def edits_for(ad: Any) -> Edits:
+    edits = {} if ad.get("Watchdog") is False else {ACTION.name: '"report"'}
+    for name in sorted(ad):
+        if not name.lower().startswith("chirp") and RESULT_PREFIX.lower() in str(ad.lookup(name)).lower():
+            alone = type(ad)()
+            alone[name] = ad.lookup(name)
+            policy = alone.printOld().partition(" = ")[2].rstrip("\n")  # the syntax that the schedd reads
+            if (spared := without_verdict(policy)) != policy:
+                edits[name] = spared
+    return tuple(edits.items())
+
+
+def _edit(schedd: Schedd, jobs: list[QueuedJob], edits: Edits) -> list[str]:
+    """Returns the failure, if any. HTCondor's own tool can authenticate where bindings from pip cannot."""
+    names = [job.name for job in jobs]
+    if not edits:
+        show_item("", f"Not watched, so there is nothing to spare: {listing(names, 5)}.")
+        return []
+    if not (tool := schedd.tool("condor_qedit")):
+        raise CommandError("spare needs HTCondor's condor_qedit, which is not installed here")
+    # Without -forward a running job's shadow, which evaluates the policy, would never hear of it.
+    words = [*tool, "-forward", *names, *(f"{name}={value}" for name, value in edits)]
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout).split())
+        return [f"cannot spare {listing(names, 5)}, as only a job's owner or a queue superuser can: {said}"]
+    show_item("", f"Spared {listing(names, 5)}: still watched, but no verdict will hold {_them(names)}. Now:")
+    for name, value in edits:
+        show_item(f"  {name} = ", value)
+    if held := [job.name for job in jobs if job.status == "held"]:
+        show_item("", f"Held already: {listing(held, 5)}. condor_release runs {_them(held)} again.")
+    return []
+
+
+def _them(names: list[str]) -> str:
+    return "it" if len(names) == 1 else "them"
+
+
+def _tell_of_later_jobs(jobs: list[QueuedJob], ads: Any, given: list[JobId]) -> None:
+    for job in jobs:
+        if job.is_dag:
+            show_item("", f"Job {job.name} is a DAG: the nodes that it submits from now on are not spared.")
+    growing = {
+        ad["ClusterId"] for ad in ads if ad.get("JobMaterializeNextProcId", 1e99) < ad.get("TotalSubmitProcs", 0)
+    }
+    for cluster in sorted(growing & {cluster for cluster, proc in given if proc is None}):
+        show_item("", f"Cluster {cluster} has jobs that are not in the queue yet, and those are not spared.")

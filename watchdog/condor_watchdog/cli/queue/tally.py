@@ -1,0 +1,113 @@
+"""Counts what the watchdog has found, one record at a time and in bounded memory."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ...condor.job import RESULT_PREFIX
+from ...report.causes import cause_of
+from ...settings import values
+from . import records
+from .history import DATES
+from .records import Record, number, text
+
+_RESULTS = (
+    "State", "Stuck", "Current", "Rule", "Reason", "Where", "Problem", "Episodes", "Recoveries", "StuckSince",
+    "LongestQuiet",
+)  # fmt: skip
+STATE, _, _, _RULE, _REASON, _WHERE, _PROBLEM, _EPISODES, _RECOVERIES, _SINCE, _QUIET = _FULL_NAMES = [
+    RESULT_PREFIX + name for name in _RESULTS
+]
+ATTRIBUTES = [
+    "ClusterId", "ProcId", "JobStatus", "Owner", "RemoteHost", "LastRemoteHost", "ExitCode", "ExitBySignal",
+    "JobCurrentStartDate", "LastRemoteWallClockTime", "RequestCpus", "CpusProvisioned", "RequestGpus",
+    "GPUsProvisioned", "MinHosts", "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "ServerTime",
+    *DATES, *_FULL_NAMES,
+]  # fmt: skip
+_ON_A_MACHINE = (records.RUNNING, records.TRANSFERRING, records.SUSPENDED)
+_MOST_KEYS = 10_000
+_PID = re.compile(r"(?<=\bpid )\d+|(?<=\bprocess )\d+|(?<=/dir_)\d+")
+_TIME_IN_REASON = re.compile(r" for (\S+) \(timeout ")
+
+
+@dataclass
+class Tally:
+    """Each count is of jobs."""
+
+    now: float
+    watched: int = 0
+    stuck: int = 0  # in any run that the ad still tells of
+    recovered: int = 0
+    exited_well: int = 0  # after a verdict, with no tick to see it recover
+    core_hours: float = 0
+    gpu_hours: float = 0
+    causes: Counter[str] = field(default_factory=Counter)
+    places: Counter[str] = field(default_factory=Counter)
+    owners: Counter[str] = field(default_factory=Counter)
+    machines: Counter[str] = field(default_factory=Counter)
+    problems: Counter[str] = field(default_factory=Counter)
+    quiet_spells: Counter[int] = field(default_factory=Counter)  # the longest of each job that ended well, in seconds
+
+    def add(self, record: Record) -> None:
+        if record.get(STATE) is None:
+            return
+        self.watched += 1
+        if problem := text(record, _PROBLEM):
+            _count(self.problems, _PID.sub("N", problem))
+        is_last_run = records.is_of_last_run(record)
+        ended_well = is_last_run and records.ended_well(record)
+        stands = record[STATE] == "stuck"
+        stood = _seconds_stood(record, is_last_run, self.now) if stands else 0
+        # Release 1.0 did not time quiet spells, and to count its jobs as never quiet would shorten the suggestion.
+        if ended_well and (stands or record.get(_EPISODES) is not None):
+            self.quiet_spells[int(max(number(record, _QUIET), stood))] += 1
+        in_this_run = stands or number(record, _EPISODES)
+        if not (in_this_run or records.was_held_for_verdict(record, "Last")):
+            return
+        self.stuck += 1
+        if number(record, _RECOVERIES):
+            self.recovered += 1
+        elif in_this_run and ended_well:
+            self.exited_well += 1
+        hours = stood / 3600 * (number(record, "MinHosts") or 1)
+        self.core_hours += hours * (number(record, "CpusProvisioned") or number(record, "RequestCpus") or 1)
+        self.gpu_hours += hours * (number(record, "GPUsProvisioned") or number(record, "RequestGpus"))
+        if stands or not in_this_run:  # a recovery takes the reason with it
+            reason = text(record, _REASON if stands else "LastHoldReason")
+            rule = text(record, _RULE) if stands else ""
+            _count(self.causes, _cause(_PID.sub("1", reason)) or (f"other ({rule})" if rule else "other"))
+        _count(self.places, text(record, _WHERE))
+        _count(self.owners, text(record, "Owner"))
+        if in_this_run and is_last_run:  # else the machine is that of a later run
+            _count(self.machines, records.host_of(record))
+
+
+_cause = lru_cache(maxsize=_MOST_KEYS)(cause_of)
+
+
+def _count(counter: Counter[str], key: str) -> None:
+    if key:
+        counter[key] += 1
+    if len(counter) > _MOST_KEYS:
+        for rare, _ in counter.most_common()[_MOST_KEYS // 2 :]:
+            del counter[rare]
+
+
+def _seconds_stood(record: Record, is_last_run: bool, now: float) -> float:
+    """From the last sign of life to the end of the run. A job takes no slot while it is held."""
+    if is_last_run and (since := number(record, _SINCE)):
+        if record.get("JobStatus") in _ON_A_MACHINE:
+            return max(0, (number(record, "ServerTime") or now) - since)
+        run_time = number(record, "LastRemoteWallClockTime")
+        ends = [number(record, name) for name in DATES] + [number(record, "JobCurrentStartDate") + run_time]
+        if later := [end for end in ends if end > since]:
+            return min(later) - since
+    # Release 1.0, or a run whose end is not known: at least as long as the reason says.
+    said = _TIME_IN_REASON.search(text(record, _REASON))
+    try:
+        return values.duration(said[1]) if said else 0
+    except ValueError:
+        return 0
