@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool test lint scorecard bench bench-pool fuzz tools
+.PHONY: demo demo-pool test lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -35,6 +35,14 @@ bench: $(VENV)/installed tools
 
 bench-pool: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.pool_cost $(PARTS)
+
+bench-summary: $(VENV)/installed tools
+	@$(BIN)/python -m tests.benchmarks.summary_cost
+
+# `make dist KINDS=pyz` builds only some of pyz, wheel, deb and rpm.
+dist: | $(BIN)/python
+	@$(if $(KINDS),,tests/install-tools dist)
+	@$(BIN)/python packaging/build.py $(KINDS)
 
 fuzz: $(VENV)/installed $(VENV)/with-fuzz
 	$(BIN)/python -m tests.fuzz.parsers $(SECONDS_EACH)

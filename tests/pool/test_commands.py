@@ -10,6 +10,7 @@ from tests.pool import image
 from tests.pool.pool import HELD, HOLD_POLICY, Pool
 from tests.released.names import JSON_KEYS
 from tests.support import PROJECT
+from tests.support.releases import build
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -29,6 +30,7 @@ def add_site_hooks(pool):
         script = f"#!/bin/sh\nsed -n 's/^ClusterId = /{name} /p' >> /home/jobuser/site_hooks\n"
         pool.write(f"/usr/local/bin/site_{name}", script, 0o755)
     pool.write(SITE_FILE, SITE_TEXT)
+    build("pyz", pool.path("/home/jobuser/dist"))
 
 
 @pytest.fixture(scope="module")

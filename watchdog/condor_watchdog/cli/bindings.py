@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 import warnings
+from importlib.util import find_spec
 from typing import Any
 
 from ..condor.no_config import no_config
@@ -20,11 +22,13 @@ _USUAL_CONFIGS = (
 
 
 def without_config() -> Any:
+    _require()
     with no_config():
         return _import()
 
 
 def with_config() -> Any:
+    _require()
     if "CONDOR_CONFIG" not in os.environ and not any(os.path.exists(os.path.expanduser(p)) for p in _USUAL_CONFIGS):
         return without_config()
     # With a broken configuration the import ends the process, so a child tries it first.
@@ -34,9 +38,41 @@ def with_config() -> Any:
     return _import()
 
 
+def _require() -> None:
+    if find_spec("htcondor2") is None:
+        raise CommandError(
+            "this needs HTCondor's Python bindings (htcondor2), which are missing here: "
+            "install the system's package of them, or `pip install htcondor`"
+        )
+
+
 def _import() -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import htcondor2
 
+    if not hasattr(htcondor2, "HTCondorException"):
+        _mend_early_bindings(htcondor2)
     return htcondor2
+
+
+def _mend_early_bindings(htcondor2: Any) -> None:
+    """Those of HTCondor 23.9, which the system packages meet."""
+    htcondor2.HTCondorException = RuntimeError
+    htcondor2.Submit.__len__ = lambda submit: sum(1 for _ in submit)  # their own calls itself for ever
+    lines_of = htcondor2.Submit.itemdata
+    htcondor2.Submit.itemdata = lambda submit: _named_items(submit, lines_of)
+
+
+def _named_items(submit: Any, lines_of: Any) -> list[dict[str, str]]:
+    """They give each item as one line, and crash on an item file that cannot be read."""
+    queue = re.match(r"(?is)(.*?)\b(in|from|matching)\b\s*(?:\[[^]]*\])?(.*)", submit.getQArgs())
+    if not queue:
+        return []
+    source = queue[3].strip()
+    if queue[2].lower() == "from" and not source.startswith("(") and not source.endswith("|"):
+        open(source, "rb").close()
+    names = re.findall(r"(?<![\w(])[A-Za-z_][\w.]*", queue[1]) or ["Item"]
+    most = len(names) - 1  # the last variable takes the rest of the line
+    rows = [re.split(r"\s*,\s*|\s+", line, maxsplit=most) if most else [line] for line in lines_of(submit) or []]
+    return [dict(zip(names, row + [""] * most)) for row in rows if any(row)]

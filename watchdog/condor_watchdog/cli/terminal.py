@@ -26,8 +26,11 @@ def complain(message: str) -> None:
 
 
 def width() -> int | None:
-    """None where stdout is no terminal: a script gets whole lines, and quickly."""
-    return _console().width if sys.stdout.isatty() else None
+    """None where stdout is no terminal: a script gets whole lines, and quickly. The one-file release has no rich."""
+    try:
+        return _console().width if sys.stdout.isatty() else None
+    except ImportError:
+        return None
 
 
 def show(line: str = "", style: str = "") -> None:

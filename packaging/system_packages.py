@@ -1,0 +1,92 @@
+"""The deb and the rpm, which have the same files and the same scripts."""
+
+from __future__ import annotations
+
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+from file_tree import LIBRARY, lay_out, metadata_of
+
+_DESCRIPTION = "Installing it changes nothing in HTCondor until `condor_watchdog install` is run."
+_DEBIAN_MACHINES = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
+
+
+def _script(name: str, python: str) -> str:
+    return (
+        f"python=/usr/bin/python{python} library={LIBRARY}\n" + (Path(__file__).parent / "scripts" / name).read_text()
+    )
+
+
+def build_deb(wheel: Path, python: str, root: Path, into: Path) -> Path:
+    lay_out(wheel, python, root)
+    about, machine = metadata_of(wheel), _DEBIAN_MACHINES.get(platform.machine(), platform.machine())
+    control = {
+        "Package": about["Name"],
+        "Version": about["Version"],
+        "Architecture": machine,
+        "Maintainer": about["Name"],
+        "Section": "admin",
+        "Priority": "optional",
+        "Installed-Size": sum(path.stat().st_size for path in root.rglob("*")) // 1024,
+        "Depends": f"python{python}, libstdc++6",
+        "Enhances": "condor",
+        "Description": f"{about['Summary']}\n {_DESCRIPTION}",
+    }
+    (root / "DEBIAN").mkdir()
+    (root / "DEBIAN/control").write_text("".join(f"{key}: {value}\n" for key, value in control.items()))
+    for name, occasion, script in (
+        ("postinst", "configure", "after-install"),
+        ("prerm", "remove", "before-removal"),
+        ("postrm", "remove", "after-removal"),
+    ):
+        (root / "DEBIAN" / name).write_text(f'#!/bin/sh\n[ "$1" = {occasion} ] || exit 0\n{_script(script, python)}')
+        (root / "DEBIAN" / name).chmod(0o755)
+    path = into / f"{about['Name']}_{about['Version']}_{machine}.deb"
+    subprocess.run(["dpkg-deb", "--root-owner-group", "-Zgzip", "-b", root, path], check=True, stdout=subprocess.PIPE)
+    return path
+
+
+def build_rpm(wheel: Path, python: str, work: Path, into: Path) -> Path:
+    lay_out(wheel, python, work / "files")
+    about, unless_upgrade = metadata_of(wheel), '[ "$1" = 0 ] || exit 0'
+    # rpmbuild insists on a License line. It must not strip, compile or index the libraries, which are ours alone.
+    (work / "spec").write_text(f"""\
+%global __os_install_post %{{nil}}
+%global debug_package %{{nil}}
+%global _build_id_links none
+%global _binary_payload w6.gzdio
+%global _buildhost localhost
+Name: {about["Name"]}
+Version: {about["Version"]}
+Release: 1
+Summary: {about["Summary"]}
+License: Unspecified
+AutoReqProv: no
+Requires: /usr/bin/python{python}, libstdc++
+Recommends: python3-condor
+
+%description
+{_DESCRIPTION}
+
+%install
+cp -a "{work}/files/." "%{{buildroot}}"
+
+%posttrans
+{_script("after-install", python)}
+%preun
+{unless_upgrade}
+{_script("before-removal", python)}
+%postun
+{unless_upgrade}
+{_script("after-removal", python)}
+%files
+%defattr(-,root,root,-)
+/usr/bin/condor_watchdog*
+{LIBRARY}
+""")
+    places = [f"--define=_topdir {work}", f"--define=_dbpath {work}/database"]
+    subprocess.run(["rpmbuild", "--quiet", "-bb", *places, work / "spec"], check=True, stdout=subprocess.PIPE)
+    [built] = work.glob("RPMS/*/*.rpm")
+    return Path(shutil.copy(built, into))
