@@ -10,8 +10,7 @@ from tests.support import Unavailable
 from tests.support.controllers import own_controller
 from tests.support.mounts import Namespace
 
-from .rows import CPU, LOOP, STALL, Case, Row, progress
-from .rows_spin import SETTINGS as SPIN
+from .rows import CPU, LOOP, ONE_TIMEOUT, STALL, Case, Row, progress
 from .rows_spin import Begun
 from .staging import Stage
 
@@ -43,7 +42,7 @@ def needing(name):
 def ranks(command, *calls):
     """Each call is what the reason says of the rank of that number."""
     reason = ", ".join(rf"rank {rank} {PID} is {call}" for rank, call in enumerate(calls))
-    return Case(f"mpi.sh {command}", {"spin": SPIN}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
+    return Case(f"mpi.sh {command}", {"spin": {"spin": ONE_TIMEOUT}}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
 
 
 class SmallDisk(Stage):
