@@ -146,8 +146,7 @@ STUCK = [
     ),
     Row(
         "Writes fail on a full disk, and are retried",
-        # A write that fails still changes the file's mtime.
-        Case("full_disk.py {disk}/shard", {"cpu": CPU}, "is polling.* no space left for {disk}/shard", SmallDisk),
+        Case("full_disk.py {disk}/shard", STALLED, "is polling.* no space left for {disk}/shard", SmallDisk),
         Case("full_disk.py /dev/full", STALLED, "is polling.* no space left for /dev/full"),
     ),
     Row(

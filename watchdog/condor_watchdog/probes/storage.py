@@ -15,9 +15,9 @@ _STEP = 0.01
 _GLANCES_WITHOUT_A_WAIT, _GLANCES, _GLANCES_FOR_AN_ANSWER = 4, 25, 100
 _MOST_THREADS = 50
 _FUSE_WCHANS = (b"request_wait_answer", b"fuse_")
-# Here a thread also wakes to ask a dead server again, though never this often.
 _NETWORK_WCHANS = (b"rpc_wait", b"nfs", b"ptlrpc", b"cifs", b"smb", b"wait_for_response", b"ceph", b"afs")
-_NETWORK_WAKES_PER_SECOND = 0.5
+# Outside FUSE a thread also wakes to ask a dead server or device again, though not this often.
+_ANSWERS_PER_SECOND = 0.5
 
 
 class StorageWaits(Probe[float, None]):
@@ -60,7 +60,7 @@ class _Sampler:
             time.sleep(_STEP if glances else 0)
             glances += 1
             lasting = any(self._waits(each.pid, each.tid, rate) for each, rate in self._wake_rates.items())
-            children = {pid for pid in self._new_descendants() if self._waits(pid, pid, _NETWORK_WAKES_PER_SECOND)}
+            children = {pid for pid in self._new_descendants() if self._waits(pid, pid, _ANSWERS_PER_SECOND)}
             child_was_answered |= bool(waiting_children - children)
             waiting_children = children
             lasting_waits, any_waits = lasting_waits + lasting, any_waits + (lasting or bool(children))
@@ -79,6 +79,6 @@ class _Sampler:
         wchan = self._proc.read_all(f"{pid}/task/{tid}/wchan")
         if any(part in wchan for part in _FUSE_WCHANS):
             return True
-        if any(part in wchan for part in _NETWORK_WCHANS):
-            return wakes_per_second >= _NETWORK_WAKES_PER_SECOND
-        return state == "D" and b"kernel_clone" not in wchan  # that one is the parent's wait in vfork
+        in_vfork = b"kernel_clone" in wchan
+        is_in_request = (state == "D" and not in_vfork) or any(part in wchan for part in _NETWORK_WCHANS)
+        return is_in_request and wakes_per_second >= _ANSWERS_PER_SECOND
