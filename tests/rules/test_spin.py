@@ -2,11 +2,13 @@
 
 import pytest
 
+from condor_watchdog.engine.state import parse_state
 from condor_watchdog.probes.processes.activity import measure
 from condor_watchdog.probes.processes.probe import Processes, ProcessNews
 from condor_watchdog.probes.processes.samples import JobSample, Process, Thread
 from condor_watchdog.probes.spinning.probe import CloseLook
 from condor_watchdog.probes.spinning.readings import Rank, Spinning, Wait
+from condor_watchdog.storage.codec import parse_json, to_json
 from tests.rules.simulation import HOUR, Simulation
 
 LAUNCHER, RANK_0, RANK_1, EVENTS, HELPER = 7, 10, 20, 11, 12
@@ -190,6 +192,8 @@ def test_state_does_not_grow_in_a_week():
         job.simulation.state.execution.rules["spin"].since_look = None
         job.wait["stacks"] = [5, 100_000 + tick]
         job.tick(900)
-        sizes.append(job.simulation.store())
+        stored = to_json(job.simulation.state)
+        assert parse_json(to_json(parse_state(stored))) == parse_json(stored)
+        sizes.append(len(stored))
     assert job.simulation.state.execution.rules["spin"].clock.seconds > 6 * 24 * HOUR
     assert max(sizes) <= sizes[50] + 20
