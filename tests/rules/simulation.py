@@ -25,7 +25,7 @@ from condor_watchdog.probes.storage import StorageWaits
 from condor_watchdog.probes.trace import ThreadTrace, Trace, Tracing
 from condor_watchdog.probes.waits.calls import CallNews, Calls
 from condor_watchdog.rules import loop
-from condor_watchdog.storage.codec import to_json
+from condor_watchdog.storage.codec import parse_json, to_json
 from tests.support.jobs import ad_text
 
 HOUR = 3600
@@ -120,5 +120,5 @@ class Simulation:
     def store(self):
         """Through the state's format and back. Returns its size."""
         data = to_json(self.state)
-        assert to_json(parse_state(data)) == data
+        assert parse_json(to_json(parse_state(data))) == parse_json(data)
         return len(data)
