@@ -41,7 +41,8 @@ bench-summary: $(VENV)/installed tools
 
 # `make dist KINDS=pyz` builds only some of pyz, wheel, deb and rpm.
 dist: | $(BIN)/python
-	@$(if $(KINDS),,tests/install-tools dist)
+	@if [ -z "$(KINDS)" ] && [ "$$(id -u)" = 0 ] && command -v apt-get > /dev/null && ! command -v rpmbuild > /dev/null; \
+		then apt-get update -qq && apt-get install -y -qq --no-install-recommends rpm; fi
 	@$(BIN)/python packaging/build.py $(KINDS)
 
 fuzz: $(VENV)/installed $(VENV)/with-fuzz

@@ -14,7 +14,7 @@ from one_file import PROJECT, build_pyz
 from system_packages import build_deb, build_rpm
 
 _KINDS = ("pyz", "wheel", "deb", "rpm")
-_TOOLS = {"deb": ("dpkg-deb", "dpkg"), "rpm": ("rpmbuild", "rpm on Debian, or rpm-build")}
+_TOOLS = {"deb": "dpkg-deb", "rpm": "rpmbuild"}
 
 
 def main() -> None:
@@ -27,14 +27,18 @@ def main() -> None:
     kinds, into = set(arguments.kinds or _KINDS), arguments.into.absolute()
     if unknown := kinds.difference(_KINDS):
         parser.error(f"{min(unknown)} is none of {', '.join(_KINDS)}")
-    for kind, (tool, package) in _TOOLS.items():
-        if kind in kinds and not shutil.which(tool):
-            sys.exit(f"The {kind} needs {tool}: install {package}, or name the other kinds.")
+    lacking = {kind: tool for kind, tool in _TOOLS.items() if kind in kinds and not shutil.which(tool)}
+    build(kinds - lacking.keys(), into, arguments.deb_python, arguments.rpm_python)
+    if lacking:
+        sys.exit("\n".join(f"The {kind} was not built: it needs {tool}." for kind, tool in lacking.items()))
+
+
+def build(kinds: set[str], into: Path, deb_python: str, rpm_python: str) -> None:
     os.umask(0o022)
     into.mkdir(parents=True, exist_ok=True)
     if "pyz" in kinds:
         print(build_pyz(into))
-    if kinds == {"pyz"}:
+    if kinds <= {"pyz"}:
         return
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -43,9 +47,9 @@ def main() -> None:
         if "wheel" in kinds:
             print(shutil.copy(wheel, into))
         if "deb" in kinds:
-            print(build_deb(wheel, arguments.deb_python, work / "deb", into))
+            print(build_deb(wheel, deb_python, work / "deb", into))
         if "rpm" in kinds:
-            print(build_rpm(wheel, arguments.rpm_python, work / "rpm", into))
+            print(build_rpm(wheel, rpm_python, work / "rpm", into))
 
 
 if __name__ == "__main__":

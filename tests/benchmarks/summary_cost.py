@@ -67,7 +67,7 @@ def main():
         print(f"{RECORDS:,} records of {len(template)} attributes")
         schedd = pool.user("condor_status -schedd -af MyAddress").stdout.strip()
         for source, ours, theirs in (("the files", "", ""), ("the schedd", "-name ep1", f"-name '{schedd}'")):
-            baseline, their_cpu, _ = measure(pool, f"condor_history {theirs} -af {' '.join(ATTRIBUTES)}")
+            baseline, their_cpu, their_megabytes = measure(pool, f"condor_history {theirs} -af {' '.join(ATTRIBUTES)}")
             seconds, cpu, megabytes = measure(pool, f"condor_watchdog summary --json {ours}")
             found = json.loads(pool.read("/tmp/answer"))
             assert (found["watched"], found["stuck"], found["history_cut_short"]) == (RECORDS, stuck, False)
@@ -76,7 +76,7 @@ def main():
             print(
                 f"From {source}: summary {seconds:.1f} s, condor_history {baseline:.1f} s, ratio {ratio:.2f} "
                 f"(limit {MOST_RATIO}); {megabytes:.0f} MB (limit {MOST_MEGABYTES}); "
-                f"the client's CPU {cpu:.1f} s against {their_cpu:.1f} s",
+                f"condor_history alone {their_megabytes:.0f} MB; client CPU {cpu:.1f} s against {their_cpu:.1f} s",
                 flush=True,
             )
     return int(missed)

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from condor_watchdog.rules import RULES
 from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, RUNNING, Pool, PoolJob, on_first_run
 from tests.support.waiting import wait_for
 
@@ -200,3 +201,16 @@ def test_a_local_job_is_said_to_be_unwatched(pool, jobs):
     assert (row["cannot_publish"], row["lacks_hook"], row["state"]) == (True, False, None)
     for command in ("status", "why"):
         assert "a local universe job cannot publish" in say(pool, f"{command} {job.id}")
+
+
+def test_the_post_mortem_switch_grants_file_access_only_to_jobs_that_ask_to_be_watched(pool):
+    def grants(line):
+        ad = pool.submit("true", f"{line}\nhold = true").ad()
+        assert ad.get("WantIOProxy", False) == ad.get("WatchdogPostMortem", False)
+        return ad.get("WantIOProxy", False)
+
+    assert grants("WatchdogPostMortem = true") and not grants("WatchdogTimeout = 1h")
+    pool.root("sed -i 's/^# WATCHDOG_DEFAULT_POST/WATCHDOG_DEFAULT_POST/' /etc/condor/config.d/*; condor_reconfig")
+    wait_for(lambda: grants("WatchdogTimeout = 1h"), "the reconfig", 60, 0.5)
+    assert [rule.name for rule in RULES.values() if not grants(f"{rule.switch.name} = 1h")] == []
+    assert not any(map(grants, ["", "Watchdog = false", "WatchdogTimeout = 1h\nWatchdogPostMortem = false"]))

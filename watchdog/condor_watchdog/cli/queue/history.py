@@ -28,7 +28,7 @@ class History:
 
     def records(self, constraint: str, reader: Reader, most: int = -1) -> Generator[Record, None, None]:
         if tool := self._schedd.tool("condor_history"):
-            words = ["-jsonl", "-attributes", ",".join(reader.attributes), *["-stream-results"] * self._has_limit]
+            words = ["-jsonl", "-attributes", ",".join(reader.attributes)]
             words += ["-constraint", constraint] * (constraint != "true") + ["-limit", str(most)] * (most > 0)
             count = 0
             with tempfile.TemporaryFile("w+", errors="replace") as complaints:
