@@ -6,7 +6,7 @@ import sys
 import time
 
 from condor_watchdog.cli.queue.tally import ATTRIBUTES
-from tests.pool.pool import Pool
+from tests.pool.pool import HOME, Pool
 from tests.support.waiting import wait_for
 
 RECORDS = 200_000
@@ -50,13 +50,16 @@ def write_history(pool, template):
     return stuck
 
 
-def measure(pool, command):
-    """In the background, since on a busy machine it outlasts the pool's patience with a command."""
-    pool.user(f"rm -f /tmp/cost; ({_MEASURE} {command} > /tmp/answer; mv /tmp/said /tmp/cost) &> /tmp/said &")
-    wait_for(pool.path("/tmp/cost").exists, command, 3600, 1)
-    seconds, cpu, kilobytes, status = map(float, pool.read("/tmp/cost").split())
-    assert status == 0
-    return seconds, cpu, kilobytes / 1024
+def measure(pool, **commands):
+    """Side by side, since each takes minutes and the machine's other load must weigh on both alike."""
+    pool.user("rm -f *.cost")
+    for name, command in commands.items():
+        pool.user(f"({_MEASURE} {command} > {name}; mv {name}.said {name}.cost) &> {name}.said &")
+    for name in commands:
+        wait_for(pool.path(f"{HOME}/{name}.cost").exists, commands[name], 3600, 1)
+        seconds, cpu, kilobytes, status = map(float, pool.read(f"{HOME}/{name}.cost").split())
+        assert status == 0
+        yield seconds, cpu, kilobytes / 1024
 
 
 def main():
@@ -67,9 +70,12 @@ def main():
         print(f"{RECORDS:,} records of {len(template)} attributes")
         schedd = pool.user("condor_status -schedd -af MyAddress").stdout.strip()
         for source, ours, theirs in (("the files", "", ""), ("the schedd", "-name ep1", f"-name '{schedd}'")):
-            baseline, their_cpu, their_megabytes = measure(pool, f"condor_history {theirs} -af {' '.join(ATTRIBUTES)}")
-            seconds, cpu, megabytes = measure(pool, f"condor_watchdog summary --json {ours}")
-            found = json.loads(pool.read("/tmp/answer"))
+            (baseline, their_cpu, their_megabytes), (seconds, cpu, megabytes) = measure(
+                pool,
+                history=f"condor_history {theirs} -af {' '.join(ATTRIBUTES)}",
+                summary=f"condor_watchdog summary --json {ours}",
+            )
+            found = json.loads(pool.read(f"{HOME}/summary"))
             assert (found["watched"], found["stuck"], found["history_cut_short"]) == (RECORDS, stuck, False)
             ratio = seconds / baseline
             missed |= ratio > MOST_RATIO or megabytes > MOST_MEGABYTES
