@@ -40,6 +40,7 @@ def main() -> int:
     if next_hook:  # the starter kills whatever we leave behind
         deadline.exit_at_deadline()
         os.waitpid(next_hook, 0)
+    gc.freeze()  # Python collects at its exit all the same
     return 0
 
 
