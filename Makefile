@@ -16,9 +16,9 @@ demo: $(VENV)/installed
 demo-pool: $(VENV)/installed tools
 	@$(BIN)/python -m tests.pool.demo
 
-# Most tests wait more than they compute, so three workers suit two cores.
+# Most tests wait more than they compute, so four workers suit two cores.
 test: $(VENV)/installed $(VENV)/with-test tools
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

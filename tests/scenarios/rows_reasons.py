@@ -42,7 +42,7 @@ def needing(name):
 def ranks(command, *calls):
     """Each call is what the reason says of the rank of that number."""
     reason = ", ".join(rf"rank {rank} {PID} is {call}" for rank, call in enumerate(calls))
-    return Case(f"mpi.sh {command}", {"spin": {"spin": ONE_TIMEOUT}}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
+    return Case(f"mpi.sh {command}", {"spin": ONE_TIMEOUT}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
 
 
 class SmallDisk(Stage):

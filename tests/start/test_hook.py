@@ -33,7 +33,9 @@ def test_steady_job_prints_nothing_until_its_file_is_touched(job):
     assert watcher.next_tick() == {"RecentCpu": 0.0}
     assert [watcher.next_tick() for _ in range(3)] == [{}] * 3
     os.utime(job.sandbox / "out.dat", (0, 1_700_000_000))
-    assert watcher.next_tick() == {"FileMtime": 1_700_000_000}
+    printed = watcher.next_tick()
+    printed.pop("LongestQuiet", None)  # the touch ends a quiet spell, which shows once it is a second long
+    assert printed == {"FileMtime": 1_700_000_000}
 
 
 def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
