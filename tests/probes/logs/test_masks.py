@@ -73,3 +73,10 @@ def test_only_the_time_has_moved(name):
 @pytest.mark.parametrize("name", NEW)
 def test_anything_else_is_new(name):
     assert masked(NEW[name], 7) != masked(NEW[name], 307)
+
+
+@pytest.mark.parametrize("form", ["forecast for 2019-03-01 {:02}:00:00", "valid at {:02}:00"])
+def test_hourly_data_is_new_also_on_the_hour(form):
+    on_the_hour = calendar.timegm((2027, 3, 9, 21, 0, 0))
+    masker = Masker(on_the_hour - 100, on_the_hour + 200)
+    assert len({masker.mask(form.format(hour).encode()) for hour in range(24)}) == 24

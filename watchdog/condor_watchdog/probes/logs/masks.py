@@ -10,6 +10,7 @@ import time
 
 _MASK = b"#"
 _SLACK_SECONDS = 5
+_DAY_SECONDS = 86400
 _ZONE_SECONDS = 1800  # the job's time zone is unknown, but nearly all differ by whole half hours
 _DATE_FORMATS = (
     "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%d/%Y", "%m/%d/%y", "%y/%m/%d",
@@ -63,15 +64,21 @@ class Masker:
         if meter := _CURL_METER.fullmatch(line):
             line = meter[1]
         line = _CHANGES_BY_ITSELF.sub(_MASK, line)
-        line = _EPOCH.sub(self._mask_epoch, _CLOCK.sub(self._mask_clock, self._any_date.sub(_MASK, line)))
-        if _ABOUT_WAITING.search(line) and not _ABOUT_A_MODEL.search(line):
+        waits = bool(_ABOUT_WAITING.search(line)) and not _ABOUT_A_MODEL.search(line)
+        line = _CLOCK.sub(lambda found: self._mask_clock(found, waits), self._any_date.sub(_MASK, line))
+        line = _EPOCH.sub(self._mask_epoch, line)
+        if waits:
             line = _DURATIONS.sub(_MASK, line)
         return b" ".join(line.replace(_MASK, b" ").split())  # columns shift as the masked numbers grow
 
-    def _mask_clock(self, found: re.Match[bytes]) -> bytes:
+    def _mask_clock(self, found: re.Match[bytes], may_be_duration: bool) -> bytes:
+        """It leaves the zone behind, or on the hour all of a model's hourly times would pass for the present."""
         hours, minutes, seconds = (found[1], found[2], found[3]) if found[1] else (found[4], found[5], found[6])
-        age = (self._now - 60 * int(minutes) - int(seconds or 0)) % _ZONE_SECONDS
-        return _MASK if int(hours) < 24 and age <= self._span + (0 if seconds else 60) else found[0]
+        behind = (self._now - 3600 * int(hours) - 60 * int(minutes) - int(seconds or 0)) % _DAY_SECONDS
+        zone, age = divmod(behind, _ZONE_SECONDS)
+        if int(hours) >= 24 or age > self._span + (0 if seconds else 60):
+            return found[0]
+        return _MASK if may_be_duration or not zone else b"%b-%d%b" % (_MASK, zone, _MASK)
 
     def _mask_epoch(self, found: re.Match[bytes]) -> bytes:
         return _MASK if 0 <= self._now - int(found[1]) <= self._span else found[0]
