@@ -7,11 +7,18 @@ from tests.support import PROJECT
 
 from .pool import RUNNING, Pool
 
+FOR_NEWER_RELEASES = """
+if version >= 25.4
+  STARTER_UPDATE_INTERVAL = 10
+  STARTER_UPDATE_INTERVAL_MAX = 10
+endif
+"""
+
 
 @contextmanager
 def pool_for_dead_node(config=""):
     # The schedd comes back at once when it is killed, and a job's rank decides where it runs.
-    config += "\nMASTER_BACKOFF_CONSTANT = 1\nNEGOTIATOR_PRE_JOB_RANK = 0\n"
+    config += "\nMASTER_BACKOFF_CONSTANT = 1\nNEGOTIATOR_PRE_JOB_RANK = 0\n" + FOR_NEWER_RELEASES
     with Pool(("execute", "access"), config + (PROJECT / "examples/dead_node.conf").read_text()) as pool:
         pool.second_master = pool.add_execute_point()
         yield pool
@@ -19,7 +26,8 @@ def pool_for_dead_node(config=""):
 
 def freeze_and_time(pool):
     """The job's ad once it runs on the other execute point, and the seconds from the freeze until then."""
-    job = pool.submit_example("dead_node.sub", """-append 'rank = Machine == "ep2"'""")
+    lease = "-append 'job_lease_duration = 25'" if pool.version >= (25, 4) else ""
+    job = pool.submit_example("dead_node.sub", f"""{lease} -append 'rank = Machine == "ep2"'""")
     job.running()
     for process in pool.processes_under(pool.second_master):
         process.suspend()
