@@ -1,7 +1,9 @@
 """A pool with two execute points that loses a schedd, or a whole execute point."""
 
 import re
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.pool.dead_node import freeze_and_time, pool_for_dead_node
@@ -27,7 +29,8 @@ def test_jobs_outlive_a_killed_schedd_and_shadow(pool):
     victims = pool.processes_under(schedd)
     assert [process.name() for process in victims].count("condor_shadow") == 2
     for process in victims:
-        process.kill()
+        with suppress(psutil.NoSuchProcess):  # a shadow can follow its schedd by itself
+            process.kill()
     wait_for(lambda: all("reconnected" in job.events() for job in (healthy, hung)), "the reconnection", 150, 0.5)
     pool.user("touch go")
 
