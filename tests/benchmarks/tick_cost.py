@@ -91,10 +91,7 @@ def log_already_read():
     with watched() as full, watched() as empty:
         for block in log_text(1024):
             full.job.append(block)
-        while (
-            full.state()["disk"]["logs"]["cursors"]
-            and max(each["offset"] for each in full.state()["disk"]["logs"]["cursors"]) < 1 << 30
-        ):
+        while max(each["offset"] for each in full.state()["probes"]["logs"]["cursors"]) < 1 << 30:
             full.tick()
         full.tick()
         return in_turn(lambda: tick_cost(full), lambda: tick_cost(empty), 41)
