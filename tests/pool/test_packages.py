@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from tests.pool import image
+from tests.pool.glidein import start_glidein
 from tests.pool.pool import HOLD_POLICY, HOME, Pool, ended_well
-from tests.support import PROJECT
 from tests.support.releases import build
 from tests.support.waiting import wait_for
 
@@ -46,23 +46,11 @@ def config_of(pool):
 
 def test_a_job_that_brings_the_one_file_is_held_and_a_glidein_sweeps_with_it(pool):
     brings = pool.submit_example("without_hook.sub")
-    config = f"""
-        include : /etc/condor/condor_config
-        include : /etc/condor/config.d/10-pool.conf
-        {(PROJECT / "examples/glidein.conf").read_text()}
+    one_file = f"""
         STARTD_CRON_WATCHDOG_EXECUTABLE = {HOME}/dist/condor_watchdog.pyz
         STARTD_CRON_WATCHDOG_ARGS = sweep
-        LOCAL_CONFIG_DIR =
-        LOCAL_DIR = {HOME}/glidein
-        NETWORK_HOSTNAME = ep2
-        DAEMON_LIST = MASTER STARTD
-        USE_SHARED_PORT = false
-        SEC_USE_FAMILY_SESSION = false
-        IS_GLIDEIN = true
     """
-    pool.user("mkdir -p glidein/{log,spool,run,lock}/condor glidein/lib/condor/execute")
-    pool.write(f"{HOME}/glidein/config", config)
-    pool.user(f"CONDOR_CONFIG={HOME}/glidein/config condor_master -pidfile {HOME}/glidein/pid")
+    start_glidein(pool, one_file)
     swept = pool.submit(HANG, STALL + '+WatchdogErrorPattern = "FATAL"\n+OnGlidein = true')
     healthy = pool.submit("for i in $(seq 15); do echo $i; sleep 1; done", STALL + "+OnGlidein = true")
     ad = brings.held()

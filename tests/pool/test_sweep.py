@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.pool import image
+from tests.pool.glidein import start_glidein
 from tests.pool.pool import HOLD_POLICY, HOME, RUNNING, Pool, ended_well
-from tests.support import PROJECT
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -130,21 +130,7 @@ def test_a_forged_pid_gets_no_tick(pool, jobs):
 
 
 def test_glidein_holds_a_hung_job_without_root(pool):
-    config = f"""
-        include : /etc/condor/condor_config
-        include : /etc/condor/config.d/10-pool.conf
-        {(PROJECT / "examples/glidein.conf").read_text()}
-        LOCAL_CONFIG_DIR =
-        LOCAL_DIR = {HOME}/glidein
-        NETWORK_HOSTNAME = ep2
-        DAEMON_LIST = MASTER STARTD
-        USE_SHARED_PORT = false
-        SEC_USE_FAMILY_SESSION = false
-        IS_GLIDEIN = true
-    """
-    pool.user("mkdir -p glidein/{log,spool,run,lock}/condor glidein/lib/condor/execute")
-    pool.write(f"{HOME}/glidein/config", config)
-    pool.user(f"CONDOR_CONFIG={HOME}/glidein/config condor_master -pidfile {HOME}/glidein/pid")
+    start_glidein(pool)
     commands = STALL + "+OnGlidein = true\nrequirements = HasWatchdog"
     hung, healthy = pool.submit(HANG, commands), pool.submit("for i in $(seq 15); do echo $i; sleep 1; done", commands)
     assert hung.held()["LastRemoteHost"].endswith("@ep2") and ended_well(healthy.completed())
