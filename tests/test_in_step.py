@@ -5,7 +5,7 @@ import re
 import pytest
 
 from condor_watchdog import limits
-from condor_watchdog.engine.options import TABLE
+from condor_watchdog.engine.all_settings import TABLE
 from condor_watchdog.report.results import NAMES
 from condor_watchdog.rules import RULES
 from tests.scenarios.all_rows import HEALTHY, STUCK

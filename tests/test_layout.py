@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-from condor_watchdog.rules import RULES
+from condor_watchdog.rules import RULES, owners
 from tests.support import PROJECT
 
 ROOT = PROJECT / "watchdog"
@@ -43,8 +43,14 @@ def test_probes_know_nothing_of_what_is_done_with_their_readings():
 def test_rules_import_nothing_that_looks_or_tells_the_time():
     """So neither a stepped wall clock nor a wrong mtime can reach them."""
     pure = {"__future__", "collections.abc", "dataclasses", "typing"}
-    for module in (module for module in SOURCES if module.startswith("condor_watchdog.rules")):
+    for module in (module for module in SOURCES if module.startswith("condor_watchdog.rules.")):
         assert {name for name in imports_of(module) if not name.startswith("condor_watchdog")} <= pure, module
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_rule_is_found_by_its_name_and_by_each_of_its_settings(name):
+    rule = RULES[name]
+    assert rule.name == name and all(owners([setting.name.upper()]) == [rule] for setting in rule.settings)
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)

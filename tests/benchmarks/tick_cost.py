@@ -58,7 +58,7 @@ def unwatched():
 
 def one_process():
     with watched() as watcher:
-        return in_turn(lambda: tick_cost(watcher), lambda: python_cost("import classad2"), 41)
+        return in_turn(lambda: tick_cost(watcher), lambda: python_cost("import classad2"), 121)
 
 
 def crowded_machine():

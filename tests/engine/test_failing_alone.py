@@ -2,10 +2,16 @@
 
 import fcntl
 import subprocess
+from itertools import groupby
 
 import pytest
 
+from condor_watchdog.condor.site import Site
+from condor_watchdog.probes.base import FileProbe
+from condor_watchdog.probes.catalog import due_probes
+from condor_watchdog.probes.logs.probe import Logs
 from condor_watchdog.rules import RULES
+from condor_watchdog.settings.setting import Options
 
 FAULTS = {
     "in a helper": "from condor_watchdog.probes.logs import follow\nfollow.read_logs = lambda *_: 1 / 0",
@@ -49,7 +55,9 @@ def test_second_look_that_fails_is_unknown_and_says_so_until_it_works(job):
         assert watcher.until_state("stuck")["Problem"] is None
 
 
-def test_every_probe_that_a_rule_needs_is_in_the_catalog():
-    from condor_watchdog.probes.catalog import PROBES
-
-    assert {probe for rule in RULES.values() for probe in rule.needs} <= set(PROBES)
+def test_every_probe_that_a_rule_needs_looks_once_and_one_helper_serves_those_of_files():
+    needed = [probe for rule in RULES.values() for probe in rule.needs]
+    due = [type(probe) for probe in due_probes(Options(Site()), needed)]
+    assert set(needed) <= set(due) and len(set(due)) == len(due)
+    [of_files] = [list(run) for in_helper, run in groupby(due, lambda each: issubclass(each, FileProbe)) if in_helper]
+    assert of_files[-1] is Logs

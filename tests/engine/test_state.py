@@ -156,3 +156,15 @@ def test_wrong_value_anywhere_is_refused(data, choices, wrong):
     inner[place[-1]] = wrong
     with pytest.raises(ValueError):
         parse_state(json.dumps(state).encode())
+
+
+def test_memory_of_a_probe_whose_rule_is_off_now_is_kept(job):
+    """As after `condor_qedit`. Only `idle` and `spin` know that probe."""
+    watcher = job.start_idle().watch(IdleTimeout="1h")
+    watcher.tick()
+    stored = watcher.state()
+    stored["execution"]["rules"], stored["probes"]["novelty"]["ahead"] = {}, 7
+    assert parse_state(json.dumps(stored).encode()).probes["novelty"].ahead == 7
+    stored["probes"]["nobodys"] = {}
+    with pytest.raises(ValueError, match="nobody's"):
+        parse_state(json.dumps(stored).encode())

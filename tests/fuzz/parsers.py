@@ -72,7 +72,7 @@ def script_output(data):
 
 def ad_and_site_file(data):
     parsed = ad.Ad.parse(data)
-    job.read_job(parsed, {})
+    job.Job(parsed, {})
     read_options(parsed, site.parse_site(data, "site", parsed))
 
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from condor_watchdog.probes.base import Scene
+from condor_watchdog.probes.base import Readings, Scene
 from condor_watchdog.probes.gpus import GpuMemory, Gpus
 from tests.rules.simulation import HOUR, Simulation
 from tests.support.gpus import StandInMonitor
@@ -24,7 +24,8 @@ class GpuJob:
         if self.now >= self._due and busy is not None:
             self.monitor.report(busy, self.now, **more)
             self._due = self.now + 300
-        scene = Scene(self.simulation.job, self.simulation.options, None, seconds=self.interval)
+        scene = Scene(self.simulation.job, self.simulation.options, None, Readings())
+        scene.seconds = self.interval
         self.simulation.readings[Gpus] = Gpus().look(scene, self._memory)
         self.simulation.tick(self.interval)
         return self.simulation.results

@@ -1,7 +1,7 @@
 """The real engine on a made-up job and a fake clock, at users' scale: ticks of minutes, timeouts of hours."""
 
 from condor_watchdog.condor.ad import Ad
-from condor_watchdog.condor.job import read_job
+from condor_watchdog.condor.job import Job
 from condor_watchdog.condor.site import Site
 from condor_watchdog.engine.assess import assess
 from condor_watchdog.engine.options import read_options
@@ -20,7 +20,6 @@ from condor_watchdog.probes.processes.activity import Activity, ThreadTime
 from condor_watchdog.probes.processes.probe import Processes, ProcessNews
 from condor_watchdog.probes.processes.samples import JobSample
 from condor_watchdog.probes.processes.second_look import Missed, SecondLook
-from condor_watchdog.probes.processes.traffic import Traffic
 from condor_watchdog.probes.storage import StorageWaits
 from condor_watchdog.probes.trace import ThreadTrace, Trace, Tracing
 from condor_watchdog.probes.waits.calls import CallNews, Calls
@@ -72,7 +71,7 @@ class Simulation:
         ad = Ad.parse(
             ad_text({"JobPid": 7, **(ad or {}), **{"Watchdog" + name: each for name, each in settings.items()}})
         )
-        self.job, self.options = read_job(ad, {}), read_options(ad, Site())
+        self.job, self.options = Job(ad, {}), read_options(ad, Site())
         assert self.options.all_problems == []
         self.now, self.state = 1000.0, State(FORMAT, "run")
         self.trace, self.traces = YIELDS, []
@@ -88,9 +87,9 @@ class Simulation:
         self.now += seconds
         self.job.suspended = not running
         cores = 1.0 if alive or spins else cores
-        activity = Activity(
-            cores * seconds, cores * seconds, Traffic(read=int(rate * seconds)), ran=cores > 0 or rate > 0
-        )
+        activity = Activity()
+        activity.cpu = activity.busiest_cpu = cores * seconds
+        activity.traffic.read, activity.ran = int(rate * seconds), cores > 0 or rate > 0
         if spins:
             activity.runnable, activity.thread_times = ["7"], {"7": ThreadTime(seconds / 2, seconds / 2)}
         matches = {f"Watchdog{rule.title()}Pattern": Matches(line, line) for rule, line in logs.items()}

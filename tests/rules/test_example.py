@@ -11,8 +11,8 @@ def test_a_rule_is_one_file_and_one_line(job):
     [source] = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/writing-a-rule.md").read_text(), re.S)
     rules = shutil.copytree(PROJECT / "watchdog", job.folder / "source") / "condor_watchdog/rules"
     (rules / "crowd.py").write_text(source)
-    listing = (rules / "__init__.py").read_text().replace("from . import ", "from . import crowd\nfrom . import ")
-    (rules / "__init__.py").write_text(listing.replace("    cpu.Cpu(),\n", "    cpu.Cpu(),\n    crowd.Crowd(),\n"))
+    listing = (rules / "__init__.py").read_text()
+    (rules / "__init__.py").write_text(listing.replace('    "cpu",\n', '    "cpu",\n    "crowd",\n'))
     environment = {"PYTHONPATH": str(job.folder / "source")}
 
     watcher = job.start("sleep 600 & sleep 600 & wait").watch(CrowdTimeout=0.5, CrowdAbove=2)

@@ -190,3 +190,9 @@ def test_a_container_has_its_own_name_for_the_scratch_folder(job):
         assert notices(watcher, lambda: job.append("x", "o"))
     finally:
         namespace.close()
+
+
+@given(st.text("ab09._-+/*?, \t", max_size=12))
+def test_plain_names_mean_the_same_beside_one_that_is_not(typed):
+    """Plain names alone take a short cut."""
+    assert meant(typed + ",z") == [*meant(typed + ",y z")[:-2], "z"]

@@ -8,6 +8,7 @@ import pytest
 
 from condor_watchdog.engine.state import FORMAT
 from condor_watchdog.report.results import NAMES
+from condor_watchdog.rules import RULES
 from tests.support import HOOK, PROJECT
 from tests.support.jobs import START_DATE, STUCK, Raw, parse_results
 from tests.support.waiting import wait_for
@@ -163,6 +164,19 @@ def test_unwatched_job_imports_next_to_nothing(job):
     assert "condor_watchdog.start.hook" in unwatched and "condor_watchdog.engine.tick" in watched
     assert not unwatched & {*heavy, "json", "dataclasses", "socket", "condor_watchdog.engine.tick"}
     assert not watched & heavy
+
+
+@pytest.mark.parametrize(
+    ("settings", "rules"),
+    [({"Timeout": "1h"}, {"stall", "idle", "spin"}), ({"StallTimeout": "1h", "ErrorPattern": "x"}, {"stall", "error"})],
+)
+def test_tick_loads_only_the_jobs_own_rules(job, settings, rules):
+    watcher = job.start_idle().watch(**settings)
+    watcher.tick()  # so that there is a state to read
+    command = [sys.executable, "-v", HOOK]
+    done = subprocess.run(command, input=watcher.stdin(), capture_output=True, env=watcher.environment)
+    assert {name for name in RULES if f"import 'condor_watchdog.rules.{name}'".encode() in done.stderr} == rules
+    assert set(watcher.state()["execution"]["rules"]) == rules
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-from .decoding import decode
-
 ELLIPSIS = "..."
 
 
@@ -19,6 +17,10 @@ def clean(text: str) -> str:
 
 def mend(text: str) -> str:
     """Names from the kernel and strings from an ad keep bytes that are no UTF-8 as surrogates. These become letters."""
+    if text.isascii():
+        return text
+    from .decoding import decode
+
     return re.sub("[\udc80-\udcff]+", lambda run: decode(run[0].encode(errors="surrogateescape")), text)
 
 

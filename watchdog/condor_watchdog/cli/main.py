@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 from .. import __version__
-from ..engine.options import TABLE
+from ..engine.all_settings import TABLE
 from ..settings import kinds, values
 from ..settings.common import WATCHDOG
 from ..text import cause

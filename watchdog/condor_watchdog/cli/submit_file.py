@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..condor.ad import Ad
 from ..condor.quoting import quote
 from ..decoding import lines_of
-from ..engine.options import BY_NAME
+from ..engine.all_settings import BY_NAME
 from ..settings.setting import PREFIX
 from ..text import cause
 from .submit_parser import Queue, plain_name, queues

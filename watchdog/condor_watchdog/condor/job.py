@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from .ad import Ad
 from .quoting import Expression
@@ -15,89 +14,62 @@ _FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
 
 
-@dataclass(eq=False, repr=False)
 class Job:
     """One run of a job, at the moment of one tick."""
 
-    ad: Ad
-    run: str
-    start_date: int
-    completions: int
-    pid: int  # 0 before the job starts
-    suspended: bool
-    exited: bool
-    killed: bool  # it has exited by a signal, as a job that is held does
-    iwd: str
-    scratch: str
-    chirp_config: str
-    home: str  # holds the state folder; empty where that would be the current folder
-    outputs: list[str]  # stdout and stderr, where they are files
-    output_hidden: bool  # one of them is streamed or /dev/null
-    streamed: list[str]  # "stdout", "stderr" or both
-    outputs_fresh: bool  # they hold nothing of an earlier run
-    receives_files: bool  # files other than the executable are transferred to it
-    user_log: str
-    remote_updates: bool
-    nests_updates: bool  # the starter passes delayed updates on as an ad within an ad
-    container: bool
-    out_of_sight: str  # what hides the payload, if anything
-    node: int | None
-    nodes: int
-    status_is_stale: bool  # the shadow of a parallel job, which evaluates the policy, keeps JobStatus at 1
-    earlier_results: list[str]
-    route: str = "hook"  # what has started this tick: "hook", "sweep" or "run"
-    defers_for: float = 0  # it stands back if another route has ticked this run within so many seconds
-    # For `run`, which starts the job itself and shares its output:
-    launched: float | None = None
-    shared_files: list[str] = field(default_factory=list)
+    def __init__(self, ad: Ad, environment: Mapping[str, str]) -> None:
+        self.ad = ad
+        self.start_date = ad.integer("JobCurrentStartDate")
+        self.run = f"{ad.string('GlobalJobId')} {self.start_date}"
+        self.completions = ad.integer("NumJobCompletions")
+        self.pid = ad.integer("JobPid") if 0 < ad.integer("JobPid") < 2**31 else 0  # 0 before the job starts
+        self.suspended = ad.string("JobState") == "Suspended"
+        self.exited = ad.string("JobState") in ("Exited", "Checkpointed")
+        self.killed = ad.string("JobState") == "Exited" and ad.flag("ExitBySignal")  # as a job that is held is
+
+        self.iwd = os.path.abspath(ad.string("Iwd"))
+        self.chirp_config = environment.get("_CONDOR_CHIRP_CONFIG", "")
+        scratch = environment.get("_CONDOR_SCRATCH_DIR", "")
+        # It holds the state folder, and is empty where that would be the current folder.
+        self.home = os.path.dirname(os.path.abspath(self.chirp_config)) if self.chirp_config else scratch
+        self.scratch = os.path.abspath(scratch or self.home)
+
+        streams = ["" if ad.flag("Stream" + name) else ad.string(name) for name in ("Out", "Err")]
+        files = [os.path.join(self.iwd, name) for name in streams if name not in ("", os.devnull)]
+        restarted = ad.integer("NumJobStarts") > 0 or ad.integer("NumJobMatches") > 1
+        self.outputs = list(dict.fromkeys(files))  # stdout and stderr, where they are files
+        self.output_hidden = len(files) < 2  # one of them is streamed or /dev/null
+        self.streamed = [word for name, word in (("Out", "stdout"), ("Err", "stderr")) if _is_streamed(ad, name)]
+        # They hold nothing of an earlier run.
+        self.outputs_fresh = not _appends_output(ad) or (not restarted and ad.text("OriginalOut") is not None)
+        self.receives_files = restarted or bool(ad.string("TransferInput"))  # other than the executable
+        self.user_log = os.path.basename(ad.string("UserLog"))
+
+        self.remote_updates = ad.flag("WantRemoteUpdates" if ad.text("WantRemoteUpdates") else "WantIOProxy")
+        self.nests_updates = _nests_updates(ad)  # the starter passes delayed updates on as an ad within an ad
+        self.earlier_results = [name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)]
+
+        self.out_of_sight = _out_of_sight(ad)  # what hides the payload, if anything
+        has_image = ad.string("ContainerImage") or ad.string("SingularityImage")
+        self.container = bool(self.out_of_sight or ad.flag("WantContainer") or has_image)
+
+        parallel = ad.integer("JobUniverse") == _PARALLEL_UNIVERSE
+        self.node = _node_setting(ad, "_CONDOR_PROCNO", ad.integer("Node")) if parallel else None
+        self.nodes = _node_setting(ad, "_CONDOR_NPROCS", ad.integer("MaxHosts")) if parallel else 1
+        # The shadow of a parallel job, which evaluates the policy, keeps JobStatus at 1.
+        self.status_is_stale = parallel and ad.integer("JobStatus") == 1
+
+        self.route = "hook"  # what has started this tick: "hook", "sweep" or "run"
+        self.defers_for = 0.0  # it stands back if another route has ticked this run within so many seconds
+        # For `run`, which starts the job itself and shares its output:
+        self.launched: float | None = None
+        self.shared_files: list[str] = []
 
     def current(self) -> Expression:
         """True only while this very run is going on."""
         running = "CurrentHosts > 0" if self.status_is_stale else "JobStatus == 2"
         run = f"JobCurrentStartDate == {self.start_date} && NumJobCompletions == {self.completions}"
         return Expression(f"{running} && {run}")
-
-
-def read_job(ad: Ad, environment: Mapping[str, str]) -> Job:
-    chirp_config = environment.get("_CONDOR_CHIRP_CONFIG", "")
-    scratch = environment.get("_CONDOR_SCRATCH_DIR", "")
-    home = os.path.dirname(os.path.abspath(chirp_config)) if chirp_config else scratch
-    iwd = os.path.abspath(ad.string("Iwd"))
-    streams = ["" if ad.flag("Stream" + name) else ad.string(name) for name in ("Out", "Err")]
-    files = [os.path.join(iwd, name) for name in streams if name not in ("", os.devnull)]
-    restarted = ad.integer("NumJobStarts") > 0 or ad.integer("NumJobMatches") > 1
-    parallel = ad.integer("JobUniverse") == _PARALLEL_UNIVERSE
-    out_of_sight = _out_of_sight(ad)
-    return Job(
-        ad=ad,
-        run=f"{ad.string('GlobalJobId')} {ad.integer('JobCurrentStartDate')}",
-        start_date=ad.integer("JobCurrentStartDate"),
-        completions=ad.integer("NumJobCompletions"),
-        pid=ad.integer("JobPid") if 0 < ad.integer("JobPid") < 2**31 else 0,
-        suspended=ad.string("JobState") == "Suspended",
-        exited=ad.string("JobState") in ("Exited", "Checkpointed"),
-        killed=ad.string("JobState") == "Exited" and ad.flag("ExitBySignal"),
-        iwd=iwd,
-        scratch=os.path.abspath(scratch or home),
-        chirp_config=chirp_config,
-        home=home,
-        outputs=list(dict.fromkeys(files)),
-        output_hidden=len(files) < 2,
-        streamed=[word for name, word in (("Out", "stdout"), ("Err", "stderr")) if _is_streamed(ad, name)],
-        outputs_fresh=not _appends_output(ad) or (not restarted and ad.text("OriginalOut") is not None),
-        receives_files=restarted or bool(ad.string("TransferInput")),
-        user_log=os.path.basename(ad.string("UserLog")),
-        remote_updates=ad.flag("WantRemoteUpdates" if ad.text("WantRemoteUpdates") else "WantIOProxy"),
-        nests_updates=_nests_updates(ad),
-        container=bool(
-            out_of_sight or ad.flag("WantContainer") or ad.string("ContainerImage") or ad.string("SingularityImage")
-        ),
-        out_of_sight=out_of_sight,
-        node=_node_setting(ad, "_CONDOR_PROCNO", ad.integer("Node")) if parallel else None,
-        nodes=_node_setting(ad, "_CONDOR_NPROCS", ad.integer("MaxHosts")) if parallel else 1,
-        status_is_stale=parallel and ad.integer("JobStatus") == 1,
-        earlier_results=[name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)],
-    )
 
 
 def _is_streamed(ad: Ad, name: str) -> bool:

@@ -9,7 +9,6 @@ from ..report.measurements import RUNNING, Measurements
 from ..report.problems import blind_spots
 from ..report.results import Results, assemble
 from ..settings.common import REQUIRE
-from . import parallel
 from .history import History
 from .judging import judge
 from .sight import Sight
@@ -28,8 +27,10 @@ def assess(
     was_firing, execution.firing = execution.firing, firing(own)
 
     node_result: Results = {}
-    reports: dict[int, parallel.Report] = {}
+    other_nodes: dict[int, str] = {}
     if job.node is not None:
+        from . import parallel
+
         if not job.remote_updates:
             problems, findings = [parallel.NO_REMOTE_UPDATES, *problems], {}
         if execution.firing != was_firing:
@@ -42,6 +43,7 @@ def assess(
             return node_result
         reports, heard = parallel.hear_nodes(job, chirp)
         problems, findings = problems + heard, parallel.combine(findings, reports, job.nodes)
+        other_nodes = {node: report.text for node, report in reports.items()}
 
     measured.update(options, seen)
     rule = deciding_rule(findings, options[REQUIRE], execution.verdict)
@@ -50,9 +52,7 @@ def assess(
     elif execution.verdict is None or execution.verdict.rule != rule:
         from .explain import explain
 
-        execution.verdict = explain(
-            rule, findings, {node: each.text for node, each in reports.items()}, sight, measured
-        )
+        execution.verdict = explain(rule, findings, other_nodes, sight, measured)
     history.note(seen, own, rule)
     _note_syscall(sight, rule is not None, measured)
 

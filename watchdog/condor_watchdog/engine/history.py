@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..report.measurements import Record
-from ..rules import RULES
+from ..rules import COVERED, RULES
 from ..rules.base import QUIET, Seen
 from ..settings.setting import Options
 from .state import Execution
@@ -24,7 +24,7 @@ class History:
                 began[name] = int(seen.wall_time - seconds)
             if not seconds and seen.interval.running and name in findings and findings[name].status == QUIET:
                 ended.add(name)
-            if RULES[name].covered and (name in ended or seen.exited_by_itself):
+            if name in COVERED and (name in ended or seen.exited_by_itself):
                 record.note_quiet(self._before.get(name, 0))
         # A suspension or a blind tick only interrupts a verdict: that is no recovery, and no new episode follows.
         if deciding_rule is not None:

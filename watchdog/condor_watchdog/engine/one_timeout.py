@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..rules import DEFAULT_SETTING, RULES
+from ..rules import COVERED, DEFAULT_SETTING, in_order
 from ..settings.common import ONE_TIMEOUT
 from ..settings.setting import Options, Setting
 
@@ -13,7 +13,7 @@ def spread(options: Options, jobs_own: set[Setting[Any] | None], bad: set[Settin
     """A job's setting beats any site default, and then a rule's own timeout wins. A bad value spreads too."""
     if not (options[ONE_TIMEOUT] or ONE_TIMEOUT in bad):
         return
-    for switch in (rule.switch for rule in RULES.values() if rule.covered):  # DEFAULT_SETTING's rule comes first
+    for switch in (rule.switch for rule in in_order(COVERED)):  # DEFAULT_SETTING's rule comes first
         is_given = switch in options.values or switch in bad
         if switch in jobs_own or (is_given and ONE_TIMEOUT not in jobs_own):
             continue

@@ -1,4 +1,4 @@
-"""The table of all settings, and which rules a job's ad and the site file turn on."""
+"""What a job's ad and the site file come to: the value of each setting, and the rules that are on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ..condor.ad import Ad
 from ..condor.site import Site
 from ..probes.logs.news import reads_logs
 from ..probes.logs.probe import Logs
-from ..rules import DEFAULT_SECONDS, DEFAULT_SETTING, RULES
+from ..rules import DEFAULT_SECONDS, DEFAULT_SETTING, RULES, owners
 from ..rules.base import Rule
 from ..settings import kinds
 from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, ONE_TIMEOUT, REQUIRE, START_PATTERN, WATCHDOG
@@ -17,29 +17,25 @@ from ..settings.setting import PREFIX, Options, Role, Setting
 from ..text import shorten
 from . import one_timeout
 
-TABLE: tuple[Setting[Any], ...] = (
-    WATCHDOG,
-    ONE_TIMEOUT,
-    *(each for rule in RULES.values() for each in rule.settings),
-    *COMMON,
-)
-BY_NAME = {setting.name.lower(): setting for setting in TABLE}
-
 
 def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
     """`every_default` also checks the site's defaults that this job has no use for."""
     options = Options(site)
     own = {name.lower(): name for name in ad.names(PREFIX)}
-    defaults = _site_defaults(site, ad, options.problems)
+    known = _settings_near([*own, *site.entries.names(PREFIX)])
+    defaults = _site_defaults(site, ad, known, options.problems)
     if own and not every_default:
         defaults.pop(PREFIX.lower(), None)  # the site's choice of jobs is for those that have made none
-    present = set(BY_NAME) if every_default else {PREFIX.lower(), *defaults, *own}
+
+    def has_partner(setting: Setting[Any]) -> bool:
+        return every_default or (PREFIX + setting.needs).lower() in (PREFIX.lower(), *defaults, *own)
+
     # A default that lacks its partner waits for a job that brings one.
-    given = {key: name for key, name in defaults.items() if (PREFIX + BY_NAME[key].needs).lower() in present} | own
+    given = {key: name for key, name in defaults.items() if has_partner(known[key])} | own
     bad: set[Setting[Any]] = set()
     for key, name in given.items():
         text = (ad if key in own else site.entries).text(name) or ""
-        setting = BY_NAME.get(key)
+        setting = known.get(key)
         try:
             if setting is None:
                 options.unknown_names.append(name)
@@ -47,15 +43,15 @@ def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
             value = setting.parse(
                 text if setting.kind is kinds.PATHS and is_row_of_strings(text) else ad.evaluate(text)
             )
-            if setting.needs and (PREFIX + setting.needs).lower() not in present:
+            if not has_partner(setting):
                 raise ValueError(f"needs {PREFIX}{setting.needs}")
             options.values[setting] = value
         except ValueError as why:
             place = "" if key in own else site.place(name) + ": "
             options.mistakes.append(f"{place}{shorten(name, 60)} = {shorten(text, 80)} {why}")
             bad.update([setting] if setting else [])
-    one_timeout.spread(options, set(map(BY_NAME.get, own)), bad)
-    if not (any(options[rule.switch] for rule in RULES.values()) or bad or options.unknown_names):
+    one_timeout.spread(options, set(map(known.get, own)), bad)
+    if not (any(options[rule.switch] for rule in _concerned(options, bad)) or bad or options.unknown_names):
         _apply_default(options, ad)
     _choose_rules(options, bad)
     options.problems += site.mistakes
@@ -67,11 +63,22 @@ def reads_output(options: Options) -> bool:
     return reads_logs(options) or any(RULES[name].reads_output for name in options.rules)
 
 
-def _site_defaults(site: Site, ad: Ad, problems: list[str]) -> dict[str, str]:
+def _settings_near(names: list[str]) -> dict[str, Setting[Any]]:
+    """All that those names may mean, by lower-case name."""
+    settings: list[Setting[Any]] = [WATCHDOG, ONE_TIMEOUT, *COMMON]
+    settings += [setting for rule in owners(names) for setting in rule.settings]
+    return {setting.name.lower(): setting for setting in settings}
+
+
+def _concerned(options: Options, bad: set[Setting[Any]]) -> list[Rule[Any]]:
+    return owners(setting.name for setting in (*options.values, *bad))
+
+
+def _site_defaults(site: Site, ad: Ad, known: dict[str, Setting[Any]], problems: list[str]) -> dict[str, str]:
     """The site's settings that apply to this job, by lower-case name."""
     defaults = {}
     for name in site.entries.names(PREFIX):
-        setting = BY_NAME.get(name.lower())
+        setting = known.get(name.lower())
         if setting is None:
             problems.append(f"{site.place(name)}: {shorten(name, 60)} is no watchdog setting")
         elif setting in ACCESS_POINT_ONLY:
@@ -94,7 +101,7 @@ def _apply_default(options: Options, ad: Ad) -> None:
 
 
 def _choose_rules(options: Options, bad: set[Setting[Any]]) -> None:
-    asked = [rule for rule in RULES.values() if options[rule.switch] or bad.intersection(rule.settings)]
+    asked = [rule for rule in _concerned(options, bad) if options[rule.switch] or bad.intersection(rule.settings)]
     if bad.intersection(Logs.settings):  # no line can be trusted, the start line included
         bad |= {START_PATTERN} & options.values.keys()
         for setting in list(options.values):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..condor.job import Job
 from ..probes.base import FileProbe, Probe, Scene, Unseen
-from ..probes.catalog import PROBES
+from ..probes.catalog import due_probes
 from ..probes.helper import run_helper
 from ..probes.logs.probe import Logs
 from ..probes.presence import Presence
@@ -27,15 +27,14 @@ T = TypeVar("T")
 class Sight:
     def __init__(self, job: Job, options: Options, folder: StateFolder, state: State) -> None:
         self.seen = Seen()
-        self.scene = Scene(job, options, folder, readings=self.seen)
+        self.scene = Scene(job, options, folder, self.seen)
         self._state = state
 
     def observe(self) -> Seen:
         """The looks of every tick, and the interval that they span."""
         options, seen, timeline, now = self.scene.options, self.seen, self._state.execution.timeline, self.now()
         self.scene.seconds = timeline.seconds_until(now)
-        needed = {probe for name in options.rules for probe in RULES[name].needs}
-        due = [probe() for probe in PROBES if probe in needed or probe.is_wanted(options)]
+        due = due_probes(options, [probe for name in options.rules for probe in RULES[name].needs])
         for _, alike in groupby(due, lambda probe: isinstance(probe, FileProbe)):
             probes = list(alike)
             for probe, reading in zip(probes, self._take(probes)):

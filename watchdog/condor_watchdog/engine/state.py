@@ -4,16 +4,16 @@ The classes below, and the probes' and rules' memories, are the stored format. A
 version; any other change needs a new version and a migration.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Optional
 from zlib import crc32
 
 from .. import limits
 from ..condor.job import Job
-from ..probes.catalog import PROBES
+from ..probes.base import Probe
+from ..probes.catalog import SHARED
 from ..report.measurements import Measurements
 from ..report.publish import Delivered
 from ..report.results import Verdict
@@ -76,18 +76,28 @@ def parse_state(data: bytes) -> State:
     elif version != FORMAT:
         raise ValueError("it has another format")
     state = restore(State, parsed)
-    probe_kinds = {probe.name: probe.memory_kind for probe in PROBES if probe.memory_kind}
-    _restore_memories(state.probes, probe_kinds)
-    _restore_memories(state.execution.probes, probe_kinds)
-    _restore_memories(state.execution.rules, {name: rule.memory_kind for name, rule in RULES.items()})
+    rules = state.execution.rules
+    for name, memory in rules.items():
+        rules[name] = _restore_memory(RULES[name].memory_kind if name in RULES else None, memory)
+    for probes in (state.probes, state.execution.probes):
+        for name, memory in probes.items():
+            kinds = (probe.memory_kind for probe in _all_probes(list(rules)) if probe.name == name)
+            probes[name] = _restore_memory(next(kinds, None), memory)
     return state
 
 
-def _restore_memories(memories: dict[str, Any], kinds: dict[str, type[Any]]) -> None:
-    for name, memory in memories.items():
-        if name not in kinds:
-            raise ValueError("it has a memory that is nobody's")
-        memories[name] = restore(kinds[name], memory)
+def _all_probes(likely_rules: list[str]) -> Iterator[type[Probe[Any, Any]]]:
+    """In such an order that a search seldom loads a rule which the job does not have."""
+    yield from SHARED
+    for names in (likely_rules, RULES):
+        for name in names:
+            yield from RULES[name].needs
+
+
+def _restore_memory(kind: Optional[type[Any]], memory: object) -> Any:
+    if kind is None:
+        raise ValueError("it has a memory that is nobody's")
+    return restore(kind, memory)
 
 
 def load_state(folder: StateFolder, run: str) -> tuple[State, str]:

@@ -8,7 +8,6 @@ from contextlib import closing
 from .. import limits
 from ..condor.job import Job
 from ..probes.logs.probe import LogSizes
-from ..probes.user.script import read_script_report, run_script_if_due
 from ..report.measurements import Measurements
 from ..report.publish import Delivered, Publisher
 from ..report.results import Results, assemble
@@ -17,7 +16,7 @@ from ..settings.setting import Options
 from ..storage.codec import to_json
 from ..storage.folder import StateFolder, folder_path
 from ..text import cause
-from . import deadline, parallel
+from . import deadline
 from .assess import assess
 from .sight import Sight
 from .state import FORMAT, State, load_state, mark_outage, save_state
@@ -32,6 +31,8 @@ def tick(job: Job, options: Options, stdout: int | None = None, turn: Turn | Non
     try:
         with closing(StateFolder(job.home)) as folder:
             if job.pid and options[SCRIPT]:  # before the lock, so that a slow script holds up no other tick
+                from ..probes.user.script import run_script_if_due
+
                 deadline.renew(limits.PROBE_SECONDS)
                 run_script_if_due(job, options, folder)
                 deadline.renew()
@@ -54,10 +55,11 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     if state.is_judged_by_another(job, time.monotonic()) or (job.killed and state.execution.verdict):
         return {}  # the verdict of a job that is being held must outlive it
     state.follow(job)
-    publisher, script = Publisher(job, stdout), read_script_report(job, options, folder)
-    problems = [*options.all_problems, *filter(None, [state_problem, script.problem, state.delivered.refusal])]
+    publisher = Publisher(job, stdout)
+    script_values, script_problem = _script_says(job, options, folder)
+    problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
     try:
-        results = assess(Sight(job, options, folder, state), state, problems, script.values, publisher.chirp)
+        results = assess(Sight(job, options, folder, state), state, problems, script_values, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # the engine's own fault, or the deadline: nothing is known
         import traceback
 
@@ -83,6 +85,15 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     return results
 
 
+def _script_says(job: Job, options: Options, folder: StateFolder) -> tuple[dict[str, str], str]:
+    if not options[SCRIPT]:
+        return {}, ""
+    from ..probes.user.script import read_script_report
+
+    report = read_script_report(job, options, folder)
+    return report.values, report.problem
+
+
 def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Results:
     """With no memory of what was sent, everything is. An earlier verdict is withdrawn by a delayed update."""
     results = _unknown(job, Measurements(), *problems)
@@ -91,5 +102,9 @@ def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Resu
 
 
 def _unknown(job: Job, measured: Measurements, *problems: str) -> Results:
-    report = {} if job.node is None else parallel.own_report(job, [], problems[0], "")
-    return report if job.node else {**report, **assemble(job, "unknown", None, measured, list(problems), {})}
+    results = {} if job.node else assemble(job, "unknown", None, measured, list(problems), {})
+    if job.node is None:
+        return results
+    from .parallel import own_report
+
+    return own_report(job, [], problems[0], "") | results

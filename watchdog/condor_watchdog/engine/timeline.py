@@ -1,7 +1,5 @@
 """Which intervals between ticks count."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Optional
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..report.results import Verdict
-from ..rules import RULES
+from ..rules import COVERED, RULES
 from ..rules.base import FIRING, UNKNOWN, Finding
 
 Findings = dict[str, Finding]  # by rule, in the order that breaks ties
@@ -40,4 +40,4 @@ def _that_suffice(rules: list[str], findings: Findings, require: str) -> list[st
 
 def stands_for(rule: str, rules: list[str]) -> bool:
     """Whether it is among the rules, or another that counts as one with it. Another node may run another release."""
-    return rule in rules or (RULES[rule].covered and any(each in RULES and RULES[each].covered for each in rules))
+    return rule in rules or (rule in COVERED and any(each in COVERED for each in rules))

@@ -1,10 +1,8 @@
 """The files of /proc that can be read without disturbing or waiting for a process."""
 
-from __future__ import annotations
-
 import os
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 TICKS_PER_SECOND = 100  # USER_HZ, the unit of CPU times in /proc on every supported machine
 DENIED = -1
@@ -134,7 +132,7 @@ class Proc:
         except ValueError:
             raise Gone from None
 
-    def find(self, pid: int) -> Stat | None:
+    def find(self, pid: int) -> Optional[Stat]:
         try:
             return self.stat(pid)
         except (Gone, Denied):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ..condor.job import Job
@@ -70,15 +69,15 @@ class Readings:
         return reading.why if isinstance(reading, Unseen) else ""
 
 
-@dataclass(eq=False, repr=False)
 class Scene:
     """All that a probe may consult."""
 
-    job: Job
-    options: Options
-    folder: StateFolder
-    proc: Proc = field(default_factory=Proc)
-    seconds: float = 0  # since the last tick
-    local_only: bool = False  # a network or FUSE mount does not answer, so none is to be touched
-    readings: Readings = field(default_factory=Readings)  # of the probes that have looked before
-    gaps: list[Unseen] = field(default_factory=list)  # a probe that saw only in part adds the rest here
+    def __init__(self, job: Job, options: Options, folder: StateFolder, readings: Readings) -> None:
+        self.job = job
+        self.options = options
+        self.folder = folder
+        self.readings = readings  # of the probes that have looked before
+        self.proc = Proc()
+        self.seconds = 0.0  # since the last tick
+        self.local_only = False  # a network or FUSE mount does not answer, so none is to be touched
+        self.gaps: list[Unseen] = []  # a probe that saw only in part adds the rest here

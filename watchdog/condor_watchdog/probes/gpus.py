@@ -1,39 +1,28 @@
 """How busy the job's GPUs are, by HTCondor's own monitor. One look of ours each tick would miss most work."""
 
-from __future__ import annotations
-
-import os
 from dataclasses import dataclass
-from typing import NamedTuple, Optional
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
-from .. import limits
-from ..condor.ad import Ad, literal
 from ..settings.setting import Options
 from .base import Probe, Scene
 
+if TYPE_CHECKING:
+    from ..condor.gpu_monitor import Figure
+
 BUSY_GPUS = 0.01
-_ATTRIBUTES = ("DeviceGPUsAverageUsage", "MyCurrentTime", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate")
-_AGE_BLUR = 2.5  # seconds by which the age that the startd divides by can differ from the one that it shows
 _MISSED_FIGURES = 3
 _LONGEST_SPACING = 1800
 
 
 class GpuNews(NamedTuple):
     has_gpus: bool = False
-    busy: float | None = None  # how many, between the monitor's last two figures
+    busy: Optional[float] = None  # how many, between the monitor's last two figures
     is_fresh: bool = False  # the last has come since the last tick
     unseen: str = ""
 
     @property
     def is_busy(self) -> bool:
         return self.busy is not None and self.busy >= BUSY_GPUS
-
-
-class _Figure(NamedTuple):
-    seconds: float  # that the GPUs were busy since the startd's start
-    blur: float
-    time: float
-    job_average: float
 
 
 @dataclass(eq=False, repr=False)
@@ -62,7 +51,9 @@ class Gpus(Probe[GpuNews, GpuMemory]):
         ad = scene.job.ad
         if scene.job.exited or not (ad.flag("GpusProvisioned") or ad.string("AssignedGPUs") or ad.flag("RequestGPUs")):
             return GpuNews()
-        figure = _read_figure(scene.job.scratch)
+        from ..condor.gpu_monitor import read_figure
+
+        figure = read_figure(scene.job.scratch)
         if figure is None:
             memory.count = memory.busy = None
             return GpuNews(True, unseen="HTCondor's GPU monitor gives no figures for this slot")
@@ -73,7 +64,7 @@ class Gpus(Probe[GpuNews, GpuMemory]):
         return GpuNews(True, memory.busy, is_fresh, memory.doubt if memory.busy is None else "")
 
 
-def _take(figure: _Figure, memory: GpuMemory) -> bool:
+def _take(figure: "Figure", memory: GpuMemory) -> bool:
     """Whether it is a new one."""
     if memory.count is None:
         memory.count, memory.time, memory.job_average = figure.seconds, figure.time, figure.job_average
@@ -92,26 +83,3 @@ def _take(figure: _Figure, memory: GpuMemory) -> bool:
     memory.time, memory.job_average = figure.time, figure.job_average
     memory.spacing = min(_LONGEST_SPACING, max(memory.spacing, spacing))
     return True
-
-
-def _read_figure(scratch: str) -> _Figure | None:
-    for path in (f"{scratch}/../htcondor/.update.ad", f"{scratch}/.update.ad"):  # the first where scratch is nested
-        try:
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY), "rb") as file:
-                ad = Ad.parse(file.read(limits.AD_BYTES) or b"")
-            usage, now, monitored, age, last_update = (_number(ad, name) for name in _ATTRIBUTES)
-        except (OSError, ValueError):
-            continue
-        try:
-            job_average = _number(ad, "GPUsAverageUsage")
-        except ValueError:
-            job_average = 0  # undefined until the job's second figure
-        return _Figure(usage * (now - monitored + age), usage * _AGE_BLUR + 1e-6, last_update, job_average)
-    return None
-
-
-def _number(ad: Ad, name: str) -> float:
-    value = literal(ad.text(name) or "")
-    if not isinstance(value, (int, float)) or not 0 <= value < 1e10:
-        raise ValueError(name)
-    return float(value)

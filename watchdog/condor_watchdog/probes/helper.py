@@ -11,7 +11,6 @@ import select
 import signal
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
 from .. import limits
@@ -27,13 +26,13 @@ _pipe = -1  # to the parent, in a helper
 _last_beat = 0.0
 
 
-@dataclass(eq=False, repr=False)
 class Answers:
     """What a helper has yielded."""
 
-    values: list[Any] = field(default_factory=list)  # as parsed JSON
-    failure: str = ""  # why there are no more
-    blocked: bool = False  # it waits for something, as opposed to computing or having crashed
+    def __init__(self, failure: str, blocked: bool = False) -> None:
+        self.values: list[Any] = []  # as parsed JSON
+        self.failure = failure  # why there are no more
+        self.blocked = blocked  # it waits for something, as opposed to computing or having crashed
 
 
 class NoAnswer(Exception):

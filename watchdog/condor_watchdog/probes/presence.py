@@ -1,7 +1,5 @@
 """Whether the job is there, and whether it has declared a wait."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from typing import NamedTuple, Optional
@@ -17,8 +15,8 @@ ENGINE_CLIENTS = ("docker", "podman")
 
 class Attendance(NamedTuple):
     present: bool
-    first: Stat | None = None  # the job's first process, where /proc shows it
-    age: float | None = None  # of that process
+    first: Optional[Stat] = None  # the job's first process, where /proc shows it
+    age: Optional[float] = None  # of that process
     paused: bool = False
     out_of_sight: str = ""  # what hides the payload, if anything
     frozen: bool = False

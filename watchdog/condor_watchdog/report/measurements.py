@@ -1,7 +1,5 @@
 """The measurements behind the results, which last from tick to tick."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -70,13 +68,13 @@ class Measurements:
         elif activity and seen.interval.running:
             self._update_cpu(seen.interval.seconds, activity.cpu, options.one_with_role(Role.CPU_AVERAGE))
 
-    def _update_cpu(self, seconds: float, used: float, window: float | None) -> None:
+    def _update_cpu(self, seconds: float, used: float, window: Optional[float]) -> None:
         if window:
             self.cpu_window.add(seconds, used, window)
             seconds, used = sum(self.cpu_window.seconds), sum(self.cpu_window.amounts)
         self.recent_cpu = _steadied(self.recent_cpu, used / seconds, rounding=2 / TICKS_PER_SECOND / seconds)
 
 
-def _steadied(last: float | None, value: float, rounding: float = 0) -> float:
+def _steadied(last: Optional[float], value: float, rounding: float = 0) -> float:
     has_moved = last is None or abs(value - last) > max(_DEAD_BAND, _DEAD_BAND_SHARE * last + rounding)
     return round(value, 2) if has_moved or last is None else last

@@ -1,7 +1,5 @@
 """Sends each channel the results that differ from what it last got."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field
 from typing import Optional
@@ -27,7 +25,7 @@ class Delivered:
 
 
 class Publisher:
-    def __init__(self, job: Job, stdout: int | None) -> None:
+    def __init__(self, job: Job, stdout: Optional[int]) -> None:
         self.chirp = Chirp(job.chirp_config, job.nests_updates) if job.chirp_config else None
         self._at_once = job.remote_updates
         self._stdout = stdout

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..rules import RULES
+from ..rules import COVERED, RULES
 from ..rules.base import FIRING, Finding
 from ..text import shorten
 
@@ -13,9 +13,7 @@ def compose(rule: str, findings: dict[str, Finding], require: str, aside: str, w
     texts = [_with_aside(findings[rule].text, aside)]
     if require == "all" and not RULES[rule].fires_alone:
         fired = [name for name, each in findings.items() if each.status == FIRING and not RULES[name].fires_alone]
-        others = [
-            findings[name].text for name in fired if name != rule and not (RULES[name].covered and RULES[rule].covered)
-        ]
+        others = [findings[name].text for name in fired if name != rule and not (name in COVERED and rule in COVERED)]
         texts += [text[:1].lower() + text[1:] if text[1:2].islower() else text for text in others]
     return "; ".join(texts) + (f": {wait}" if wait else "")
 

@@ -1,9 +1,8 @@
 """The result attributes."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
+from typing import Optional
 
 from ..condor.ad import literal
 from ..condor.job import Job
@@ -32,10 +31,10 @@ class Verdict:
     problem: str = ""  # why its post-mortem did not go out
 
 
-def progress_value(text: str | None) -> object:
+def progress_value(text: Optional[str]) -> object:
     """A number where ClassAds can hold it, else the text."""
     number = (text or "").strip()
-    if len(number) > 100 or not re.fullmatch(_NUMBER, number):
+    if not 0 < len(number) <= 100 or not re.fullmatch(_NUMBER, number):
         return text
     if number.lstrip("+-").isdigit():
         return int(number) if abs(int(number)) < 2**63 else text
@@ -45,7 +44,7 @@ def progress_value(text: str | None) -> object:
 def assemble(
     job: Job,
     state: str,
-    verdict: Verdict | None,
+    verdict: Optional[Verdict],
     measured: Measurements,
     problems: list[str],
     script_values: dict[str, str],

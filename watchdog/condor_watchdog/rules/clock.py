@@ -1,7 +1,5 @@
 """The clocks with which rules add up the intervals between ticks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

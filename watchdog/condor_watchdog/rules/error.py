@@ -1,7 +1,5 @@
 """A log line matched the error pattern, and the job is still there."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Optional
 

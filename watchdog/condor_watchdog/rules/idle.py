@@ -38,7 +38,7 @@ class Idle(ProcessRule[Memory]):
     settings, switch = (TIMEOUT,), TIMEOUT
     needs = work.NEEDS
     memory_kind = Memory
-    covered = reads_output = True
+    reads_output = True
     advice = (
         "If the job was waiting for remote work, have it declare the wait with "
         "mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause, or print what gets done."

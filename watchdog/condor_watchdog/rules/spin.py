@@ -54,7 +54,7 @@ class Spin(ProcessRule[Memory]):
     settings, switch = (TIMEOUT,), TIMEOUT
     needs = work.NEEDS
     memory_kind = Memory
-    covered = explains_itself = reads_output = True
+    explains_itself = reads_output = True
     advice = (
         "If ranks wait, look for one that has failed or stopped, and for calls that do not match. "
         "If a JVM collects garbage, raise its -Xmx and request_memory."

@@ -1,7 +1,5 @@
 """For the timeout the job showed no sign of life."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ..probes.files.changes import FileChanges, files_changed
@@ -35,7 +33,6 @@ class Stall(ProcessRule[Memory]):
     name, code = "stall", 7005
     settings, switch = (TIMEOUT,), TIMEOUT
     needs = (Processes, FileChanges, StorageWaits, Gpus)
-    covered = True
     memory_kind, key_in_format_1 = Memory, "life"
     advice = (
         "If the job was only waiting, raise WatchdogStallTimeout, or have it declare the wait with "

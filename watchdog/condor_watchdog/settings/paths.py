@@ -13,6 +13,7 @@ _TYPOGRAPHIC = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 _QUOTED = r"""(?:"(?P<double>[^"]+)"|'(?P<single>[^']+)')(?P<tail>[/.*][^\s,;"']*)?(?![^\s,;])"""
 _BARE = r"""(?P<bare>(?:\\ |\{[^{}"]*\}|[^\s;"'])(?:\\ |\{[^{}"]*\}|[^\s;])*)"""
 _PIECE = r"""(?<![^\s,;{[(])(?:"[^"]*"|'[^']*')(?![^\s,;}\])/.*])|."""
+_PLAIN = set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+/*?")
 _BROKEN = "has a quote or a brace without its partner: write a.dat, b.dat"
 
 
@@ -50,10 +51,13 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def is_row_of_strings(text: str) -> bool:
     """Whether the text of an ad is `"a", "b"` or `"a" "b"`. ClassAds refuse the first, and join the second."""
-    return re.fullmatch(r'"[^"]+"(?:[\s,]+"[^"]+")+[\s,]*', text) is not None
+    return text.count('"') > 2 and re.fullmatch(r'"[^"]+"(?:[\s,]+"[^"]+")+[\s,]*', text) is not None
 
 
 def _names_in_text(text: str) -> list[str]:
+    items = [item.strip() for item in text.split(",")]
+    if all(set(item) <= _PLAIN for item in items):  # as most are, and they need none of the patterns compiled
+        return [item for item in items if item]
     text = text.replace('\\"', '"')
     if re.search("(?<![^\\s,{[(])[\u201c\u201e\u2018]", text):
         text = text.translate(_TYPOGRAPHIC)

@@ -1,7 +1,5 @@
 """A user's RE2 pattern, applied to blocks of whole lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

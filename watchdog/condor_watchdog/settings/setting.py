@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
@@ -70,17 +70,17 @@ class Setting(Generic[T]):
         return self.kind.parse(value)
 
 
-@dataclass(eq=False, repr=False)
 class Options:
     """What a job's ad and the site file come to."""
 
-    site: Site
-    values: dict[Setting[Any], Any] = field(default_factory=dict)
-    rules: list[str] = field(default_factory=list)  # those that are on, in the order that breaks ties
-    implied: set[Setting[Any]] = field(default_factory=set)  # those that have their value from WatchdogTimeout
-    mistakes: list[str] = field(default_factory=list)  # bad settings
-    problems: list[str] = field(default_factory=list)  # anything else that the job's owner should know
-    unknown_names: list[str] = field(default_factory=list)
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.values: dict[Setting[Any], Any] = {}
+        self.rules: list[str] = []  # those that are on, in the order that breaks ties
+        self.implied: set[Setting[Any]] = set()  # those that have their value from WatchdogTimeout
+        self.mistakes: list[str] = []  # bad settings
+        self.problems: list[str] = []  # anything else that the job's owner should know
+        self.unknown_names: list[str] = []
 
     def __getitem__(self, setting: Setting[T]) -> T:
         value: T = self.values.get(setting, setting.kind.unset if setting.default is None else setting.default)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..condor.ad import Ad
-from ..condor.job import read_job
+from ..condor.job import Job
 from ..condor.site import Site
 from ..engine.options import read_options
 from ..engine.tick import tick
@@ -15,7 +15,7 @@ from ..settings.common import LOG_FILES
 
 
 def watch(ad: Ad, site: Site, stdout: int | None) -> None:
-    job, options = read_job(ad, os.environ), read_options(ad, site)
+    job, options = Job(ad, os.environ), read_options(ad, site)
     if _is_earlier_runs_pid(job.pid, ad):
         job.pid = 0
     if job.pid or (job.home and options[LOG_FILES] and reads_logs(options)):

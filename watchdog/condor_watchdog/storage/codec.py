@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import cache
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, ForwardRef, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 _Reader = Callable[[Any], Any]
@@ -54,8 +54,14 @@ def _reader(kind: Any) -> _Reader:
     return _row_reader(kind) if issubclass(kind, tuple) else lambda value: _checked(value, kind)
 
 
+def _field_types(kind: Any) -> dict[str, Any]:
+    """Annotations that are text must be compiled, so the classes of every tick do without the `__future__` import."""
+    written: dict[str, Any] = kind.__annotations__
+    return get_type_hints(kind) if any(isinstance(each, (str, ForwardRef)) for each in written.values()) else written
+
+
 def _record_reader(kind: Any) -> _Reader:
-    fields = get_type_hints(kind)
+    fields = _field_types(kind)
 
     def read(value: Any) -> Any:
         if not _checked(value, dict).keys() <= fields.keys():
@@ -66,7 +72,7 @@ def _record_reader(kind: Any) -> _Reader:
 
 
 def _row_reader(kind: Any) -> _Reader:
-    types = list(get_type_hints(kind).values())
+    types = list(_field_types(kind).values())
 
     def read(value: Any) -> Any:
         if list(map(type, _checked(value, list))) == types and float not in types:  # as rows by the thousand are

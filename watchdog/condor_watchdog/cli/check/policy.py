@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import cache
 
 from ...condor.job import RESULT_PREFIX
-from ...engine.options import BY_NAME
+from ...engine.all_settings import BY_NAME
 from ...report.results import NAMES
 from ..submit_file import Description
 from ..submit_parser import plain_name

@@ -10,7 +10,7 @@ from ...probes.gpus import Gpus
 from ...probes.logs.news import has_log_pattern
 from ...probes.logs.probe import Logs
 from ...probes.processes.probe import Processes
-from ...rules import RULES
+from ...rules import COVERED, RULES
 from ...rules.base import Rule
 from ...settings.common import GRACE, LOG_FILES, REQUIRE, START_PATTERN
 from ...settings.setting import GPU, Options
@@ -79,7 +79,9 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
 def notes_on_reach(shape: Shape, rules: list[Rule[Any]], options: Options) -> list[str]:
     """On rules that can fire, but not always."""
     readers = [rule.name for rule in rules if rule.reads_output]
-    implied = [rule.name for rule in rules if rule.covered and (rule.reads_output or rule.switch in options.implied)]
+    implied = [
+        rule.name for rule in rules if rule.name in COVERED and (rule.reads_output or rule.switch in options.implied)
+    ]
     notes = []
     if shape.streamed and readers:
         notes.append(f"Streamed output cannot be read, so for {listing(readers)} every line of it counts as work.")

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cache
 
 from ...condor.quoting import quote
-from ...engine.options import BY_NAME, TABLE
+from ...engine.all_settings import BY_NAME, TABLE
 from ...probes.files.variables import used_variables
 from ...rules import RULES
 from ...settings import kinds

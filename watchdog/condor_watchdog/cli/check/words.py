@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...probes.logs.news import has_log_pattern
-from ...rules import RULES
+from ...rules import COVERED, RULES
 from ...rules.base import Rule, Words
 from ...settings import common
 from ...settings.setting import Options, Role, Setting
@@ -22,8 +22,8 @@ def in_words(
 
     rules = {rule: f"{rule.name}: {rule.in_words(options, words)}" for rule in able}
     joint = [rule for rule in rules if options[common.REQUIRE] == "all" and not rule.fires_alone]
-    as_one = [rules[rule] for rule in joint if rule.covered]
-    together = [rules[rule] for rule in joint if not rule.covered] + (["; or ".join(as_one)] if as_one else [])
+    as_one = [rules[rule] for rule in joint if rule.name in COVERED]
+    together = [rules[rule] for rule in joint if rule.name not in COVERED] + (["; or ".join(as_one)] if as_one else [])
     if len(together) < 2:
         joint, together = [], []
     alone = [text for rule, text in rules.items() if rule not in joint]

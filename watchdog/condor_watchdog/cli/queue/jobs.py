@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
-from ...engine.options import TABLE
+from ...engine.all_settings import TABLE
 from ...report.results import NAMES
 from ...text import clean
 from . import records

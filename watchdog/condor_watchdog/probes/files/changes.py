@@ -1,7 +1,5 @@
 """Changes to the files that any job has: its output, its scratch folder, and what it holds open for writing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ...linux.mounts import is_inside

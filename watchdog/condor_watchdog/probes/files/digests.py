@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from dataclasses import dataclass, field
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from ...condor.job import Job
 from ...linux.proc import Proc
@@ -21,15 +20,15 @@ class Sighting(NamedTuple):
     status: os.stat_result
 
 
-@dataclass(eq=False, repr=False)
 class Digests:
     """Of one group of files."""
 
-    by_name: dict[str, int] = field(default_factory=dict)  # without the names that could not be seen at all
-    sightings: list[Sighting] = field(default_factory=list)
-    newest_mtime: Optional[int] = None
-    unseen: str = ""
-    incomplete: bool = False  # for an ordinary reason, which is no problem to report
+    def __init__(self) -> None:
+        self.by_name: dict[str, int] = {}  # without the names that could not be seen at all
+        self.sightings: list[Sighting] = []
+        self.newest_mtime: int | None = None
+        self.unseen = ""
+        self.incomplete = False  # for an ordinary reason, which is no problem to report
 
     def compare(self, before: dict[str, int] | None) -> tuple[bool, dict[str, int]]:
         """Whether anything has changed, and what to remember."""

@@ -1,8 +1,5 @@
 """Tells files that have only grown from those that changed in another way, with a memory of bounded size."""
 
-from __future__ import annotations
-
-import heapq
 import os
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
@@ -37,7 +34,7 @@ class Recent:
                 grown.append(Growth(name, link, inode, size, status.st_size, mtime // 10**9))
             elif (status.st_size, status.st_mtime_ns) != (size, mtime):
                 otherwise |= status.st_size < size or not _is_on_full_disk(link)
-        newest = heapq.nlargest(limits.GROWING_FILES, files, key=lambda inode: files[inode].status.st_ctime_ns)
+        newest = sorted(files, key=lambda inode: -files[inode].status.st_ctime_ns)[: limits.GROWING_FILES]
         self.stamps = {inode: [files[inode].status.st_size, files[inode].status.st_mtime_ns] for inode in newest}
         self.rest = self._rest(files)
         return sorted(grown), otherwise

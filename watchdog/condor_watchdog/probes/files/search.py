@@ -58,7 +58,8 @@ class Search:
 
     def _matches(self, name: str, is_glob: bool) -> list[tuple[str, os.stat_result]]:
         matches = []
-        ignored = (*_MISSING, errno.ENAMETOOLONG) if re.search(r"[\s{]", name) else _MISSING  # as many names may be
+        may_be_many = "{" in name or any(map(str.isspace, name))
+        ignored = (*_MISSING, errno.ENAMETOOLONG) if may_be_many else _MISSING
         for start in self._view.starts(name):
             found = list(self._resolve(os.path.join(start, name), ignored))  # brackets may well be no glob
             if not found and is_glob and _has_wildcard(name):

@@ -1,7 +1,5 @@
 """The values of the variables in the job's file names. They come from the job, since our environment is a daemon's."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass, field

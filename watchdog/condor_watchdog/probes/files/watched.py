@@ -1,7 +1,5 @@
 """The files that the job's owner has named."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple, Optional
 

@@ -11,10 +11,9 @@ from ...settings.patterns import Capture
 _VALUE_CHARACTERS = 1000
 _LABEL_BYTES = 300
 # A clock time in a label says nothing of whose counter follows, nor does a bar, which fills again in each epoch.
-_NO_PART_OF_A_LABEL = re.compile(
-    rb"\d{2,4}[-/]\d\d[-/]\d{2,4}|\d+(?::\d\d){1,2}(?:[.,]\d+)?|\b\d{10}(?:\.\d+|\d{3})?\b"
-    rb"|[\d.]+ ?%|\|(?:[ #\d]|\xe2\x96.)+\||\[[ =>#.-]+\]|\xe2[\x94\x95].| +",
-    re.DOTALL,
+_NO_PART_OF_A_LABEL = (
+    rb"(?s)\d{2,4}[-/]\d\d[-/]\d{2,4}|\d+(?::\d\d){1,2}(?:[.,]\d+)?|\b\d{10}(?:\.\d+|\d{3})?\b"
+    rb"|[\d.]+ ?%|\|(?:[ #\d]|\xe2\x96.)+\||\[[ =>#.-]+\]|\xe2[\x94\x95].| +"
 )
 
 
@@ -27,7 +26,7 @@ class Counters:
     def moves(self, log: str, capture: Capture) -> bool:
         """Whether it differs from its counter's last value; or, where its label is new, from the log's last."""
         value = value_of(capture)
-        label = _NO_PART_OF_A_LABEL.sub(b"", capture.before[-_LABEL_BYTES:])
+        label = re.sub(_NO_PART_OF_A_LABEL, b"", capture.before[-_LABEL_BYTES:])
         key, digest = f"{crc32(label, crc32(log.encode(errors='replace'))):x}", crc32(value.encode())
         own, previous = self._by_label.pop(key, None), self._latest.pop(log, None)
         self._by_label[key], self._latest[log] = digest, value

@@ -1,7 +1,5 @@
 """Reads what is new in one log file, in blocks of whole lines."""
 
-from __future__ import annotations
-
 import errno
 import os
 import time

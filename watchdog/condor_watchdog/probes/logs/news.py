@@ -1,7 +1,5 @@
 """What the log probe returns and remembers, and what the job's settings ask of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 

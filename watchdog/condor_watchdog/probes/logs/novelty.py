@@ -1,7 +1,5 @@
 """Whether what the job has written says anything new."""
 
-from __future__ import annotations
-
 import os
 import time
 from dataclasses import dataclass, field

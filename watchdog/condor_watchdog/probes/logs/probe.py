@@ -18,18 +18,21 @@ class Logs(FileProbe[LogNews, LogMemory]):
     reading_kind, memory_kind = LogNews, LogMemory
     settings = (LOG_FILES, IGNORE_PATTERN)
 
+    def __init__(self) -> None:
+        from .follow import read_logs  # in the helper it would cost more, since a child copies each page that it uses
+
+        self._read_logs = read_logs
+
     @classmethod
     def is_wanted(cls, options: Options) -> bool:
         return reads_logs(options)
 
     def look(self, scene: Scene, memory: LogMemory) -> LogNews:
-        from .follow import read_logs
-
         job, options, first = scene.job, scene.options, scene.readings[Presence].first
         if memory.run_started is None and first:
             memory.run_started = time.time() - first.age()
         view = jobs_view(scene) if options[LOG_FILES] else own_view(scene)
-        news = read_logs(view, job, options, memory, job.launched or memory.run_started)
+        news = self._read_logs(view, job, options, memory, job.launched or memory.run_started)
         news.latest_value = next(reversed(memory.values.values()), None)
         news.last_lines = [*memory.tail, *memory.unfinished]
         if news.unseen:

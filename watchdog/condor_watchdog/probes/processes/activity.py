@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...linux.proc import DENIED, TICKS_PER_SECOND
 from .samples import JobSample, Process, Thread, runtime_pids
@@ -26,21 +26,21 @@ class ThreadTime:
     system: float = 0
 
 
-@dataclass(eq=False, repr=False)
 class Activity:
     """Of the whole job, in one interval."""
 
-    cpu: float = 0  # seconds
-    busiest_cpu: float = 0  # of one process with its ended children
-    traffic: Traffic = field(default_factory=Traffic)
-    ran: bool = False
-    woken: list[str] = field(default_factory=list)  # the lasting threads that ran
-    runnable: list[str] = field(default_factory=list)  # the threads that were runnable at both ends
-    thread_times: dict[str, ThreadTime] = field(default_factory=dict)  # of those, and of others that used CPU
-    lost_children: int = 0  # processes that ended and took their CPU time with them
-    cpu_hidden: bool = False  # children may have used CPU that nobody counted
-    spawned_unseen: bool = False  # and there were such children
-    io_unseen: str = ""
+    def __init__(self) -> None:
+        self.cpu = 0.0  # seconds
+        self.busiest_cpu = 0.0  # of one process with its ended children
+        self.traffic = Traffic()
+        self.ran = False
+        self.woken: list[str] = []  # the lasting threads that ran
+        self.runnable: list[str] = []  # the threads that were runnable at both ends
+        self.thread_times: dict[str, ThreadTime] = {}  # of those, and of others that used CPU
+        self.lost_children = 0  # processes that ended and took their CPU time with them
+        self.cpu_hidden = False  # children may have used CPU that nobody counted
+        self.spawned_unseen = False  # and there were such children
+        self.io_unseen = ""
 
     @property
     def moved(self) -> int:

@@ -1,9 +1,7 @@
 """The cheap look at the job's processes on every tick."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Optional
+from typing import Optional, Union
 
 from ...linux.proc import Stat
 from ...settings.setting import Options
@@ -18,9 +16,9 @@ from .walk import PartlyHidden, sample_job
 class ProcessNews:
     """What the job's processes are, and what they did since the last tick."""
 
-    sample: JobSample | None = None
-    before: JobSample | None = None
-    activity: Activity | None = None  # None unless they were seen at both ends of the interval
+    sample: Optional[JobSample] = None
+    before: Optional[JobSample] = None
+    activity: Optional[Activity] = None  # None unless they were seen at both ends of the interval
     unseen: str = ""  # why the sample is not all of the job
 
 
@@ -44,7 +42,7 @@ class Processes(Probe[ProcessNews, ProcessMemory]):
     def is_wanted(cls, options: Options) -> bool:
         return True  # for RecentCpu and Syscall
 
-    def look(self, scene: Scene, memory: ProcessMemory) -> ProcessNews | Unseen:
+    def look(self, scene: Scene, memory: ProcessMemory) -> Union[ProcessNews, Unseen]:
         job, attendance = scene.job, scene.readings[Presence]
         before, memory.sample = memory.sample, None
         if job.exited:
@@ -70,15 +68,15 @@ class Processes(Probe[ProcessNews, ProcessMemory]):
         return news
 
 
-def sample_of(readings: Readings) -> JobSample | None:
+def sample_of(readings: Readings) -> Optional[JobSample]:
     news = readings.find(Processes)
     return news.sample if news else None
 
 
-def activity_of(readings: Readings) -> Activity | None:
+def activity_of(readings: Readings) -> Optional[Activity]:
     news = readings.find(Processes)
     return news.activity if news else None
 
 
-def sample_in(scene: Scene, first: Stat, before: JobSample | None, search_all: bool = False) -> JobSample:
+def sample_in(scene: Scene, first: Stat, before: Optional[JobSample], search_all: bool = False) -> JobSample:
     return sample_job(scene.proc, first, scene.job.scratch if scene.job.home else "", scene.folder, before, search_all)

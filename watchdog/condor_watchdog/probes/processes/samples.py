@@ -1,7 +1,5 @@
 """The job's processes at one moment. These are stored, so a new field goes last and has a default."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from operator import attrgetter
 
 from ...linux.proc import DENIED
@@ -12,7 +11,6 @@ _PAGE_BYTES = 4096
 _EVENT_BYTES = 8
 
 
-@dataclass(eq=False, repr=False)
 class Traffic:
     """Bytes."""
 

@@ -3,8 +3,6 @@
 It runs under a lock of its own and leaves its report in a file, so that a slow script holds up no other tick.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from dataclasses import dataclass, field
@@ -42,10 +40,10 @@ def _refusal(job: Job, options: Options) -> str:
 
 
 def read_script_report(job: Job, options: Options, folder: StateFolder) -> ScriptReport:
-    if options[SCRIPT] and (why := _refusal(job, options)):
+    if why := _refusal(job, options):
         return ScriptReport(problem=f"{SCRIPT.name} is not run: {why}")
     try:
-        data = folder.read(_NAME, 4 * limits.PROBE_OUTPUT_BYTES) if options[SCRIPT] else None
+        data = folder.read(_NAME, 4 * limits.PROBE_OUTPUT_BYTES)
         report = restore(ScriptReport, parse_json(data)) if data else ScriptReport()
         for name, text in report.values.items():
             literal(text if is_name(name) else "")

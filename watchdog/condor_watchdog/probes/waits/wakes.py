@@ -1,7 +1,5 @@
 """Which threads keep waking while the job gets nothing done. A loop may poll less often than the hook ticks."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 

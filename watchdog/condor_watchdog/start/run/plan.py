@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 from ...cli.terminal import CommandError
 from ...condor.ad import Ad
-from ...condor.job import Job, read_job
+from ...condor.job import Job
 from ...condor.quoting import quote
 from ...condor.site import Site, read_site, site_path
-from ...engine.options import TABLE, read_options, reads_output
+from ...engine.all_settings import TABLE
+from ...engine.options import read_options, reads_output
 from ...linux.proc import Proc
 from ...settings import kinds
 from ...settings.common import LOG_FILES, POST_MORTEM, WATCHDOG
@@ -55,7 +56,7 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
         raise CommandError("; ".join(mistakes), 2)
     options = read_options(ad, read_site(site_path(), ad))
 
-    job = read_job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
+    job = Job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
     job.route = "run"
     job.out_of_sight, job.container = "", False  # we are where the payload is
     job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run

@@ -16,7 +16,7 @@ from ...linux.family import descendants, is_alive, signal_all
 from ...linux.proc import Proc
 from ...probes.processes.probe import Processes, ProcessMemory
 from ...report import evidence, post_mortem_file
-from ...rules import RULES
+from ...rules import COVERED, RULES
 from ...settings.common import POST_MORTEM, WATCHDOG
 from ...storage.folder import StateFolder
 from ...text import cause, duration
@@ -69,7 +69,7 @@ class Watcher:
     def tell_longest_quiet(self, ended_by_itself: bool) -> None:
         """For a person who is looking for a timeout. A spell that the command did not end is no measure of one."""
         plan = self._plan
-        timing = [RULES[name] for name in plan.options.rules if RULES[name].covered]
+        timing = [RULES[name] for name in plan.options.rules if name in COVERED]
         if plan.in_job or not timing or not os.isatty(2):
             return
         with suppress(OSError), closing(StateFolder(plan.job.home)) as folder:

@@ -6,7 +6,7 @@ import gc
 import os
 
 from ...condor.ad import Ad
-from ...condor.job import read_job
+from ...condor.job import Job
 from ...condor.site import Site, is_watched
 from ...engine import deadline
 from ...engine.options import read_options
@@ -37,7 +37,7 @@ def tick_as_user(slot: Slot, owner: Owner, config: Config) -> Outcome:
     is_suspended = "Suspended" in (slot.attributes.get("activity"), slot.attributes.get("jobstate"))
     ad.set("JobPid", str(slot.pid))
     ad.set("JobState", '"Suspended"' if is_suspended else '"Running"')
-    job = read_job(ad, environment)
+    job = Job(ad, environment)
     job.container = job.container or may_be_container(slot, config)
     job.route, job.defers_for = "sweep", _DEFERS_FOR_UPDATES * config.update_interval
     tick(job, options)

@@ -19,7 +19,11 @@ from .snapshot import keep_in_memory
 # What the tick of a healthy job loads only when it needs it. The rest is left to the rare tick that does.
 PRELOADED = (
     "re2",
+    ".condor.gpu_monitor",
     ".decoding",
+    ".engine.all_settings",
+    ".engine.parallel",
+    ".probes.user.script",
     ".probes.logs.follow",
     ".probes.logs.repeats",
     ".probes.spinning.usage",
@@ -27,7 +31,6 @@ PRELOADED = (
     ".probes.waits.account",
     ".linux.birth",
     ".linux.tcp",
-    ".probes.spinning.usage",
 )
 _PACKAGE = __name__.partition(".")[0]
 _USUAL_SETTINGS = b'WatchdogStallTimeout = "1h30m"\nWatchdogErrorPattern = "FATAL|[Ee]rror"\nWatchdogFiles = "a, b"'
