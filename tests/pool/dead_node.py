@@ -1,9 +1,11 @@
 """The recipe for a dead execute node, for its test and its benchmark."""
 
+import re
 import time
 from contextlib import contextmanager
 
 from tests.support import PROJECT
+from tests.support.waiting import wait_for
 
 from .pool import RUNNING, Pool
 
@@ -11,6 +13,7 @@ FOR_NEWER_RELEASES = """
 if version >= 25.4
   STARTER_UPDATE_INTERVAL = 10
   STARTER_UPDATE_INTERVAL_MAX = 10
+  SHADOW_DEBUG = D_FULLDEBUG
 endif
 """
 
@@ -29,6 +32,9 @@ def freeze_and_time(pool):
     lease = "-append 'job_lease_duration = 25'" if pool.version >= (25, 4) else ""
     job = pool.submit_example("dead_node.sub", f"""{lease} -append 'rank = Machine == "ep2"'""")
     job.running()
+    if pool.version >= (25, 4):  # the shadow starts to wait for updates only once it has had a periodic one
+        has_heard = re.compile(rf"\({job.cluster}\.0\) .*updateFromStarter\(\) maxinterval=10")
+        wait_for(lambda: has_heard.search(pool.read("/var/log/condor/ShadowLog")), "the starter's first update")
     for process in pool.processes_under(pool.second_master):
         process.suspend()
     frozen = time.monotonic()
