@@ -2,6 +2,13 @@
 
 import pytest
 
+from condor_watchdog.probes.base import Readings, Scene
+from condor_watchdog.probes.files.changes import ChangeNews, FileChanges
+from condor_watchdog.probes.files.recent import Growth
+from condor_watchdog.probes.logs import novelty
+from condor_watchdog.probes.processes.activity import Activity
+from condor_watchdog.probes.processes.probe import Processes, ProcessNews
+
 
 @pytest.fixture
 def watcher(job):
@@ -87,3 +94,18 @@ def test_state_is_bounded_and_keeps_no_text(job):
         watcher.next_tick()
         sizes.append((watcher.state_folder / "state.json").stat().st_size)
     assert sizes[-1] < 40_000 and "secret" not in (watcher.state_folder / "state.json").read_text()
+
+
+@pytest.mark.parametrize("page", [4096, 65536])
+@pytest.mark.parametrize(("pages", "is_new"), [(10, False), (1000, True)])
+def test_pages_that_a_heartbeat_dirties_are_no_work_whatever_their_size(monkeypatch, page, pages, is_new):
+    """A line every 30 s dirties its file's last page anew each time."""
+    monkeypatch.setattr(novelty, "PAGE_BYTES", page)
+    activity, readings = Activity(), Readings()
+    activity.traffic.written = activity.traffic.into_files = 300
+    activity.traffic.dirtied = pages * page
+    grown = [Growth("log", "log", "1", 0, 300, 0)]
+    readings.by_probe = {FileChanges: ChangeNews(True, grown=grown), Processes: ProcessNews(activity=activity)}
+    scene = Scene(None, None, None, readings)
+    scene.seconds = 300
+    assert novelty._wrote_elsewhere(scene, 300, novelty.NoveltyMemory()) is is_new

@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple, Optional
 
 TICKS_PER_SECOND = 100  # USER_HZ, the unit of CPU times in /proc on every supported machine
+PAGE_BYTES = os.sysconf("SC_PAGESIZE")  # up to 64 kB on aarch64 and POWER
 DENIED = -1
 _SIGCHLD_BIT = 1 << 16
 

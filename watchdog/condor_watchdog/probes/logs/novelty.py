@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...linux.proc import PAGE_BYTES
 from ..base import FileProbe, Scene
 from ..files.changes import ChangeNews, FileChanges
 from ..files.watched import WatchedFiles
@@ -13,7 +14,7 @@ from ..processes.probe import activity_of
 from .news import Known
 
 WORK_BYTES_PER_SECOND = 10_000
-_PAGE_BYTES = 4096
+_ALWAYS_READ_BYTES = 4096  # however short the interval
 _GLANCED_ENTRIES = 200
 _CLOCK_SKEW_SECONDS = 1
 _WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
@@ -45,7 +46,7 @@ class Novelty(FileProbe[Writing, NoveltyMemory]):
         appended = sum(each.end - each.start for each in changes.grown)
         is_new = _wrote_elsewhere(scene, appended, memory) or changes.otherwise
         is_new |= bool(watched and watched.changed and not changes.grown)
-        if not changes.grown or appended > max(_PAGE_BYTES, 2 * WORK_BYTES_PER_SECOND * scene.seconds):
+        if not changes.grown or appended > max(_ALWAYS_READ_BYTES, 2 * WORK_BYTES_PER_SECOND * scene.seconds):
             return Writing(is_new or bool(appended), appended)
         from .repeats import only_repeat
 
@@ -68,7 +69,7 @@ def _wrote_elsewhere(scene: Scene, appended: int, memory: NoveltyMemory) -> bool
     # The counters are read a moment before the files, so a line can show in one a tick sooner than in the other.
     explained, memory.ahead = appended + memory.ahead, max(0, appended - written)
     pages = 2 * max(len(changes.grown), explained > 0) * (2 + scene.seconds / _WRITEBACK_SECONDS)
-    return written > explained or traffic.dirtied > explained + pages * _PAGE_BYTES
+    return written > explained or traffic.dirtied > explained + pages * PAGE_BYTES
 
 
 def _stirs_outside(scene: Scene, changes: ChangeNews) -> bool:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from ...linux.proc import DENIED
+from ...linux.proc import DENIED, PAGE_BYTES
 from .samples import Holdings, JobSample, Process, Thread
 
-_PAGE_BYTES = 4096
 _EVENT_BYTES = 8
 
 
@@ -63,7 +62,7 @@ def measure_traffic(
     # The totals dip when a child is reaped in the middle of a sample.
     traffic.written = total_gain("written") or min(1, own_written)
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
-        traffic.from_storage = max(total_gain("fetched"), _PAGE_BYTES * total_gain("major_faults"))
+        traffic.from_storage = max(total_gain("fetched"), PAGE_BYTES * total_gain("major_faults"))
     return traffic
 
 
