@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import statistics
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -64,12 +65,15 @@ def one_process():
 def crowded_machine():
     def median_tick():
         tick_cost(watcher)  # this one sees the crowd arrive or leave
-        return sorted(tick_cost(watcher) for _ in range(7))[3]
+        # Seconds pass between the two sides, in which a shared machine's speed drifts. Bare Python shows by how much.
+        _, _, ratio, peak = in_turn(lambda: tick_cost(watcher), lambda: python_cost("pass"), 15)
+        return ratio * usual_python, peak
 
     def crowded():
         with watched(PROCESSES.format(2000)):
             return median_tick()
 
+    usual_python = statistics.median(python_cost("pass")[0] for _ in range(15))
     with watched() as watcher:
         return in_turn(crowded, median_tick, 7)
 
