@@ -33,7 +33,7 @@ PRELOADED = (
     ".linux.tcp",
 )
 _PACKAGE = __name__.partition(".")[0]
-_USUAL_SETTINGS = b'WatchdogStallTimeout = "1h30m"\nWatchdogErrorPattern = "FATAL|[Ee]rror"\nWatchdogFiles = "a, b"'
+_USUAL_SETTINGS = b'WatchdogStallTimeout = "1h30m"\nWatchdogErrorPattern = "FATAL|[Ee]rror"\nWatchdogFiles = "a b, c"'
 
 
 def load() -> None:
