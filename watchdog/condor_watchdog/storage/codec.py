@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, ForwardRef, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -56,17 +56,17 @@ def _reader(kind: Any) -> _Reader:
 
 def _field_types(kind: Any) -> dict[str, Any]:
     """Annotations that are text must be compiled, so the classes of every tick do without the `__future__` import."""
-    written: dict[str, Any] = kind.__annotations__
+    written = {each.name: each.type for each in fields(kind)} if is_dataclass(kind) else kind.__annotations__
     return get_type_hints(kind) if any(isinstance(each, (str, ForwardRef)) for each in written.values()) else written
 
 
 def _record_reader(kind: Any) -> _Reader:
-    fields = _field_types(kind)
+    types = _field_types(kind)
 
     def read(value: Any) -> Any:
-        if not _checked(value, dict).keys() <= fields.keys():
+        if not _checked(value, dict).keys() <= types.keys():
             raise ValueError(f"{kind.__name__} has no such field")
-        return kind(**{name: _reader(fields[name])(each) for name, each in value.items()})
+        return kind(**{name: _reader(types[name])(each) for name, each in value.items()})
 
     return read
 
