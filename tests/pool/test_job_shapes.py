@@ -45,6 +45,7 @@ CONTAINER = f"container_image = {IMAGE}/\ntransfer_container = false\n"
 BEAT = "/srv/scratch/beat"  # from 25.4 on, the job may write only in this part of its sandbox
 FIRST_BEAT = f"mkdir -p /srv/scratch; touch {BEAT}"
 CHECKPOINTS = "checkpoint_exit_code = 85\ntransfer_checkpoint_files = count\ntransfer_output_files = count\n"
+# The sweep can learn of each of these short runs only when it is over, so a job needs a long last one to be judged.
 RESTART = 'echo >> count; echo started; [ "$(wc -l < count)" -ge 4 ] || { sleep 5; exit 85; }'
 # Its children's CPU shows nowhere but in the cgroup.
 UNWAITED = f"""exec python3 -c "
@@ -69,7 +70,7 @@ SHAPES = {
     "own cgroup": (CPU + "environment = OWN_CGROUP=1", UNWAITED, POLLS_CARELESSLY, "cpu"),
     "container": (CONTAINER + watch_file(BEAT), f"{FIRST_BEAT}; {writes(BEAT)}", f"{FIRST_BEAT}; {HANG}", "file"),
     "container's processes": (CONTAINER + STALL, writes("beat"), HANG, "stall"),
-    "checkpoints": (CHECKPOINTS + STALL, RESTART, f"{RESTART}; {HANG}", "stall"),
+    "checkpoints": (CHECKPOINTS + STALL, f"{RESTART}; {PRINT}", f"{RESTART}; {HANG}", "stall"),
 }
 EVICTED = on_first_run("$1", f"{PRINT}; {PRINT}")
 
