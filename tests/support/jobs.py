@@ -245,6 +245,11 @@ class Watcher:
         time.sleep(max(0, self._last_tick + self.interval - time.monotonic()))
         return self.tick()
 
+    def tick_after(self, seconds):
+        """For rates. The hook measures at least this interval, however late the last one took its sample."""
+        time.sleep(seconds)
+        return self.tick()
+
     def until(self, condition, seconds=40):
         wait_for(lambda: (self.next_tick(), condition())[1], lambda: f"other results than {self.results}", seconds, 0)
         return self

@@ -38,7 +38,7 @@ def watcher(job):
 )
 def test_appended(watcher, data, is_new):
     watcher.job.append(data, "beat.log")
-    watcher.next_tick()
+    watcher.tick_after(0.5)  # or 3 kB would be work by their rate, whatever they say
     assert watcher["State"] == ("ok" if is_new else "stuck")
 
 
