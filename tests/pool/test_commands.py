@@ -8,7 +8,7 @@ import pytest
 
 from tests.pool import image
 from tests.pool.pool import HELD, HOLD_POLICY, Pool
-from tests.released.names import JSON_KEYS
+from tests.released.names import JSON_KEYS, SUMMARY_KEYS
 from tests.support import PROJECT
 from tests.support.releases import build
 from tests.support.waiting import wait_for
@@ -134,6 +134,7 @@ def test_hung_job_is_held_and_explained_and_the_sites_hooks_still_run(pool, jobs
     assert (row["state"], row["rule"], row["code"], row["reason"]) == ("stuck", "stall", 7005, reason)
     assert (row["held_by_watchdog"], row["job_status"], row["file_mtime"]) == (True, "held", None)
     assert set(JSON_KEYS) <= row.keys()
+    assert set(SUMMARY_KEYS) <= json.loads(pool.user("condor_watchdog summary --json").stdout).keys()
 
 
 def test_status_has_stuck_jobs_first(pool, jobs):

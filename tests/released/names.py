@@ -1,4 +1,4 @@
-"""What release 1.0 offers. These lists are literal on purpose: later releases add to them, and never take away."""
+"""What releases 1.0 and 1.1 offer. These lists are literal on purpose: later releases add to them, and never take away."""
 
 SETTINGS = {
     "Watchdog": ("", "true"),
@@ -26,15 +26,20 @@ SETTINGS = {
     "WatchdogProbeInterval": ("--probe-interval", '"1h"'),
     "WatchdogAction": ("--action", '"retry"'),
     "WatchdogRetries": ("--retries", "1"),
+    "WatchdogTimeout": ("--timeout", '"1h"'),
+    "WatchdogIdleTimeout": ("--idle-timeout", '"1h"'),
+    "WatchdogSpinTimeout": ("--spin-timeout", '"1h"'),
+    "WatchdogGpuTimeout": ("--gpu-timeout", '"1h"'),
+    "WatchdogPostMortem": ("--post-mortem", "true"),
 }  # name: its flag of `run`, and a good value
-SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "NextHook": '"/bin/true"'}
+SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "AllowStacks": "true", "NextHook": '"/bin/true"'}
 RESULTS = (
-    "Rule", "Code", "Reason", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress", "Syscall",
-    "State", "Stuck", "Current",
+    "Rule", "Code", "Reason", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
+    "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "State", "Stuck", "Current",
 )  # fmt: skip
 CODES = {
     "file": 7001, "cpu": 7002, "error": 7003, "syscall": 7004, "stall": 7005, "progress": 7006, "done": 7007,
-    "loop": 7008,
+    "loop": 7008, "idle": 7009, "spin": 7010, "gpu": 7011,
 }  # fmt: skip
 CALLS = (
     "run --interval 1s --submit job.sub --kill -- true",
@@ -46,8 +51,22 @@ CALLS = (
     "install --role execute --role access --dry-run",
     "uninstall --dry-run",
     "doctor",
+    "check job.sub --log job.out",
+    "check workflow.dag",
+    "summary --since 7d --constraint true --json --name ap --pool cm",
+    "summary -since 7d -constraint true -json -name ap -pool cm",
+    "spare 12 13.4 -name ap -pool cm",
+    "install --via hook",
+    "install --via sweep",
 )
 JSON_KEYS = (
     "job", "rule", "code", "reason", "evidence", "problem", "file_mtime", "recent_cpu", "log_match", "progress",
     "syscall", "state", "stuck", "current", "job_status", "held_by_watchdog", "lacks_hook", "earlier_run",
+    "where", "recent_gpu", "episodes", "recoveries", "stuck_since", "longest_quiet", "cannot_publish", "owner",
+    "machine", "dag_node",
+)  # fmt: skip
+SUMMARY_KEYS = (
+    "since", "oldest_record", "history_cut_short", "watched", "stuck", "recovered", "exited_well", "core_hours_stuck",
+    "gpu_hours_stuck", "causes", "places", "owners", "machines", "problems", "ended_well", "timeouts",
+    "suggested_timeout",
 )  # fmt: skip

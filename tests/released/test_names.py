@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from condor_watchdog.cli.main import build_parser
-from tests.released.names import CALLS, RESULTS, SETTINGS, SITE_KEYS
+from condor_watchdog.rules import RULES
+from tests.released.names import CALLS, CODES, RESULTS, SETTINGS, SITE_KEYS
 from tests.support import COMMAND, PROJECT
 from tests.support.jobs import Raw, parse_results, python
 
@@ -18,7 +19,11 @@ def test_the_hook_takes_every_setting_and_site_key_and_gives_every_result(job):
     watcher.site_file.write_text("".join(f"{key} = {value}\n" for key, value in SITE_KEYS.items()))
     printed = watcher.tick()
     assert [name for name in printed if name in RESULTS] == list(RESULTS) and list(printed)[-1] == "Current"
-    assert printed["Problem"] is None
+    assert printed["Problem"] == "WatchdogGpuTimeout cannot be judged: the job has no GPU"
+
+
+def test_every_rule_keeps_its_code():
+    assert {name: rule.code for name, rule in RULES.items()}.items() >= CODES.items()
 
 
 def test_every_setting_is_a_submit_command():
@@ -27,7 +32,8 @@ def test_every_setting_is_a_submit_command():
 
 
 def test_run_takes_every_setting_as_a_flag(tmp_path):
-    flags = [word for flag, value in SETTINGS.values() if flag for word in (flag, value.strip('"'))]
+    pairs = [[flag] if value == "true" else [flag, value.strip('"')] for flag, value in SETTINGS.values() if flag]
+    flags = [word for pair in pairs for word in pair]
     assert subprocess.run([COMMAND, "run", *flags, "--", "sh", "-c", "exit 7"], cwd=tmp_path).returncode == 7
 
 

@@ -1,6 +1,7 @@
 """A job that runs through an upgrade goes on from the state that an earlier release's hook wrote in mid-run.
 
-Each state was recorded about five seconds into a hang, with every rule on and every timeout at a minute.
+Each state was recorded some seconds into a hang, with every rule on and every timeout at a minute. Format 1 is that of
+commit 7d2a7b6, and format 2 that of commit 0d439aa.
 """
 
 import json
@@ -9,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from condor_watchdog.engine.state import parse_state
+from condor_watchdog.storage.codec import to_json
 from tests.released.names import CODES
 from tests.support import PROJECT
+from tests.support.gpus import StandInMonitor
 from tests.support.jobs import python
 
 TIMEOUT = 60
@@ -26,46 +30,78 @@ SETTINGS = {
     "done": {"DonePattern": "bye", "DoneTimeout": TIMEOUT},
     "loop": {"LoopTimeout": TIMEOUT},
 }
+SETTINGS_OF_FORMAT_2 = {**SETTINGS, "idle": {"IdleTimeout": TIMEOUT}, "gpu": {"GpuTimeout": TIMEOUT}}
+
+
+def recorded(name):
+    return (PROJECT / f"tests/data/states/{name}.json").read_text()
 
 
 def transplant(name, job, seconds_ago):
     """The recorded state with this job's pid, folder and kernel counters. Its clocks and digests' recipe stay."""
-    text = (PROJECT / f"tests/data/states/{name}.json").read_text()
-    text = text.replace("/execute/dir_1/sandbox", str(job.sandbox)).replace("4999999", str(job.pid))
+    text = recorded(name).replace("/execute/dir_1/sandbox", str(job.sandbox)).replace("4999999", str(job.pid))
     state = json.loads(text)
-    execution, disk = state["execution"], state["disk"]
+    execution, is_first_format = state["execution"], state["format"] == 1
+    sample = execution["sample"] if is_first_format else execution["probes"]["processes"]["sample"]
     stat = Path(f"/proc/{job.pid}/stat").read_text().rpartition(") ")[2].split()
     runtime, _, switches = map(int, Path(f"/proc/{job.pid}/schedstat").read_text().split())
-    _, read, _, written = Path(f"/proc/{job.pid}/io").read_text().split()[:4]
+    read, written, _, writes, fetched, dirtied = map(int, Path(f"/proc/{job.pid}/io").read_text().split()[1:12:2])
     user, system, started = int(stat[11]), int(stat[12]), int(stat[19])
-    [process], [thread] = execution["sample"]["processes"], execution["sample"]["threads"]
-    process[1:3], process[5], process[10] = [int(stat[1]), started], user + system, int(written)
-    thread[3:] = runtime, switches, user, system, int(read)
-    execution["started"], execution["sample"]["last_pid"] = started, job.pid
+    [process], [thread] = sample["processes"], sample["threads"]
+    process[1:3], process[5] = [int(stat[1]), started], user + system
+    process[10:] = [written, read, fetched, dirtied, int(stat[9])][: len(process) - 10]
+    thread[3:] = [runtime, switches, user, system, read, written, writes][: len(thread) - 3]
+    (execution if is_first_format else execution["probes"]["presence"])["started"] = started
+    sample["last_pid"] = job.pid
     execution["timeline"]["last_tick"] = time.monotonic() - seconds_ago
 
     files = {str(path): path.stat() for path in (job.stdout, job.stderr)}
     digests = {path: hash((each.st_ino, each.st_size, each.st_mtime_ns)) for path, each in files.items()}
-    disk["digests"]["output"] = disk["digests"]["open"] = digests
-    disk["digests"]["scratch"] = {str(job.sandbox): sum(digests.values()) % 2**53}
-    disk["digests"]["watched"] = {"_condor_stdout": digests[str(job.stdout)] % 2**53}
-    for cursor in disk["logs"]["cursors"]:
+    watched = {"_condor_stdout": digests[str(job.stdout)] % 2**53}
+    groups = {"output": digests, "open": digests, "scratch": {str(job.sandbox): sum(digests.values()) % 2**53}}
+    if is_first_format:
+        state["disk"]["digests"].update(groups, watched=watched)
+    else:
+        changes = state["probes"]["file_changes"]
+        changes["digests"], state["probes"]["watched_files"]["digests"] = groups, watched
+        changes["recent"]["stamps"] = {str(each.st_ino): [each.st_size, each.st_mtime_ns] for each in files.values()}
+        execution["probes"]["gpus"]["time"] = int(time.time() - seconds_ago)
+    for cursor in state["disk" if is_first_format else "probes"]["logs"]["cursors"]:
         cursor.update(inode=files[cursor["name"]].st_ino, mtime=files[cursor["name"]].st_mtime_ns)
     return json.dumps(state)
 
 
-@pytest.mark.parametrize("rule", CODES)
+@pytest.mark.parametrize(
+    ("version", "rule"), [*((1, rule) for rule in SETTINGS), *((2, rule) for rule in SETTINGS_OF_FORMAT_2)]
+)
 @pytest.mark.parametrize(("seconds_ago", "is_due"), [(TIMEOUT - 4, True), (TIMEOUT / 2, False)])
-def test_each_clock_goes_on_from_format_1(job, rule, seconds_ago, is_due):
+def test_each_clock_goes_on(job, version, rule, seconds_ago, is_due):
     job.append(LOG)
     if rule == "loop":
         job.start(SPIN).wait_for_cpu(0.5)
     else:
         job.start_idle()
-    watcher = job.watch(**SETTINGS[rule])
+    if rule == "gpu":
+        StandInMonitor(job).report(0, time.time())
+    watcher = job.watch(**SETTINGS_OF_FORMAT_2[rule])
     watcher.state_folder.mkdir(0o700)
-    recorded = transplant("format-1-spinning" if rule == "loop" else "format-1-asleep", job, seconds_ago)
-    (watcher.state_folder / "state.json").write_text(recorded)
+    state = transplant(f"format-{version}-{'spinning' if rule == 'loop' else 'asleep'}", job, seconds_ago)
+    (watcher.state_folder / "state.json").write_text(state)
     printed = watcher.tick()
     assert "Current" not in printed and "Problem" not in printed  # it knows what was published
     assert (printed.get("Rule"), printed.get("Code")) == ((rule, CODES[rule]) if is_due else (None, None))
+
+
+def keeps(later, earlier):
+    """Whether every value is still there. A later release may add keys, and fields at the end of a record."""
+    if isinstance(earlier, dict):
+        return all(name in later and keeps(later[name], value) for name, value in earlier.items())
+    if isinstance(earlier, list):
+        return len(later) >= len(earlier) and all(map(keeps, later, earlier))
+    return later == earlier
+
+
+@pytest.mark.parametrize("name", ["format-2-asleep", "format-2-spinning", "format-2-mpi"])
+def test_state_opens_whole(name):
+    """This covers the clock of `spin`, whose memory holds addresses that no other process would have."""
+    assert keeps(json.loads(to_json(parse_state(recorded(name).encode()))), json.loads(recorded(name)))
