@@ -36,3 +36,47 @@ def test_what_cannot_be_read_allows_no_tracing(tmp_path):
     assert read_site(str(tmp_path / "absent"), Ad()).allow_trace
     assert not read_site(str(tmp_path), Ad()).allow_trace
     assert not parse_site(b"AllowTrace = flase", "site", Ad()).allow_trace
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "+AllowStacks = false",
+        "MY.AllowStacks = false",
+        '[ WatchdogTimeout = "1h"; AllowStacks = false ]',
+        "[AllowStacks=false;]",
+    ],
+)
+def test_prohibition_as_in_a_submit_file_or_on_one_line_is_no_mistake(text):
+    site = parse_site(text.encode(), "site", Ad())
+    assert (site.allow_stacks, site.allow_trace, site.mistakes) == (False, True, [])
+
+
+def test_brackets_inside_a_value_are_kept():
+    site = parse_site(b"[ WatchdogTimeout = [a = {60, 90}[1]; b = a].b; AllowProbe = true ]", "site", Ad())
+    assert (Ad().evaluate(site.entries.text("WatchdogTimeout")), site.allow_probe) == (90, True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"AllowStack = false", b"AlowTrace = false", b"Allow_Stacks = false", b"Allow Stacks = false", b"Tracing = no",
+        b"WatchdogAllowStacks = false", b"AllowStacks: false", b"AllowStacks false", b"Xllow = false",
+        b'WatchdogTimeout = "1h" AllowStacks = false', b"AllowStacks = false\0", b"AllowStacks = false\n\0\0",
+        b"AllowStacks\xe2\x80\x8b = false", b"/* none */ AllowStacks = false",
+    ],
+)  # fmt: skip
+def test_mistake_that_may_concern_an_allow_key_forbids(line):
+    site = parse_site(b"AllowProbe = true\n" + line, "site", Ad())
+    assert site.mistakes and (site.allow_stacks, site.allow_trace, site.allow_probe) == (False, False, False)
+
+
+@pytest.mark.parametrize("line", ["Colour = 3", "NextHook = /no/quotes", "WatchdogTimeout = soon"])
+def test_mistake_about_something_else_forbids_nothing(line):
+    site = parse_site(line.encode(), "site", Ad())
+    assert site.allow_stacks and site.allow_trace
+
+
+def test_link_to_nothing_forbids(tmp_path):
+    (tmp_path / "site").symlink_to("gone")
+    assert not read_site(str(tmp_path / "site"), Ad()).allow_stacks

@@ -22,6 +22,10 @@ class Site:
         self.allow_stacks = True
         self.next_hook = ""
 
+    def forbid_all(self) -> None:
+        """For a file with a mistake that may have been meant as a prohibition."""
+        self.allow_trace = self.allow_probe = self.allow_stacks = False
+
     def place(self, name: str) -> str:
         return f"{self.path} line {self.lines[name.lower()]}"
 
@@ -36,7 +40,7 @@ def read_site(path: str, job_ad: Ad) -> Site:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             data = file.read(limits.SITE_FILE_BYTES + 1) or b""
     except FileNotFoundError:
-        return Site(path)
+        return _unreadable(path, "it is a link to nothing") if os.path.islink(path) else Site(path)
     except OSError as error:
         return _unreadable(path, str(error.strerror))
     if len(data) > limits.SITE_FILE_BYTES:
@@ -47,7 +51,7 @@ def read_site(path: str, job_ad: Ad) -> Site:
 def _unreadable(path: str, why: str) -> Site:
     site = Site(path)
     site.mistakes.append(f"{path} cannot be read: {why}")
-    site.allow_trace = site.allow_stacks = False  # the file may forbid them
+    site.forbid_all()
     return site
 
 
@@ -58,28 +62,47 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
         lines = lines_of(data)
     except ValueError as why:
         return _unreadable(path, str(why))
-    site = Site(path)
-    for number, whole in enumerate(lines, 1):
-        line = _without_comment(whole).strip().removesuffix(";")
-        if line in ("", "[", "]"):
-            continue
-        name, _, text = (part.strip() for part in line.partition("="))
-        if not is_name(name) or not text:
-            site.mistakes.append(f"{path} line {number}: expected Name = value, found {line[:60]}")
-            # The line may have been meant to hold a rule back, so the setting that it names counts as bad.
-            name, text = (line.replace(":", " ").replace("=", " ").split() or [""])[0], "error"
-            if not name.lower().startswith(("watchdog", "allowtrace", "allowstacks")):
-                continue
-        elif not name.lower().startswith("watchdog") and name.lower() not in map(str.lower, OWN_KEYS):
-            site.mistakes.append(f"{path} line {number}: {name} is no key of the site file")
-            continue
-        site.entries.set(name, text)
-        site.lines[name.lower()] = number
+    site, forbids = Site(path), False
+    for number, line in enumerate(lines, 1):
+        for statement in _statements(line):
+            mistake, may_be_prohibition = _take(site, statement, number)
+            forbids |= may_be_prohibition
+            if mistake:
+                consequence = ", so every Allow key counts as false" if may_be_prohibition else ""
+                site.mistakes.append(f"{path} line {number}: {mistake}{consequence}")
     site.allow_trace = _own_key(site, "AllowTrace", True, job_ad) is True
     site.allow_probe = _own_key(site, "AllowProbe", False, job_ad) is True
     site.allow_stacks = _own_key(site, "AllowStacks", True, job_ad) is True
     site.next_hook = str(_own_key(site, "NextHook", "", job_ad) or "")
+    if forbids:
+        site.forbid_all()
     return site
+
+
+def _take(site: Site, statement: str, number: int) -> tuple[str, bool]:
+    """Adds one `Name = value`. Returns its mistake if any, and whether that may concern an Allow key."""
+    name, _, text = (part.strip() for part in statement.partition("="))
+    name = name[3:] if name.lower().startswith("my.") else name.removeprefix("+")  # as in a submit file
+    is_own_key, is_setting = name.lower() in map(str.lower, OWN_KEYS), name.lower().startswith("watchdog")
+    mistake, may_be_prohibition = "", False
+    if not is_name(name) or not text:
+        mistake, may_be_prohibition = f"expected Name = value, found {statement[:60]}", True
+        # The line may have been meant to hold a rule back, so the setting that it names counts as bad.
+        name, text = (name.replace(":", " ").split() or [""])[0], "error"
+        is_setting = is_setting and is_name(name)
+    elif not is_own_key and (not is_setting or _resembles_allow_key(name)):
+        is_switch = text.strip('"').lower() in ("true", "false", "yes", "no", "on", "off", "0", "1")
+        return f"{name} is no key of the site file", is_switch or _resembles_allow_key(statement)
+    elif any(key.lower() in text.lower() for key in OWN_KEYS if key.startswith("Allow")):
+        mistake, may_be_prohibition = f"the value of {name} has an Allow key in it", True
+    if is_setting or (is_own_key and not mistake):
+        site.entries.set(name, text)
+        site.lines[name.lower()] = number
+    return mistake, may_be_prohibition
+
+
+def _resembles_allow_key(text: str) -> bool:
+    return any(part in text.lower() for part in ("allow", "alow", "trac", "stack"))
 
 
 def _own_key(site: Site, name: str, default: object, job_ad: Ad) -> object:
@@ -97,14 +120,21 @@ def _own_key(site: Site, name: str, default: object, job_ad: Ad) -> object:
     return None
 
 
-def _without_comment(line: str) -> str:
-    quoted = False
+def _statements(line: str) -> list[str]:
+    """The parts of a line between semicolons, without its comment and the brackets around a whole ad."""
+    parts, quoted, depth = [""], False, 0
     for index, character in enumerate(line):
         if character == '"' and line[index - 1 : index] != "\\":
             quoted = not quoted
-        elif not quoted and (character == "#" or line.startswith("//", index)):
-            return line[:index]
-    return line
+        elif not quoted:
+            if character == "#" or line.startswith("//", index):
+                break
+            if not depth and (character in ";]" or (character == "[" and not parts[-1].strip())):
+                parts.append("")
+                continue
+            depth += (character == "[") - (character == "]")
+        parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
 
 
 def is_watched(job_ad: Ad, site: Site) -> bool:
