@@ -15,6 +15,9 @@ WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
 HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
 AWAIT_VERDICT = f'until grep -s "State: stuck" {HOOK_LOG} >&2; do sleep 0.05; done'
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
+# On a busy machine a job can be slow to exit, and is then rightly held. This policy acts only once it has exited.
+HAS_EXITED = "ExitCode =!= undefined"
+HOLD_AT_EXIT = f"\nperiodic_hold = {HAS_EXITED} && ChirpWatchdogStuck\n"
 
 
 @pytest.fixture(scope="module", params=["hook", "sweep"])
@@ -39,13 +42,14 @@ def jobs(pool):
         "macro in its log": pool.submit(
             on_first_run("failed", "echo 'FATAL $$(NoSuchAttribute)'; sleep 600") + WORK, ERROR
         ),
-        "exits after its error": pool.submit(EXIT_AFTER_A_TICK, ERROR),
+        "exits after its error": pool.submit(EXIT_AFTER_A_TICK, ERROR + HOLD_AT_EXIT),
         "recovers and exits": pool.submit(
             AWAIT_VERDICT,
-            '+WatchdogFiles = "never"\n+WatchdogFileTimeout = 3' + HOLD_POLICY,
+            '+WatchdogFiles = "never"\n+WatchdogFileTimeout = 3' + HOLD_AT_EXIT,
         ),
         "exits with much output": pool.submit(
-            f"truncate -s 1G big; {EXIT_AFTER_A_TICK}", ERROR + 'transfer_output_remaps = "big = /dev/null"'
+            f"truncate -s 1G big; {EXIT_AFTER_A_TICK}",
+            ERROR + HOLD_AT_EXIT + 'transfer_output_remaps = "big = /dev/null"',
         ),
         "healthy": pool.submit(WORK, STALL),
         "unwatched": pool.submit(WORK, ""),
@@ -95,9 +99,8 @@ def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
 
 def test_it_is_the_count_of_completions_that_spares_such_a_job(pool):
     """The same verdict, from a policy that lacks the count, holds the job at its exit."""
-    policy = (
-        'periodic_hold = JobStatus == 2 && ChirpWatchdogState == "stuck"\ntransfer_output_remaps = "big = /dev/null"'
-    )
+    policy = f'periodic_hold = {HAS_EXITED} && JobStatus == 2 && ChirpWatchdogState == "stuck"\n'
+    policy += 'transfer_output_remaps = "big = /dev/null"'
     job = pool.submit(f"truncate -s 200M big; {EXIT_AFTER_A_TICK}", f'+WatchdogErrorPattern = "FATAL"\n{policy}')
     assert job.wait(lambda ad: ad["JobStatus"] in (HELD, COMPLETED), "the end")["JobStatus"] == HELD
 
