@@ -34,8 +34,10 @@ def lay_out(wheel: Path, python: str, root: Path) -> None:
     scripts = {path.name: path.read_text() for path in (data / "scripts").iterdir()} | {"condor_watchdog": _COMMAND}
     shutil.rmtree(data)
     commands.mkdir()
-    start = f'#!/usr/bin/python{python} -I\nimport sys\n\nsys.path.insert(0, "{LIBRARY}")\n'
     for name, script in scripts.items():
+        # The hook's is a copy that jobs' users may run and not read. The package's script makes it.
+        interpreter = f"{LIBRARY}/libexec/python" if name.endswith("_hook") else f"/usr/bin/python{python}"
+        start = f'#!{interpreter} -I\nimport sys\n\nsys.path.insert(0, "{LIBRARY}")\n'
         (commands / name).write_text(start + script.partition("\n")[2])
     for path in [root, *root.rglob("*")]:  # root runs all this, so nobody else may write to it
         path.chmod(0o755 if path.is_dir() or path.parent.name == "bin" else 0o644)

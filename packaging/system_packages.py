@@ -36,12 +36,14 @@ def build_deb(wheel: Path, python: str, root: Path, into: Path) -> Path:
     }
     (root / "DEBIAN").mkdir()
     (root / "DEBIAN/control").write_text("".join(f"{key}: {value}\n" for key, value in control.items()))
-    for name, occasion, script in (
-        ("postinst", "configure", "after-install"),
+    (root / "DEBIAN/triggers").write_text(f"interest-noawait /usr/bin/python{python}\n")  # the hook has a copy of it
+    for name, occasions, script in (
+        ("postinst", "configure|triggered", "after-install"),
         ("prerm", "remove", "before-removal"),
         ("postrm", "remove", "after-removal"),
     ):
-        (root / "DEBIAN" / name).write_text(f'#!/bin/sh\n[ "$1" = {occasion} ] || exit 0\n{_script(script, python)}')
+        guard = f'case "$1" in {occasions}) ;; *) exit 0 ;; esac'
+        (root / "DEBIAN" / name).write_text(f"#!/bin/sh\n{guard}\n{_script(script, python)}")
         (root / "DEBIAN" / name).chmod(0o755)
     path = into / f"{about['Name']}_{about['Version']}_{machine}.deb"
     subprocess.run(["dpkg-deb", "--root-owner-group", "-Zgzip", "-b", root, path], check=True, stdout=subprocess.PIPE)

@@ -72,7 +72,7 @@ def test_job_that_has_exited_is_not_stuck(job):
 
 
 def test_evidence_has_log_lines_only_if_asked(job):
-    job.start_idle().append("one\nsecret two\nnoise\nthree")
-    assert "secret" not in str(job.watch(chirp=True, **QUICK).until_state("stuck").results)
+    job.start_idle().append("one\nprivate two\nnoise\nthree")
+    assert "private" not in str(job.watch(chirp=True, **QUICK).until_state("stuck").results)
     watcher = job.watch(chirp=True, **QUICK, LogLines=2, IgnorePattern="noise").until_state("stuck")
-    assert watcher["Evidence"].endswith(" | log: secret two | log: three") and "600" not in watcher["Reason"].split()
+    assert watcher["Evidence"].endswith(" | log: private two | log: three") and "600" not in watcher["Reason"].split()

@@ -26,8 +26,8 @@ periodic_hold_reason = ChirpWatchdogReason
 periodic_hold_subcode = ChirpWatchdogCode
 """
 # The shipped file gives a starter before 24.9 no hook. These pools have neither cgroups nor local jobs to lose by one.
-_HOOK_ANYWAY = """
-WATCHDOG_HOOK_UPDATE_JOB_INFO = /usr/local/bin/condor_watchdog_hook
+_HOOK_ANYWAY = f"""
+WATCHDOG_HOOK_UPDATE_JOB_INFO = {image.VENV}/libexec/condor_watchdog_hook
 STARTER_DEFAULT_JOB_HOOK_KEYWORD = WATCHDOG
 HasWatchdog = true
 STARTD_ATTRS = $(STARTD_ATTRS) HasWatchdog
@@ -48,9 +48,9 @@ def ended_well(ad):
 
 
 class Pool:
-    """Use as a context manager. `shipped` names the roles whose config file is copied in as it is.
+    """Use as a context manager. `shipped` names the roles that are set up, by a copy of their file or `install`.
 
-    `via` is "hook" or "sweep". Without it the execute point's file picks the route, which on Debian 13 is the sweep.
+    `via` is "hook" or "sweep". Without it the route is `install`'s default, which on Debian 13 is the sweep.
     `cgroup` is one of the test's own. The pool sees it as /sys/fs/cgroup/unified, for its jobs to make theirs in;
     with a BASE_CGROUP in `config` it is the root of the pool's hierarchy, for HTCondor to do that.
     """
@@ -99,9 +99,13 @@ class Pool:
         if self._via == "sweep":
             self.write("/etc/condor/config.d/20-route.conf", "WATCHDOG_ALWAYS_SWEEP = true\n")
         for role in shipped:
-            text = (PROJECT / f"condor_config.d/99-watchdog-{role}.conf").read_text()
-            is_refused = (role, self.route) == ("execute", "hook") and self.version < (24, 9)
-            self.write(f"/etc/condor/config.d/99-watchdog-{role}.conf", _HOOK_ANYWAY if is_refused else text)
+            path = f"/etc/condor/config.d/99-watchdog-{role}.conf"
+            if (role, self.route) != ("execute", "hook"):
+                self.write(path, (PROJECT / f"condor_config.d/99-watchdog-{role}.conf").read_text())
+                continue
+            self.root("condor_watchdog install --role execute")  # nothing else closes the hook
+            if self.version < (24, 9):
+                self.write(path, _HOOK_ANYWAY)
         shutil.copytree(PROJECT / "examples", self.path(f"{HOME}/examples"))
         self.root(f"chown -R jobuser: {HOME}")
         if before_start:
@@ -128,6 +132,14 @@ class Pool:
         self.root(f"{environment} condor_master -pidfile /ep2/run/condor/pid")
         self.wait_for_execute_point("ep2")
         return int(self.read("/ep2/run/condor/pid"))
+
+    def build_image(self, folder):
+        """For Apptainer, with BusyBox alone."""
+        self.root(
+            "set -e; mkdir -p /srv/busybox/bin /srv/busybox/srv; cp /usr/bin/busybox /srv/busybox/bin\n"
+            "chroot /srv/busybox /bin/busybox --install /bin\n"
+            f"{image.APPTAINER}/bin/apptainer build --sandbox {folder} /srv/busybox; chmod -R a+rX {folder}"
+        )
 
     def wait_for_execute_point(self, name):
         wait_for(lambda: name in self.root("condor_status -af Machine", check=False).stdout, name, 90, 0.3)

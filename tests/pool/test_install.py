@@ -76,7 +76,8 @@ def doctor(pool, variables=""):
 
 def test_an_old_starter_must_have_no_hook_of_ours(pool):
     status, said = doctor(pool)
-    assert (status, "Before HTCondor 24.9" in said and "switches to the sweep" in said) == (pool.is_old,) * 2
+    assert ("Before HTCondor 24.9" in said and "switches to the sweep" in said) == pool.is_old
+    assert status == 1 and "condor_watchdog_hook is open" in said
     answer = pool.root("condor_watchdog install --via hook --dry-run", check=False)
     assert (answer.returncode, "cgroup" in answer.stderr) == (pool.is_old,) * 2
 
@@ -178,3 +179,32 @@ def test_on_the_hooks_route_the_sites_hooks_go_on_under_ours(pool):
     assert status == 0 and "The hook keyword is WATCHDOG" in said
     job = pool.submit("sleep 600", STALL)
     assert job.held()["ChirpWatchdogRule"] == "stall" and site_hooks_ran(pool, job)
+
+
+def test_the_hook_stays_closed_through_an_upgrade(pool):
+    pool.root(
+        f"cp -r {PACKAGE} /root/package; {image.VENV}/bin/pip install -q --no-index --no-deps --force {pool.wheel}"
+    )
+    pool.root(f"cp -r /root/package/. {PACKAGE}")
+    status, said = doctor(pool)
+    assert status == 0 and "Jobs cannot look into the hook" in said
+
+
+def test_on_the_hooks_route_too_only_root_may_change_our_code(pool):
+    pool.root(f"chown jobuser {PACKAGE}/limits.py")
+    answer, (status, said) = pool.root("condor_watchdog install --via hook", check=False), doctor(pool)
+    pool.root(f"chown root {PACKAGE}/limits.py")
+    assert (answer.returncode, status) == (1, 1) and "would run the hook" in answer.stderr and "belongs to uid" in said
+
+
+def test_where_the_hook_cannot_be_closed_the_route_is_the_sweep(pool):
+    pool.root(f"busybox mount -t tmpfs -o ro none {image.VENV}/libexec")
+    assert "cannot be closed" in pool.root("condor_watchdog install --via hook", check=False).stderr
+    assert "first round" in pool.root("condor_watchdog install --role execute").stdout
+    assert doctor(pool)[0] == 0
+
+
+def test_a_file_that_is_merely_copied_gives_no_starter_a_hook(pool):
+    pool.root(f"cp {PACKAGE}/config.d/99-watchdog-execute.conf {OUR_FILE}")
+    assert "WATCHDOG" in pool.root("condor_config_val DAEMON_LIST").stdout
+    assert pool.root("condor_config_val WATCHDOG_HOOK_UPDATE_JOB_INFO", check=False).returncode

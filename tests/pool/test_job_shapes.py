@@ -78,11 +78,7 @@ EVICTED = on_first_run("$1", f"{PRINT}; {PRINT}")
 def prepare(pool):
     pool.write("/usr/local/bin/wrapper", WRAPPER, 0o755)
     if pool.path(image.APPTAINER).exists():
-        pool.root(
-            "set -e; mkdir -p /srv/busybox/bin /srv/busybox/srv; cp /usr/bin/busybox /srv/busybox/bin\n"
-            "chroot /srv/busybox /bin/busybox --install /bin\n"
-            f"{image.APPTAINER}/bin/apptainer build --sandbox {IMAGE} /srv/busybox; chmod -R a+rX {IMAGE}"
-        )
+        pool.build_image(IMAGE)
 
 
 @pytest.fixture(scope="module")

@@ -113,3 +113,22 @@ def test_denied_trace_is_unknown_and_says_so(job):
 def test_loop_that_does_work_is_no_verdict(job, work):
     job.start(python(f"import mmap, os\nwhile True: {work}"))
     assert job.watch(LoopTimeout=0.5).states_for(2) == {"ok"} and job.is_unharmed()
+
+
+# Runs a command on what looks like Linux before 5.3: ptrace fails PTRACE_GET_SYSCALL_INFO with EIO.
+OLD_KERNEL = """
+import ctypes, os, struct, sys
+call = {"x86_64": 101, "aarch64": 117}[os.uname().machine]
+steps = [(0x20, 0, 0, 0), (0x15, 0, 3, call), (0x20, 0, 0, 16), (0x15, 0, 1, 0x420E), (6, 0, 0, 0x50005)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in [*steps, (6, 0, 0, 0x7FFF0000)]))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 6, ctypes.addressof(code)), 0, 0) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_nothing_is_traced_on_a_kernel_that_cannot_tell_a_calls_entry_from_its_exit(job):
+    job.start(python(SPIN.format(""))).wait_for_output("spinning")
+    stops, watcher = stops_of(job.pid), job.watch(LoopTimeout=1)
+    watcher.through = python(OLD_KERNEL)
+    assert "Linux 5.3" in watcher.until_state("unknown")["Problem"] and stops_of(job.pid) == stops

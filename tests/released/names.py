@@ -1,4 +1,4 @@
-"""What releases 1.0 and 1.1 offer. These lists are literal on purpose: later releases add to them, and never take away."""
+"""What releases 1.0 and 1.1 offer. The lists are literal on purpose: later releases only add to them."""
 
 SETTINGS = {
     "Watchdog": ("", "true"),

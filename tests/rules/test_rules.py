@@ -1,6 +1,7 @@
 """Properties of the rules under late, missed and bunched ticks."""
 
 import random
+import statistics
 
 import pytest
 from hypothesis import given
@@ -27,7 +28,8 @@ def start(rule, timeout):
 def test_fires_at_the_first_tick_past_its_timeout_and_never_before(rule, gaps, timeout):
     job, hung_for = start(rule, timeout), 0
     for count, gap in enumerate(gaps, 1):
-        hung_for += gap
+        earlier = job.state.execution.timeline.intervals
+        hung_for += min(gap, max(10, 2 * statistics.median_low(earlier))) if earlier else gap
         if abs(hung_for - timeout) > 1e-3:
             assert job.hang(gap, rule) == ([rule] if hung_for > timeout and count >= 2 else [])
         else:

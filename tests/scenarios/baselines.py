@@ -38,7 +38,7 @@ class Baselines:
             if has_changed:
                 clock.restart()
             else:
-                clock.advance(Interval(seconds, True, True))
+                clock.advance(Interval(seconds, True, True, seconds))
         verdicts = (
             self._age >= TIMEOUT and self._cpu / self._age < CORES,
             self._unchanged.has_reached(TIMEOUT),

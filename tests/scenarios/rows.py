@@ -138,7 +138,7 @@ STUCK = [
         "A retry message repeats for ever",
         Case(
             "retry_for_ever.sh",
-            {"progress": progress(r"downloaded (\d+)"), "error": error("Retrying", ErrorTimeout=TIMEOUT)},
+            {"progress": progress(r"downloaded (\d+)", LogLines=1), "error": error("Retrying", ErrorTimeout=TIMEOUT)},
             "Read timed out. Retrying",
         ),
     ),

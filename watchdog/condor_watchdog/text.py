@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 
+from . import limits
+from .masking import mask_secrets
+
 ELLIPSIS = "..."
 
 
@@ -36,6 +39,7 @@ def shorten(text: str, length: int) -> str:
 
 def shorten_path(path: str, length: int = 200) -> str:
     """Cut from the front, since the end of a path tells more."""
+    path = mask_secrets(path)  # a download may be named after its URL
     return path if len(path) <= length else ELLIPSIS + path[len(ELLIPSIS) - length :]
 
 
@@ -65,4 +69,6 @@ def snake_case(name: str) -> str:
 
 
 def cause(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"it needs more than the {limits.MEMORY_BYTES // limits.MIB} MB of memory that a tick may use"
     return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__

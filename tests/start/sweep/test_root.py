@@ -21,12 +21,14 @@ UID, GID, GROUP = 61001, 61002, 61003
 AS_USER = f"setpriv --reuid={UID} --regid={GID} --groups={GROUP}"
 BECOME = """
 import ctypes, json, os, sys
+from condor_watchdog.condor.starter import Starter
 from condor_watchdog.linux.proc import Proc
 from condor_watchdog.start.sweep.root import Owner, become
 secret = os.open(sys.executable, os.O_RDONLY)
 report = os.dup2(1, 900)
 keep, os.closerange = os.closerange, lambda low, high: (keep(low, report), keep(report + 1, high))
-become(Proc(), Owner(*json.loads(sys.argv[1])))
+starter, *rest = json.loads(sys.argv[1])
+become(Proc(), Owner(Starter(Proc(), starter), *rest))
 descriptors = {number: link for number, link in Proc().descriptors(os.getpid()).items() if link and number != report}
 dumpable = ctypes.CDLL(None).prctl(3, 0, 0, 0, 0)
 facts = [os.getresuid(), os.getresgid(), os.getgroups(), dict(os.environ), descriptors, dumpable, os.listdir("/mnt")]
@@ -65,12 +67,15 @@ def owner_of(pid, name="slot1_1", age=0, keeper=None):
 
 def become(owner):
     variables = {"CONDOR_PRIVATE_INHERIT": "key", "TZ": "UTC"}
-    return subprocess.run([sys.executable, "-c", BECOME, json.dumps(owner)], env=variables, capture_output=True)
+    return subprocess.run(
+        [sys.executable, "-c", BECOME, json.dumps([owner.starter.pid, *owner[1:]])], env=variables, capture_output=True
+    )
 
 
 def test_the_kernel_tells_the_user_and_the_sandbox(start, tmp_path):
     job = start()
-    assert owner_of(job.pid) == (job.ppid(), str(tmp_path / "sandbox"), UID, GID, [GROUP])
+    starter, *rest = owner_of(job.pid)
+    assert (starter.pid, *rest) == (job.ppid(), str(tmp_path / "sandbox"), UID, GID, [GROUP])
 
 
 def test_a_pid_must_be_of_this_slot_this_answer_and_this_startd(start):

@@ -5,9 +5,7 @@ Literals are read here. Anything else goes to `classad2`, whose import costs as 
 
 from __future__ import annotations
 
-TYPE_CHECKING = False  # an unwatched job cannot afford to import `typing`
-if TYPE_CHECKING:
-    from typing import Any
+from .. import limits
 
 _WORDS = {"true": True, "false": False, "undefined": None}
 _MARKS_OF_A_JOB = ("globaljobid", "clusterid", "jobstatus", "jobpid")
@@ -18,11 +16,12 @@ class Ad:
 
     def __init__(self) -> None:
         self._attributes: dict[str, tuple[str, str]] = {}
-        self._parsed: Any = None
 
     @classmethod
     def parse(cls, data: bytes) -> Ad:
         """A line that is no attribute is skipped: HTCondor prints a newline inside a string as it is."""
+        if data.count(b"\n") > limits.AD_LINES:
+            raise ValueError(f"it has more than {limits.AD_LINES} lines")
         ad = cls()
         for line in data.decode(errors="surrogateescape").removeprefix("\ufeff").split("\n"):
             name, equals, text = line.partition("=")
@@ -32,7 +31,6 @@ class Ad:
 
     def set(self, name: str, text: str) -> None:
         self._attributes[name.lower()] = (name, text)
-        self._parsed = None
 
     def to_text(self) -> bytes:
         lines = "".join(f"{name} = {text}\n" for name, text in self._attributes.values())
@@ -64,9 +62,7 @@ class Ad:
         except ImportError:
             raise ValueError("is no literal, and needs the Python library classad2, which is missing here") from None
 
-        if self._parsed is None:
-            self._parsed = expressions.build_ad(self._attributes.values())
-        return expressions.evaluate(text, self._parsed)
+        return expressions.evaluate(text, self._attributes)
 
     def _value(self, name: str) -> object:
         try:

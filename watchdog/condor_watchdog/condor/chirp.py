@@ -9,6 +9,7 @@ import time
 from .. import limits
 from ..text import cause
 from .quoting import nestable, new_syntax, old_syntax
+from .starter import Starter
 
 _LONGEST_ANSWER = 64 * 1024
 _NO_SUCH_FILE = -3
@@ -32,7 +33,8 @@ class ChirpError(Exception):
 class Chirp:
     """Connects at the first request. After one failure every request fails at once."""
 
-    def __init__(self, config_path: str, nests_updates: bool = False) -> None:
+    def __init__(self, config_path: str, nests_updates: bool = False, starter: Starter | None = None) -> None:
+        self._starter = starter
         self._config_path = config_path
         self._nests_updates = nests_updates
         self._socket: _socket.socket | None = None
@@ -82,17 +84,18 @@ class Chirp:
         raise ChirpError(self._failure)
 
     def _connect(self, deadline: float) -> _socket.socket:
-        config = os.open(self._config_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        config = os.open(self._config_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             fields = os.read(config, 1024).split()
         finally:
             os.close(config)
-        if len(fields) != 3 or not fields[1].isdigit():
+        if len(fields) != 3 or not fields[1].isdigit() or not fields[2].isalnum():
             raise ValueError("its config file is malformed")
-        host, port, cookie = fields
-        self._socket = _socket.socket(_socket.AF_INET6 if b":" in host else _socket.AF_INET, _socket.SOCK_STREAM)
+        port, cookie = int(fields[1]), fields[2]
+        host = self._starter.chirp_address(port) if self._starter else fields[0].decode().strip("[]")
+        self._socket = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET, _socket.SOCK_STREAM)
         self._socket.settimeout(_time_left(deadline))
-        self._socket.connect((host.strip(b"[]"), int(port)))
+        self._socket.connect((host.encode(), port))
         if self._exchange(self._socket, _line("cookie", cookie.decode()), False, deadline)[0] != 0:
             raise ValueError("it refuses the cookie")
         return self._socket

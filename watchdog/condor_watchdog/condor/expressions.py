@@ -1,12 +1,21 @@
-"""ClassAd expressions, evaluated by HTCondor's own library."""
+"""ClassAd expressions, evaluated by HTCondor's own library.
+
+A few lines of an ad can ask for gigabytes, and the library aborts when memory runs out. So it works in a child.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+import os
+import re
+import signal
+from collections.abc import Mapping
 from typing import Any
 
 import classad2
 
+from .. import limits
+from ..linux.memory_limit import limit_memory
 from .no_config import no_config
 
 _FAILURE = getattr(classad2, "ClassAdException", ValueError)  # HTCondor 23.9's own bindings have none
@@ -23,12 +32,16 @@ def _parse_line(name: str, text: str) -> Any:
         return classad2.ClassAd()
 
 
-def build_ad(attributes: Iterable[tuple[str, str]]) -> Any:
-    ad = classad2.ClassAd()
-    for name, text in attributes:
-        line = _parse_line(name, text)
-        if name in line:
-            ad[name] = line.lookup(name)
+def _build_ad(text: str, attributes: Mapping[str, tuple[str, str]]) -> Any:
+    """Of the attributes that the text may refer to, so that one large attribute costs no other expression."""
+    ad, pending, unused = classad2.ClassAd(), [text], dict(attributes)
+    while pending:
+        words = set(re.findall(r"\w+", pending.pop().lower()))
+        for key in list(unused) if "eval" in words else unused.keys() & words:
+            name, value = unused.pop(key)
+            pending.append(value)
+            if name in (line := _parse_line(name, value)):
+                ad[name] = line.lookup(name)
     return ad
 
 
@@ -40,8 +53,38 @@ def parse(text: str) -> Any:
     return line.lookup("Value")
 
 
-def evaluate(text: str, ad: Any) -> object:
-    return _plain(parse(text), ad)
+def evaluate(text: str, attributes: Mapping[str, tuple[str, str]]) -> object:
+    """The value in an ad that has these names and texts, by lower-case name. ValueError says why there is none."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            limit_memory()
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_PROF, limits.EXPRESSION_SECONDS)
+            os.closerange(2, 3)  # the library prints as it aborts
+            with open(writing, "w", encoding="ascii") as pipe:
+                pipe.write(json.dumps(_answer(text, attributes), default=lambda _: {})[: limits.AD_BYTES])
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as answer:
+        data = answer.read()
+    os.waitpid(child, 0)
+    try:
+        value, failure = json.loads(data)
+    except (ValueError, RecursionError):
+        most = f"{limits.MEMORY_BYTES // limits.MIB} MB or {limits.EXPRESSION_SECONDS} s"
+        raise ValueError(f"is too large: an expression may take at most {most}") from None
+    if failure:
+        raise ValueError(failure)
+    return value
+
+
+def _answer(text: str, attributes: Mapping[str, tuple[str, str]]) -> tuple[object, str]:
+    try:
+        return _plain(parse(text), _build_ad(text, attributes)), ""
+    except ValueError as why:
+        return None, str(why)
 
 
 def _plain(value: Any, ad: Any) -> object:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from .ad import Ad
 from .quoting import Expression
+from .starter import Starter
 
 _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
@@ -60,6 +61,8 @@ class Job:
         self.status_is_stale = parallel and ad.integer("JobStatus") == 1
 
         self.route = "hook"  # what has started this tick: "hook", "sweep" or "run"
+        self.interval = 0.0  # between its ticks, where the route knows it
+        self.starter: Starter | None = None  # None under `run`, which has the job's rights and no more
         self.defers_for = 0.0  # it stands back if another route has ticked this run within so many seconds
         # For `run`, which starts the job itself and shares its output:
         self.launched: float | None = None

@@ -22,6 +22,8 @@ def assess(
     """Moves the state on by one tick. `problems` are those that are known before the look."""
     job, options, execution, measured = sight.scene.job, sight.scene.options, state.execution, state.measurements
     seen = sight.observe()
+    if job.starter and (sample := sample_of(seen)):
+        job.starter.jobs_sockets = set(sample.holdings.sockets)
     history = History(options, execution, measured.record)
     own = findings = judge(sight, execution)
     was_firing, execution.firing = execution.firing, firing(own)

@@ -73,7 +73,7 @@ class Inquest:
         reason = reasons.compose(rule, findings, options[REQUIRE], told.aside, text)
         culprit = [told.wait] if told.wait else []
         waits = culprit + [wait for wait in self._ranking.waits if not (told.wait and wait.tid == told.wait.tid)]
-        entries = tree.draw(self._picture.processes, waits, _EVIDENCE_PROCESSES)
+        entries = tree.draw(self._picture, waits, _EVIDENCE_PROCESSES)
         lines = logs.last_lines[-options[LOG_LINES] :] if logs and options[LOG_LINES] else []
         shown = evidence.compose(list(map(evidence.entry, entries)), len(self._picture.processes), lines)
         verdict = Verdict(rule, RULES[rule].code, reason, shown, told.where)
@@ -86,7 +86,7 @@ class Inquest:
         return verdict, told.wait.line if told.wait else ""
 
     def _post_mortem(self, verdict: Verdict, waits: list[Wait], other_nodes: dict[int, str]) -> str:
-        scene, entries = self._sight.scene, tree.draw(self._picture.processes, waits, _POST_MORTEM_PROCESSES)
+        scene, entries = self._sight.scene, tree.draw(self._picture, waits, _POST_MORTEM_PROCESSES)
         in_time = _seconds_left() > limits.SILENCE_SECONDS
         commands = self._take(CommandLines([entry.pid for entry in entries]), {}) if in_time else {}
         log = b""
@@ -114,7 +114,7 @@ class Inquest:
             return ""
         name = post_mortem_file.file_name(job.ad.integer("ClusterId"), job.ad.integer("ProcId"))
         try:
-            with closing(Chirp(job.chirp_config)) as chirp:
+            with closing(Chirp(job.chirp_config, starter=job.starter)) as chirp:
                 return chirp.replace_file(name, text.encode())
         except ChirpError as error:
             return error.why

@@ -48,7 +48,9 @@ class Sight:
         seen.declares_a_wait = attendance is not None and attendance.paused
         seen.paused, seen.wall_time = halted or seen.declares_a_wait, self.wall_time()
         seen.exited_by_itself = self.scene.job.exited and not self.scene.job.killed
-        seen.interval = timeline.advance(now, seen.present and not halted, seen.paused, options)
+        seen.interval = timeline.advance(
+            now, seen.present and not halted, seen.paused, options, self.scene.job.interval
+        )
         return seen
 
     def take(self, probe: Probe[T, Any]) -> T | Unseen:
@@ -60,7 +62,8 @@ class Sight:
         import traceback
 
         self.scene.folder.log(traceback.format_exc())
-        return cause(error) if isinstance(error, ImportError) else f"the watchdog's own code failed: {cause(error)}"
+        is_ours = not isinstance(error, (ImportError, MemoryError))
+        return f"the watchdog's own code failed: {cause(error)}" if is_ours else cause(error)
 
     def now(self) -> float:
         return time.monotonic()

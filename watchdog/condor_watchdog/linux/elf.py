@@ -5,11 +5,10 @@ Addresses are the file's own, as `nm` shows them. A damaged file has fewer symbo
 
 from __future__ import annotations
 
-import os
 import stat
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
@@ -18,6 +17,7 @@ from elftools.elf.elffile import ELFFile
 from .. import limits
 from .maps import Mapping
 from .proc import Proc
+from .tree import FileTree
 
 # pyelftools takes seconds to go through a large library's symbols, so their table is searched as bytes.
 _SYMBOL = struct.Struct("<IBxHQQ")  # Elf64_Sym
@@ -147,13 +147,12 @@ def open_mapped(proc: Proc, pid: int, mapping: Mapping) -> Elf | None:
     if not mapping.is_file():
         return None
     path, root = mapping.path, proc.link(f"{pid}/root")
-    if path == proc.link(f"{pid}/exe"):
-        path = f"{proc.root}/{pid}/exe"  # which leads to a deleted program too
-    else:
-        path = f"{proc.root}/{pid}/root{path if root == '/' else path.removeprefix(root)}"  # chroot shows our names
-    with suppress(OSError, ValueError):
-        if stat.S_ISREG(os.stat(path).st_mode):  # merely opening a device can have an effect
-            return parse_elf(open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb"))
+    with suppress(OSError, ValueError), closing(FileTree(f"{proc.root}/{pid}/root/")) as tree:
+        if path == proc.link(f"{pid}/exe"):
+            return parse_elf(open(f"{proc.root}/{pid}/exe", "rb"))  # which leads to a deleted program too
+        path = path if root == "/" else path.removeprefix(root)  # chroot shows our names
+        if stat.S_ISREG(tree.lstat(path).st_mode):  # merely opening a device can have an effect
+            return parse_elf(open(tree.open(path), "rb"))
     return None
 
 

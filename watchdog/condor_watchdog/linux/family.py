@@ -8,6 +8,15 @@ from contextlib import suppress
 
 from .proc import Proc, Stat
 
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """From now on a descendant whose parent ends becomes our child, and not that of init."""
+    import ctypes
+
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
 
 def descendants(pid: int) -> list[Stat]:
     proc = Proc()

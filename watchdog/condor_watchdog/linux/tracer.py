@@ -3,7 +3,8 @@
 - PTRACE_SEIZE sends no SIGSTOP, so a dead tracer leaves nothing stopped.
 - TRACESYSGOOD makes a call's stop no real signal, so a dead tracer leaves no SIGTRAP behind.
 - WNOWAIT leaves a signal with the thread, which gets it even if we die before handing it on.
-- A detach at a call's entry would make the call fail with EINTR, so we leave at an exit.
+- A detach at a call's entry would make the call fail with EINTR, so we leave at an exit, and trace nothing on
+  a kernel that cannot tell the two apart.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import struct
 import time
 
 from ptrace import PtraceError
-from ptrace.binding.func import PTRACE_DETACH, PTRACE_O_TRACESYSGOOD, PTRACE_SYSCALL, ptrace
+from ptrace.binding.func import PTRACE_DETACH, PTRACE_O_TRACESYSGOOD, PTRACE_SYSCALL, PTRACE_TRACEME, ptrace
 from ptrace.syscall import SYSCALL_NAMES, SYSCALL_PROTOTYPES
 
 from .call_table import TracedCall
@@ -28,6 +29,27 @@ _EVENT_STOP = 128
 _ALL_THREADS = 0x40000000
 _ENTRY, _EXIT = 1, 2
 _CALL_STOP = signal.SIGTRAP | 0x80
+_DENIED = "the kernel denies tracing (Yama, a debugger, or a process that is not dumpable)"
+
+
+def tells_entry_from_exit() -> bool:
+    """Whether this kernel says which end of a call a stop is, as Linux does from 5.3 on. A child of ours is asked."""
+    if (child := os.fork()) == 0:
+        try:
+            ptrace(PTRACE_TRACEME)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        finally:
+            os._exit(0)
+    if not os.WIFSTOPPED(os.waitpid(child, 0)[1]):
+        raise Denied(_DENIED)
+    try:
+        _call_info(child)
+    except PtraceError:
+        return False
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+    return True
 
 
 def record_calls(pid: int, tid: int, count: int, deadline: float, decoder: Decoder) -> list[TracedCall]:
@@ -36,7 +58,7 @@ def record_calls(pid: int, tid: int, count: int, deadline: float, decoder: Decod
     try:
         ptrace(_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)
     except PtraceError:
-        raise Denied("the kernel denies tracing (Yama, a debugger, or a process that is not dumpable)") from None
+        raise Denied(_DENIED) from None
     calls: list[TracedCall] = []
     entered = None
     try:
@@ -76,10 +98,7 @@ def _next_stop(tid: int, deadline: float) -> int | None:
 def _call_info(tid: int) -> tuple[int, list[int]]:
     """The kind of stop; then the number and arguments at an entry, the result at an exit."""
     info = ctypes.create_string_buffer(88)
-    try:
-        ptrace(_GET_SYSCALL_INFO, tid, len(info), ctypes.addressof(info))
-    except PtraceError:
-        return 0, []  # before Linux 5.3
+    ptrace(_GET_SYSCALL_INFO, tid, len(info), ctypes.addressof(info))
     stop, *values = struct.unpack_from("B23x7Q", info)
     return stop, values
 

@@ -121,13 +121,18 @@ def _listen(pid: int, pipe: int, deadline: float) -> tuple[Answers, bool]:
     received = bytearray()
     answers = Answers(failure="the helper was killed")
     ended = False
+    heard = time.monotonic()
     while not ended:
+        keep_alive()  # a helper may have a helper of its own
         left = deadline - time.monotonic()
-        if left > 0 and select.select([pipe], [], [], min(left, limits.SILENCE_SECONDS))[0]:
+        if left > 0 and select.select([pipe], [], [], min(left, _BEAT_SECONDS))[0]:
             data = os.read(pipe, 1 << 16)
             received += data
-            ended = not data
+            ended, heard = not data, time.monotonic()
             continue
+        if left > 0 and time.monotonic() - heard < limits.SILENCE_SECONDS:
+            continue
+        heard = time.monotonic()
         helper = Proc().find(pid)
         answers.blocked = helper is not None and helper.state != "R"  # on a busy machine silence alone is no hang
         if answers.blocked or left <= 0:

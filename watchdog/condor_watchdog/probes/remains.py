@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .. import limits
+from ..masking import mask_arguments
 from ..settings.common import LOG_FILES
 from ..storage.codec import restore
 from .base import Probe, Scene
 from .files.search import Search
 from .files.view import View
-from .files.views import jobs_view, own_view
+from .files.views import jobs_view, outputs_view
 from .helper import keep_alive, run_helper
 from .logs.tidying import tidy
 
@@ -40,19 +41,18 @@ class Tails(Probe[list[Tail], None]):
         self._local_only = local_only
 
     def look(self, scene: Scene, memory: None) -> list[Tail]:
-        names = [(own_view(scene), scene.job.outputs, False), (jobs_view(scene), scene.options[LOG_FILES] or [], True)]
-
         def work() -> Iterator[Tail]:
             read: set[tuple[int, int]] = set()
-            for view, patterns, is_glob in names:
-                if self._local_only:
-                    view.avoid_remote_mounts()
-                found = [each for name in patterns for each in Search(view, scene.job.user_log).files(name, is_glob)]
-                for path, status in sorted(found, key=lambda each: each[1].st_mtime)[-_MOST_LOGS:]:
+            scene.local_only |= self._local_only
+            outputs, logs = scene.job.outputs, scene.options[LOG_FILES] or []
+            for view, names, is_glob in [(outputs_view(scene), outputs, False), (jobs_view(scene), logs, True)]:
+                searches = {name: Search(view, scene.job.user_log) for name in names}
+                found = [(each, search) for name, search in searches.items() for each in search.files(name, is_glob)]
+                for (path, status), search in sorted(found, key=lambda each: each[0][1].st_mtime)[-_MOST_LOGS:]:
                     if stat.S_ISREG(status.st_mode) and (status.st_dev, status.st_ino) not in read:
                         read.add((status.st_dev, status.st_ino))
                         with suppress(OSError):
-                            yield Tail(path, _last_lines(view, path), status.st_mtime)
+                            yield Tail(search.shown(path), _last_lines(view, path), status.st_mtime)
 
         return restore(list[Tail], run_helper(scene.folder, "tails", work, limits.SILENCE_SECONDS).values)
 
@@ -72,16 +72,17 @@ class CommandLines(Probe[dict[str, str], None]):
             for pid in self._pids:
                 keep_alive()
                 words = scene.proc.read_all(f"{pid}/cmdline")[:_COMMAND_BYTES].rstrip(b"\0")
-                yield [str(pid), shlex.join(os.fsdecode(words).split("\0")) if words else ""]
+                yield [str(pid), shlex.join(mask_arguments(os.fsdecode(words).split("\0"))) if words else ""]
 
         answers = run_helper(scene.folder, "command-lines", work, limits.SILENCE_SECONDS)
         return {pid: line for pid, line in restore(list[list[str]], answers.values)}  # noqa: C416
 
 
 def _last_lines(view: View, path: str) -> list[str]:
-    with open(os.open(view.root + path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb", buffering=0) as file:
-        start = max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES)
-        data = os.pread(file.fileno(), _TAIL_BYTES, start)
+    with open(view.open(path), "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size  # a file of /proc has none, and may show us more than the job
+        start = max(0, size - _TAIL_BYTES)
+        data = os.pread(file.fileno(), size - start, start)
     # Of a meter that rewrites its line, the last state is kept.
     lines = [line.rstrip(b"\r").rpartition(b"\r")[2] for line in data.removesuffix(b"\n").split(b"\n")]
     whole = lines[1:] if start and lines[1:] else lines

@@ -10,6 +10,7 @@ from typing import Optional
 from .. import limits
 from ..linux.call_table import TracedCall, call_name
 from ..linux.proc import Denied, Gone, Proc, parse_syscall
+from ..linux.programs import program_name
 from ..storage.codec import restore
 from .base import Probe, Scene
 from .helper import keep_alive, run_helper
@@ -61,8 +62,14 @@ class Tracing(Probe[Trace, None]):
 
     def _trace(self, proc: Proc, threads: list[Thread]) -> Iterator[Trace]:
         from ..linux.calls import Decoder
-        from ..linux.tracer import record_calls
+        from ..linux.tracer import record_calls, tells_entry_from_exit
 
+        try:
+            if not tells_entry_from_exit():
+                raise Denied("tracing could disturb the job on this kernel, and needs Linux 5.3 or newer")
+        except Denied as why:
+            yield Trace(denied=str(why))
+            return
         deadline = time.monotonic() + limits.TRACE_SECONDS
         if _sleeps_in_fragile_call(proc, threads):
             return
@@ -76,8 +83,9 @@ class Tracing(Probe[Trace, None]):
             except Denied as why:
                 yield Trace(denied=str(why) if proc.find(thread.pid) else "")
                 return
-            process = proc.find(thread.pid)
-            yield Trace({str(thread.tid): ThreadTrace(calls, thread.pid, process.name if process else None)})
+            yield Trace(
+                {str(thread.tid): ThreadTrace(calls, thread.pid, program_name(proc, thread.pid) or "a process")}
+            )
             if not self._goes_on(calls):
                 return
 

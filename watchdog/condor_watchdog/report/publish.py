@@ -26,7 +26,7 @@ class Delivered:
 
 class Publisher:
     def __init__(self, job: Job, stdout: Optional[int]) -> None:
-        self.chirp = Chirp(job.chirp_config, job.nests_updates) if job.chirp_config else None
+        self.chirp = Chirp(job.chirp_config, job.nests_updates, job.starter) if job.chirp_config else None
         self._at_once = job.remote_updates
         self._stdout = stdout
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..probes.processes.samples import Process
 from ..probes.waits.facts import Wait
+from ..probes.waits.picture import Picture
 
 
 class TreeEntry(NamedTuple):
@@ -16,8 +17,9 @@ class TreeEntry(NamedTuple):
     call: str
 
 
-def draw(processes: dict[int, Process], waits: list[Wait], most: int) -> list[TreeEntry]:
+def draw(picture: Picture, waits: list[Wait], most: int) -> list[TreeEntry]:
     """`waits` are best first. Of many processes, the first one's and its ancestors are kept."""
+    processes = picture.processes
     best = {wait.pid: wait for wait in reversed(waits)}
     children: dict[int, list[Process]] = {}
     for process in processes.values():
@@ -35,6 +37,7 @@ def draw(processes: dict[int, Process], waits: list[Wait], most: int) -> list[Tr
     while pending and len(entries) < most:
         process, depth = pending.pop()
         wait = best.get(process.pid)
-        entries.append(TreeEntry(depth, process.pid, process.name, (wait or process).state, wait.line if wait else ""))
+        name = picture.process_name(process.pid) or "?"
+        entries.append(TreeEntry(depth, process.pid, name, (wait or process).state, wait.line if wait else ""))
         pending += in_order(process.pid, depth + 1)
     return entries

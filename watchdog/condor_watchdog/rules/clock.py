@@ -8,9 +8,10 @@ _SPANS_PER_WINDOW = 128
 
 
 class Interval(NamedTuple):
-    seconds: float = 0
+    seconds: float = 0  # that have gone by, for rates
     running: bool = False  # the job ran at both ends
     counts: bool = False  # and was neither paused nor starting
+    counted: float = 0  # the seconds that a clock may add, which are fewer after a gap in the ticks
 
 
 @dataclass(eq=False, repr=False)
@@ -22,7 +23,7 @@ class Clock:
 
     def advance(self, interval: Interval) -> None:
         if interval.counts:
-            self.seconds += interval.seconds
+            self.seconds += interval.counted
             self.intervals = min(self.intervals + 1, _FEWEST_INTERVALS)
 
     def restart(self) -> None:

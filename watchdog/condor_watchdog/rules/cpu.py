@@ -46,7 +46,7 @@ class Cpu(ProcessRule[Window]):
             if busy:
                 memory.clear()
             return Finding()
-        memory.add(seen.interval.seconds, activity.cpu, timeout)
+        memory.add(seen.interval.counted, activity.cpu, timeout)
         if busy or memory.rate() >= below or not memory.covers(timeout):
             return Finding()
         span = elapsed(sum(memory.seconds), timeout)

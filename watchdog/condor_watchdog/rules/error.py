@@ -39,7 +39,7 @@ class Error(Rule[Memory]):
         if memory.line is None:
             memory.line = logs.matches[PATTERN.name].first if PATTERN.name in logs.matches else None
         elif seen.interval.running:
-            memory.seconds += seen.interval.seconds
+            memory.seconds += seen.interval.counted
         if memory.line is None:
             return Finding() if logs.readable else Finding(UNKNOWN, logs.unseen or logs.blind_spot)
         if not seen.present or memory.seconds < timeout:

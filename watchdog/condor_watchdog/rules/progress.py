@@ -7,6 +7,7 @@ from typing import Optional
 
 from ..probes.logs.probe import Logs
 from ..settings import kinds
+from ..settings.common import LOG_LINES
 from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed, listing, shorten
 from .base import FIRING, UNKNOWN, Finding, Rule, Seen, Words
@@ -70,7 +71,8 @@ class Progress(Rule[Memory]):
             values = listing([shorten(value, 80) for value in memory.frozen or [memory.value]], _MOST_VALUES)
             text = f'Progress has stood at {values} {span}, last in "{shorten(memory.line, 250)}"'
         if logs.repeated_line not in (None, memory.line):
-            text += f', and the log repeats "{shorten(str(logs.repeated_line), 200)}"'
+            line = f'"{shorten(str(logs.repeated_line), 200)}"' if options[LOG_LINES] else "one line"
+            text += f", and the log repeats {line}"
         return Finding(FIRING, text)
 
     def spell(self, options: Options, memory: Memory) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import limits
+from ..masking import mask_secrets
 from ..text import mend, shorten
 
 _EXCERPT_BYTES = 1000
@@ -19,9 +20,14 @@ class Match(NamedTuple):
     position: int  # of the line in its block
 
     def excerpt(self) -> str:
-        """The line, or of a long one the part around the match."""
+        """The line, or of a long one the part around the match, with its secrets masked."""
         start = 0 if self.column < _EXCERPT_BYTES - 2 * _LEAD_BYTES else self.column - _LEAD_BYTES
-        text = self.line[start : start + 4 * _EXCERPT_BYTES].decode(errors="ignore")
+        # What comes before the part tells whether it begins inside a secret.
+        before, text = (
+            mask_secrets(self.line[max(0, start - 4 * _EXCERPT_BYTES) : end].decode(errors="ignore"))
+            for end in (start, start + 4 * _EXCERPT_BYTES)
+        )
+        text = text[next((at for at, (a, b) in enumerate(zip(before, text)) if a != b), len(before)) :]
         return shorten("..." + text if start else text, _EXCERPT_BYTES)
 
 

@@ -24,7 +24,10 @@ def main() -> int:
         return _refuse(f"stdin cannot be read: {error.strerror or error}")
     if len(data) > limits.AD_BYTES:
         return _refuse(f"stdin is larger than {limits.AD_BYTES} bytes, which no job ad is")
-    ad = Ad.parse(data)
+    try:
+        ad = Ad.parse(data)
+    except ValueError as why:
+        return _refuse(f"stdin is no job ad: {why}")
     if not ad.is_job():
         return _refuse("stdin is no job ad; HTCondor runs this command, and condor_watchdog is the one for people")
     next_hook = 0

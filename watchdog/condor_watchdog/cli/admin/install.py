@@ -10,8 +10,9 @@ from pathlib import Path
 
 from ...condor.site import site_path
 from ...start.sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES
+from ...text import cause
 from ..terminal import CommandError, show
-from . import machine, programs, routes, site_hooks
+from . import closed_hook, machine, programs, routes, site_hooks
 from .config_changes import Changes
 from .hook_trial import starter_objection, trial_objection
 from .root_code import root_objection
@@ -19,6 +20,7 @@ from .sweep_watch import await_round
 
 _SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_DEFAULT_\w+) *=.*$", re.M)
 _ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
+_HOOK_IS_CLOSED = "WATCHDOG_HOOK_IS_CLOSED"
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -27,7 +29,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise CommandError("this machine runs neither a startd nor a schedd; choose with --role execute|access")
     changes, folder, route = Changes(), machine.config_folder(), ""
     if "execute" in roles:
-        route = _plan_execute_point(folder / machine.FILE_NAMES["execute"], arguments.via, changes)
+        route = _plan_execute_point(folder / machine.FILE_NAMES["execute"], arguments.via, arguments.dry_run, changes)
     if "access" in roles:
         _plan_access_point(folder / machine.FILE_NAMES["access"], changes)
     began = time.time()
@@ -50,7 +52,7 @@ def _plan_access_point(path: Path, changes: Changes) -> None:
     changes.write_config(path, _SWITCH.sub(lambda line: chosen.get(line[1], line[0]), _shipped(path.name)))
 
 
-def _plan_execute_point(path: Path, via: str | None, changes: Changes) -> str:
+def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Changes) -> str:
     """Returns the route."""
     hook_is_safe = routes.hook_is_safe()
     if via == "hook" and not hook_is_safe:
@@ -59,14 +61,23 @@ def _plan_execute_point(path: Path, via: str | None, changes: Changes) -> str:
     # After an upgrade of HTCondor our hook would give way to the site's keyword, and no job would be watched.
     must_stay = not hook_is_safe and bool(site_hooks.keyword())
     always_sweep = via == "sweep" or (via is None and (was_chosen or must_stay))
-    route = "hook" if hook_is_safe and not always_sweep else "sweep"
 
     hook, sweep = programs.installed(programs.HOOK), programs.installed(programs.SWEEP)
     # On either route: the trial shows that jobs' users can load the package, and an upgrade may turn the hook on.
-    objection = root_objection(sweep) if route == "sweep" else None
-    if objection := objection or starter_objection(hook) or trial_objection(hook):
+    programs_in_order = (hook, sweep) if hook_is_safe and not always_sweep else (sweep, hook)
+    objection = starter_objection(hook) or next(filter(None, map(root_objection, programs_in_order)), None)
+    if objection := objection or trial_objection(hook):
         raise CommandError(f"{objection[0]}. Nothing was changed. {objection[1]}")
-    text = _with_value(_with_value(_shipped(path.name), machine.HOOK_KNOB, hook), machine.SWEEP_KNOB, sweep)
+    why_open = "" if always_sweep or dry_run else _close(hook)
+    if why_open and via == "hook":
+        raise CommandError(f"the hook cannot be closed to jobs: {why_open}. Nothing was changed. Leave out --via.")
+    if why_open and hook_is_safe:
+        show(f"The route is the sweep, since the hook cannot be closed to jobs: {why_open}.")
+    is_closed = not (always_sweep or why_open)
+    route = "hook" if hook_is_safe and is_closed else "sweep"
+    text = _with_value(_shipped(path.name), machine.SWEEP_KNOB, sweep)
+    text = _with_value(text, machine.HOOK_KNOB, closed_hook.closed_path(hook))
+    text = _with_value(text, _HOOK_IS_CLOSED, str(is_closed).lower())
     if always_sweep:
         text = text.replace(f"# {_ALWAYS_SWEEP} =", f"{_ALWAYS_SWEEP} =")
     if route == "hook":
@@ -77,7 +88,19 @@ def _plan_execute_point(path: Path, via: str | None, changes: Changes) -> str:
     return route
 
 
-def _with_value(text: str, knob: str, value: Path) -> str:
+def _close(hook: Path) -> str:
+    """Makes the closed form of the hook. Returns why that failed, if it did."""
+    closed = closed_hook.closed_path(hook)
+    try:
+        closed_hook.make_closed(hook)
+    except OSError as error:
+        return f"{error.filename}: {cause(error)}"
+    if objection := starter_objection(closed) or root_objection(closed) or trial_objection(closed):
+        return objection[0]
+    return "this kernel lets users look into a program that they may only run" if closed_hook.is_open(closed) else ""
+
+
+def _with_value(text: str, knob: str, value: object) -> str:
     return re.sub(rf"(?m)^( *{knob} = ).*$", lambda line: f"{line[1]}{value}", text)
 
 
@@ -87,7 +110,7 @@ def _verify(route: str, access: bool) -> None:
     if route == "hook":
         expected.append(("WATCHDOG_SWEEPS", "MASTER", "false"))
         expected.append((machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD))
-        expected.append((machine.HOOK_KNOB, "STARTER", str(programs.installed(programs.HOOK))))
+        expected.append((machine.HOOK_KNOB, "STARTER", str(closed_hook.closed_path(programs.installed(programs.HOOK)))))
     elif route == "sweep":
         expected.append(("DAEMON_LIST", "MASTER", machine.SWEEP_KNOB))
         expected.append((machine.SWEEP_KNOB, "MASTER", str(programs.installed(programs.SWEEP))))

@@ -1,4 +1,4 @@
-"""Whether anyone but root could change the code that the sweep runs as root."""
+"""Whether anyone but root could change our code. The sweep runs it as root, and the hook as every job's user."""
 
 from __future__ import annotations
 
@@ -12,26 +12,29 @@ from pathlib import Path
 
 from ... import __file__ as package_file
 from ...start.sweep.program import load
+from .programs import HOOK
 
 _MOST_LINKS = 40
 
 
-def root_objection(sweep: Path, is_ours: bool = True) -> tuple[str, str] | None:
+def root_objection(program: Path, is_ours: bool = True) -> tuple[str, str] | None:
     """What another user could change, and the cure. `is_ours` says that it shares this command's Python and package."""
-    if not (sweep.is_file() and sweep.stat().st_mode & 0o111):
-        return f"{sweep} is missing or not executable", "Install the package there, then run `condor_watchdog install`."
-    paths = [sweep, sweep.resolve().parent, *_interpreters(sweep), *(_python_code() if is_ours else [])]
+    if not (program.is_file() and program.stat().st_mode & 0o111):
+        cure = "Install the package there, then run `condor_watchdog install`."
+        return f"{program} is missing or not executable", cure
+    who = "every job's user would run the hook" if program.name == HOOK else "root would run the sweep"
+    paths = [program, program.resolve().parent, *interpreters(program), *(_python_code() if is_ours else [])]
     passed: set[Path] = set()
     for path in dict.fromkeys(paths):
         for step, is_above in _steps(path):
             if not (is_above and step in passed) and (flaw := _flaw(step, is_above)):
                 cure = f"chown root {shlex.quote(str(step))} && chmod go-w {shlex.quote(str(step))}"
-                return f"root would run the sweep, but {step} {flaw}", f"Install elsewhere, or: {cure}"
+                return f"{who}, but {step} {flaw}", f"Install elsewhere, or: {cure}"
             passed.add(step)
     return None
 
 
-def _interpreters(script: Path) -> list[Path]:
+def interpreters(script: Path) -> list[Path]:
     with script.open("rb") as file:
         line = os.fsdecode(file.readline(4096))
     words = line[2:].split() if line.startswith("#!") else []

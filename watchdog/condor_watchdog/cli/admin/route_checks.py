@@ -12,9 +12,9 @@ from ...start.sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, ToolErro
 from ...start.sweep.guards import unanswered
 from ...start.sweep.outcome import WORDS, Outcome
 from ...text import duration
-from . import machine, programs, routes, sweep_watch
+from . import closed_hook, machine, programs, routes, sweep_watch
 from .diagnosis import FAILURE, INSTALL, OK, WARNING, Diagnosis
-from .hook_trial import starter_objection, trial_objection
+from .hook_trial import may_access, starter_objection, trial_objection
 from .root_code import root_objection
 
 _LONG_INTERVAL = 900
@@ -38,6 +38,8 @@ def check_route() -> Iterator[Diagnosis]:
     else:
         text = f"DAEMON_LIST in {machine.origin('DAEMON_LIST', 'MASTER')} lacks WATCHDOG, so the sweep does not run."
         yield Diagnosis(FAILURE, text, INSTALL)
+    for path in dict.fromkeys(map(machine.knob, routes.knobs_with_our_hook())):
+        yield from _hook_is_closed(Path(path))
     if machine.knob("HasWatchdog") and "haswatchdog" not in map(str.lower, machine.words("STARTD_ATTRS", "STARTD")):
         yield Diagnosis(
             WARNING, "HasWatchdog is not advertised.", "Write STARTD_ATTRS = $(STARTD_ATTRS) ... everywhere."
@@ -62,6 +64,20 @@ def _hook(path: str) -> Iterator[Diagnosis]:
         yield Diagnosis(FAILURE, objection[0] + ".", objection[1])
     else:
         yield Diagnosis(OK, f"{path} ran a real tick as {'this' if os.geteuid() else 'an unprivileged'} user.")
+
+
+def _hook_is_closed(hook: Path) -> Iterator[Diagnosis]:
+    if starter_objection(hook) or not may_access(hook, os.X_OK):
+        return
+    installed = programs.installed(programs.HOOK)
+    if objection := root_objection(hook, hook.resolve() in (installed, closed_hook.closed_path(installed))):
+        yield Diagnosis(FAILURE, objection[0] + ".", objection[1])
+    if closed_hook.is_open(hook):
+        yield Diagnosis(FAILURE, f"{hook} is open: {closed_hook.OPEN_HOOK}.", INSTALL)
+    elif closed_hook.has_stale_python(hook):
+        yield Diagnosis(WARNING, "Python has been upgraded, and the hook still has a copy of the earlier one.", INSTALL)
+    else:
+        yield Diagnosis(OK, "Jobs cannot look into the hook.")
 
 
 def _sweep_program() -> Iterator[Diagnosis]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ... import limits
-from ...probes.logs.counters import Counters, value_of
+from ...probes.logs.counters import Counters, public_value
 from ...probes.logs.tidying import tidy
 from ...settings import kinds
 from ...settings.common import IGNORE_PATTERN, START_PATTERN
@@ -52,7 +52,7 @@ class _Tally:
         self.lines.add(f"{number}: {shorten(match.excerpt(), 200)}")
         for capture in self.pattern.captures(match.line) if self.has_values else ():
             if self._counters.moves("", capture):
-                self.values.add(shorten(value_of(capture), 40))
+                self.values.add(shorten(public_value(capture), 40))
 
 
 def try_patterns(path: str, all_options: list[Options]) -> Review:

@@ -9,7 +9,7 @@ from ..processes.probe import activity_of, sample_of
 from ..processes.samples import Holdings
 from .digests import open_files, output_files, scratch_folder
 from .recent import Growth, Recent
-from .views import jobs_view, own_view
+from .views import has_ended, jobs_view, outputs_view
 from .watched import WatchedFiles
 
 _SUBJECTS = {"scratch": "The scratch folder", "output": "The job's output", "open": "A file that the job has open"}
@@ -40,7 +40,7 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
     reading_kind, memory_kind = ChangeNews, ChangeMemory
 
     def look(self, scene: Scene, memory: ChangeMemory) -> ChangeNews:
-        job, view, own, sample = scene.job, jobs_view(scene), own_view(scene), sample_of(scene.readings)
+        job, view, own, sample = scene.job, jobs_view(scene), outputs_view(scene), sample_of(scene.readings)
         holdings = sample.holdings if sample else Holdings()
         held = {path: link for path, link in holdings.files.items() if path not in job.shared_files}
         groups = {
@@ -58,12 +58,12 @@ class FileChanges(FileProbe[ChangeNews, ChangeMemory]):
             changed, memory.digests[group] = digests.compare(memory.digests.get(group))
             any_changed |= changed
             writes_unseen |= digests.incomplete or bool(digests.unseen)
-            if digests.unseen:
+            if digests.unseen and not has_ended(scene):
                 scene.gaps.append(Unseen(_SUBJECTS[group], digests.unseen))
         sightings = [
             each for digests in groups.values() for each in digests.sightings if each.name not in job.shared_files
         ]
-        grown, otherwise = memory.recent.update(sightings)
+        grown, otherwise = memory.recent.update(sightings, own)
         grown = [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in grown]
         return ChangeNews(
             any_changed and (otherwise or bool(grown)), writes_unseen, outside, grown, otherwise and any_changed

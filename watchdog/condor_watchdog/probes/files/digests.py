@@ -16,7 +16,7 @@ from .view import View
 
 class Sighting(NamedTuple):
     name: str
-    link: str  # by which we can open it
+    link: str  # by which the view can open it
     status: os.stat_result
 
 
@@ -78,7 +78,7 @@ def output_files(view: View, job: Job) -> Digests:
     digests = Digests()
     for path in job.outputs:
         try:
-            _, status = view.resolve(path)
+            real, status = view.resolve(path)
         except FileNotFoundError:
             digests.incomplete = True  # the job may write on to a file that has lost its name
         except OSError as error:
@@ -86,7 +86,7 @@ def output_files(view: View, job: Job) -> Digests:
         else:
             if stat.S_ISREG(status.st_mode):
                 digests.by_name[path] = digest(status)
-                digests.sightings.append(Sighting(path, path, status))
+                digests.sightings.append(Sighting(path, real, status))
             else:
                 digests.incomplete = True
     return digests
@@ -106,5 +106,5 @@ def open_files(proc: Proc, view: View, links: dict[str, str]) -> Digests:
         else:
             if stat.S_ISREG(status.st_mode):
                 digests.by_name[path] = digest(status)
-                digests.sightings.append(Sighting(path, f"{proc.root}/{link}", status))
+                digests.sightings.append(Sighting(path, link, status))
     return digests

@@ -6,11 +6,12 @@ from typing import NamedTuple, Optional
 
 from ... import limits
 from .digests import Sighting, digest
+from .view import View
 
 
 class Growth(NamedTuple):
     name: str
-    link: str  # by which we can open it
+    link: str  # by which the view can open it
     inode: str
     start: int
     end: int
@@ -24,7 +25,7 @@ class Recent:
     stamps: dict[str, list[int]] = field(default_factory=dict)
     rest: Optional[int] = None
 
-    def update(self, sightings: list[Sighting]) -> tuple[list[Growth], bool]:
+    def update(self, sightings: list[Sighting], view: View) -> tuple[list[Growth], bool]:
         """The files that have grown, and whether anything else has happened."""
         files = {str(each.status.st_ino): each for each in reversed(sightings)}
         grown, otherwise = [], self._rest(files) != self.rest or not self.stamps.keys() <= files.keys()
@@ -33,7 +34,7 @@ class Recent:
             if status.st_size > size:
                 grown.append(Growth(name, link, inode, size, status.st_size, mtime // 10**9))
             elif (status.st_size, status.st_mtime_ns) != (size, mtime):
-                otherwise |= status.st_size < size or not _is_on_full_disk(link)
+                otherwise |= status.st_size < size or not _is_on_full_disk(view, link)
         newest = sorted(files, key=lambda inode: -files[inode].status.st_ctime_ns)[: limits.GROWING_FILES]
         self.stamps = {inode: [files[inode].status.st_size, files[inode].status.st_mtime_ns] for inode in newest}
         self.rest = self._rest(files)
@@ -43,10 +44,11 @@ class Recent:
         return sum(digest(each.status) for inode, each in files.items() if inode not in self.stamps) % 2**53
 
 
-def _is_on_full_disk(link: str) -> bool:
+def _is_on_full_disk(view: View, link: str) -> bool:
     """A write that fails for lack of space still moves the mtime."""
     try:
-        disk = os.statvfs(link)
+        with open(view.open(link), "rb", buffering=0) as file:
+            disk = os.fstatvfs(file.fileno())
     except OSError:
         return False
     return disk.f_blocks > 0 and disk.f_bavail == 0

@@ -8,9 +8,10 @@ import re
 import stat
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from ... import limits
-from ...settings.expansion import Unset, expand_braces, expand_variables
+from ...settings.expansion import Unset, expand_braces, expand_variables, variables_in
 from ...settings.paths import words_of
 from ...text import cause, shorten_path
 from ..helper import keep_alive
@@ -26,6 +27,11 @@ _NOT_THE_JOBS = (
 _MISSING = (errno.ENOENT, errno.ENOTDIR)
 
 
+class _Entry(NamedTuple):
+    name: str
+    is_folder: bool
+
+
 class Search:
     """One name's search. `unseen` tells why it may have left something out."""
 
@@ -34,6 +40,7 @@ class Search:
         self._view = view
         self._user_log = user_log
         self._follow_links = follow_links
+        self._typed = ""  # the name, where it has a variable
         self._entries = 0
         self._visited: set[str] = set()
 
@@ -43,9 +50,10 @@ class Search:
 
     def files(self, name: str, is_glob: bool = True) -> Found:
         """Each with its real path in the job's view. `is_glob` is for a name that a person has typed."""
-        matches, meant = self._matches(name, is_glob), [name]
+        matches = self._matches(name, is_glob)
         if is_glob and not (matches or self.unseen or self._folder_has_that_name(name)):
             meant = self._expand(name)
+            self._typed = name if variables_in(name) or " ~" in name else ""
             by_name = {each: self._matches(each, is_glob) if each != name else [] for each in meant}
             matches = [match for found in by_name.values() for match in found]
             if matches and _may_be_one_name(name, [each for each in meant if not by_name[each]]):
@@ -53,8 +61,10 @@ class Search:
                 return
         for match in matches:
             yield from self._descend(*match)
-        if not matches and not all(map(self._view.is_sure_of, meant)):
-            self._miss(name, "the job's own file system is out of sight")
+
+    def shown(self, path: str) -> str:
+        """How a path that was found may be published. The value of a variable is the job's secret."""
+        return self._typed or os.path.normpath(path)
 
     def _matches(self, name: str, is_glob: bool) -> list[tuple[str, os.stat_result]]:
         matches = []
@@ -103,7 +113,7 @@ class Search:
                     if parts[0] != "**":
                         if fnmatchcase(entry.name, parts[0]):
                             yield from self._glob(f"{real}/{entry.name}", parts[1:])
-                    elif entry.is_dir(follow_symlinks=False):
+                    elif entry.is_folder:
                         yield from self._glob(f"{real}/{entry.name}", parts)
 
     def _descend(self, top: str, top_status: os.stat_result) -> Found:
@@ -132,10 +142,10 @@ class Search:
         else:
             yield path, status
 
-    def _list(self, folder: str) -> list[os.DirEntry[str]]:
+    def _list(self, folder: str) -> list[_Entry]:
         entries = []
         try:
-            with os.scandir(self._view.root + folder) as listing:
+            with self._view.scandir(folder) as listing:
                 for entry in listing:
                     if entry.name.startswith(_NOT_THE_JOBS) or entry.name == self._user_log:
                         continue
@@ -144,14 +154,14 @@ class Search:
                         self._miss(folder, f"the search stops at {limits.FOLDER_ENTRIES} entries")
                         break
                     keep_alive()
-                    entries.append(entry)
+                    entries.append(_Entry(entry.name, entry.is_dir(follow_symlinks=False)))
         except OSError as error:
             if error.errno not in _MISSING:
                 self._miss(folder, cause(error))
         return entries
 
     def _miss(self, path: str, why: str) -> None:
-        self.unseen = self.unseen or f"{shorten_path(os.path.normpath(path))}: {why}"
+        self.unseen = self.unseen or f"{shorten_path(self.shown(path))}: {why}"
 
 
 def _has_wildcard(name: str) -> bool:

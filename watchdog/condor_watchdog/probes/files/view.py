@@ -1,15 +1,22 @@
-"""The file system as the job sees it: its own root, mounts and symlinks. Only helpers touch it."""
+"""The file system as the job sees it: its own root, mounts and symlinks. Only helpers touch it.
+
+A tick runs outside the job's container, and must not read for the job what the job could not read itself.
+"""
 
 from __future__ import annotations
 
 import errno
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 
 from ...condor.job import Job
 from ...linux.discovery import is_launcher
 from ...linux.mounts import Mount, is_inside, mount_of, parse_mounts
 from ...linux.proc import Proc
+from ...linux.tree import READING, FileTree
+from ..container import is_contained, is_known_container
 from ..processes.samples import Process
 
 _MOST_LINKS = 40
@@ -20,44 +27,61 @@ class NotAnswering(OSError):
         super().__init__(errno.EHOSTDOWN, f"it is on {mount.point}, and a network or FUSE mount does not answer")
 
 
+class OutOfSight(OSError):
+    def __init__(self) -> None:
+        super().__init__(errno.EXDEV, "the job's own file system is out of sight")
+
+
 class View:
-    def __init__(self, proc: Proc, pid: int, folders: list[str]) -> None:
-        self.pid = pid  # 0 for the hook's own view
-        self.root = f"{proc.root}/{pid}/root" if pid else ""
+    def __init__(self, proc: Proc, pid: int | None, folders: list[str], sandbox: str = "") -> None:
+        """The root is that of `pid`, or ours for 0; None has none. Names in `sandbox` lead there whatever the root."""
+        self.pid = pid
         self.folders = folders  # where relative names may start
         self.scratch_names: list[str] = []
-        self.only_sure_of: list[str] = []  # where the job's root is out of reach: the folders that we share with it
         self.variables: dict[str, str] = {}  # those that the job's file names use
+        self.outputs: list[str] = []  # the starter has opened these, where the job may have no name for them
+        self.output_links: list[str] = []  # the job's descriptors that may lead to them
         self._proc = proc
-        self._avoided: dict[str, Mount] = {}
+        self._root = None if pid is None else FileTree(f"{proc.root}/{pid}/root/" if pid else "/")
+        self._sandbox, self._sandbox_tree = sandbox.rstrip("/"), FileTree(sandbox)
+        self._avoided: dict[int, dict[str, Mount]] = {}
 
-    def mounts(self) -> dict[str, Mount]:
-        return parse_mounts(self._proc.read_all(f"{self.pid or 'self'}/mountinfo"))
+    def mounts(self, pid: int | None) -> dict[str, Mount]:
+        return parse_mounts(self._proc.read_all(f"{pid or 'self'}/mountinfo"))
 
     def avoid_remote_mounts(self) -> None:
-        self._avoided = self.mounts()
+        self._avoided = {pid: self.mounts(pid) for pid in (0, self.pid or 0)}
 
-    def check(self, path: str) -> None:
-        mount = mount_of(path, self._avoided) if self._avoided else None
-        if mount and not mount.is_local():
+    def check(self, path: str, as_ours: bool = False) -> None:
+        """Raises NotAnswering for a path that must not be touched now."""
+        mounts = self._avoided.get(0 if as_ours or self._is_in_sandbox(path) else self.pid or 0)
+        if mounts and (mount := mount_of(path, mounts)) and not mount.is_local():
             raise NotAnswering(mount)
-
-    def lstat(self, path: str) -> os.stat_result:
-        self.check(path)
-        return os.lstat(self.root + path)
 
     def starts(self, name: str) -> list[str]:
         return ["/"] if name.startswith("/") else self.folders
 
-    def is_sure_of(self, name: str) -> bool:
-        """Whether a name that we do not find is missing for the job too."""
-        shared = self.only_sure_of
-        return not (shared and name.startswith("/")) or any(is_inside(name, folder) for folder in shared)
+    def lstat(self, path: str) -> os.stat_result:
+        tree, inner = self._locate(path)
+        return tree.lstat(inner)
+
+    def scandir(self, path: str) -> AbstractContextManager[Iterator[os.DirEntry[str]]]:
+        tree, inner = self._locate(path)
+        return tree.scandir(inner)
+
+    def open(self, path: str) -> int:
+        """For reading. The path is one that `resolve` has returned, or a descriptor's link as `PID/fd/N`."""
+        if link := self._held_output(path) if path.startswith("/") else path:
+            return os.open(f"{self._proc.root}/{link}", READING)
+        tree, inner = self._locate(path)
+        return tree.open(inner)
 
     def resolve(self, path: str) -> tuple[str, os.stat_result]:
-        """Step by step, since the kernel would follow an absolute symlink from our root and not the job's."""
-        pending = path.split("/")[::-1]
-        resolved, links = "", 0
+        """The path without links, and its status."""
+        if link := self._held_output(path):
+            return path, os.stat(f"{self._proc.root}/{link}")
+        resolved, pending = self._begin(path)
+        links = 0
         while pending:
             part = pending.pop()
             if part == "..":
@@ -66,39 +90,92 @@ class View:
                 step = f"{resolved}/{part}"
                 if step == "/proc/self" and self.pid:
                     step = f"/proc/{self.pid}"
-                if not stat.S_ISLNK(self.lstat(step).st_mode):
+                tree, inner = self._locate(step)
+                if not stat.S_ISLNK(tree.lstat(inner).st_mode):
                     resolved = step
                     continue
                 if (links := links + 1) > _MOST_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-                target = os.readlink(self.root + step)
-                pending += target.split("/")[::-1]
-                resolved = "" if target.startswith("/") else resolved
+                target = tree.readlink(inner)
+                resolved, more = self._begin(target) if target.startswith("/") else (resolved, target.split("/")[::-1])
+                pending += more
         return resolved or "/", self.lstat(resolved or "/")
 
+    def _begin(self, path: str) -> tuple[str, list[str]]:
+        """Where an absolute path starts, and its other parts, last first. A container lacks the sandbox's parents."""
+        start = self._sandbox if self._is_in_sandbox(path) else ""
+        return start, path[len(start) :].split("/")[::-1]
 
-def job_view(proc: Proc, job: Job, processes: list[Process], out_of_sight: bool) -> View:
+    def _is_in_sandbox(self, path: str) -> bool:
+        return bool(self._sandbox) and is_inside(path, self._sandbox)
+
+    def _locate(self, path: str) -> tuple[FileTree, str]:
+        self.check(path)
+        if self._is_in_sandbox(path):
+            return self._sandbox_tree, path[len(self._sandbox) :]
+        if self._root is None:
+            raise OutOfSight
+        return self._root, path
+
+    def _held_output(self, path: str) -> str:
+        """The link of the job's descriptor for an output outside the sandbox, if it has that very file open."""
+        if path in self.outputs and not self._is_in_sandbox(path):
+            self.check(path, as_ours=True)
+            for link in self.output_links:
+                with suppress(OSError):
+                    if os.path.samestat(os.stat(path), os.stat(f"{self._proc.root}/{link}")):
+                        return link
+        return ""
+
+
+def job_view(
+    proc: Proc, job: Job, processes: list[Process], in_sight: bool, for_outputs: bool, may_block: bool
+) -> View:
     """A relative name starts at the job's initial folder, and also wherever its payload has gone since."""
-    payload = (each.pid for each in processes if each.state != "Z" and not is_launcher(each.name))
-    for pid in [] if out_of_sight else [next(payload, job.pid), job.pid]:
-        root, folder = proc.link(f"{pid}/root"), proc.link(f"{pid}/cwd")
-        if root and folder:
-            if root != "/" and is_inside(folder, root):  # under chroot the links show our names
-                folder = folder[len(root) :] or "/"
-            view = View(proc, pid, [job.iwd, folder])
-            view.scratch_names = [job.scratch]
-            if job.container or proc.link(f"{pid}/ns/mnt") != proc.link("self/ns/mnt"):
-                _add_scratch_mounts(view, job)
-            view.folders = list(dict.fromkeys(view.folders))
-            return view
-    view = View(proc, 0, [job.iwd])
-    view.scratch_names, view.only_sure_of = [job.scratch], [job.iwd, job.scratch]
+    contained = is_contained(proc, job) if may_block else is_known_container(proc, job) or _has_runtime(processes)
+    payload = [each.pid for each in processes if each.state != "Z" and not is_launcher(each.name)]
+    pids = [*payload, job.pid] if contained else [*payload[:1], job.pid]
+    pid = next((each for each in pids if in_sight and _shows_view(proc, each, job.pid, contained)), None)
+    if job.route == "run":  # it has the job's rights and no more
+        pid = 0 if for_outputs else pid or 0
+    elif pid is None and in_sight and not contained and _has_our_mounts(proc, job):
+        pid = 0
+    view = View(proc, pid, [job.iwd], job.scratch if pid != 0 and (contained or for_outputs or not pid) else "")
+    view.scratch_names = [job.scratch]
+    if for_outputs and in_sight:
+        view.outputs = job.outputs
+        view.output_links = [f"{each}/fd/{number}" for each in (job.pid, *payload[:3]) for number in (1, 2)]
+    elif pid:
+        _add_payloads_folders(proc, view, job, pid)
     return view
 
 
-def _add_scratch_mounts(view: View, job: Job) -> None:
-    """A container may have the scratch folder under another name."""
-    points = [mount.point for mount in view.mounts().values() if mount.root != "/" and job.scratch.endswith(mount.root)]
+def _has_runtime(processes: list[Process]) -> bool:
+    return any(is_launcher(each.name) and not each.name.startswith("condor_pid_ns") for each in processes)
+
+
+def _shows_view(proc: Proc, pid: int, first: int, contained: bool) -> bool:
+    """A container's runtime and a site's wrapper see the machine's files, as does the payload before it is set up."""
+    if not (proc.link(f"{pid}/root") and proc.link(f"{pid}/cwd")):
+        return False
+    with suppress(OSError):
+        is_apart = proc.link(f"{pid}/ns/mnt") not in (proc.link("self/ns/mnt"), proc.link(f"{first}/ns/mnt"))
+        return not contained or is_apart or not os.path.samestat(os.stat(f"{proc.root}/{pid}/root"), os.stat("/"))
+    return False
+
+
+def _has_our_mounts(proc: Proc, job: Job) -> bool:
+    """A process that is not dumpable hides its root, but not its table of mounts."""
+    return proc.read_all(f"{job.pid}/mountinfo") == proc.read_all("self/mountinfo")
+
+
+def _add_payloads_folders(proc: Proc, view: View, job: Job, pid: int) -> None:
+    root, folder = proc.link(f"{pid}/root"), proc.link(f"{pid}/cwd")
+    if root != "/" and is_inside(folder, root):  # under chroot the links show our names
+        folder = folder[len(root) :] or "/"
+    points = []
+    if job.container or proc.link(f"{pid}/ns/mnt") != proc.link("self/ns/mnt"):  # scratch may have another name there
+        mounts = view.mounts(pid).values()
+        points = [mount.point for mount in mounts if mount.root != "/" and job.scratch.endswith(mount.root)]
     view.scratch_names += points
-    if job.iwd == job.scratch:
-        view.folders += points
+    view.folders = list(dict.fromkeys(filter(None, [job.iwd, folder, *(points if job.iwd == job.scratch else [])])))

@@ -10,19 +10,27 @@ from .view import View, job_view
 
 
 def jobs_view(scene: Scene) -> View:
+    """For the names that the job's owner has given."""
+    return _view(scene, for_outputs=False)
+
+
+def outputs_view(scene: Scene) -> View:
+    """For the sandbox, stdout and stderr, which the starter knows by names that may mean nothing to the job."""
+    return _view(scene, for_outputs=True)
+
+
+def _view(scene: Scene, for_outputs: bool) -> View:
     attendance, sample = scene.readings.find(Presence), sample_of(scene.readings)
-    out_of_sight = attendance is None or attendance.first is None or bool(attendance.out_of_sight)
-    return _guarded(job_view(scene.proc, scene.job, sample.processes if sample else [], out_of_sight), scene)
-
-
-def own_view(scene: Scene) -> View:
-    """The starter opened stdout and stderr in this one, and the job's private /tmp is a folder of it."""
-    return _guarded(View(scene.proc, 0, [scene.job.iwd]), scene)
-
-
-def _guarded(view: View, scene: Scene) -> View:
+    in_sight = attendance is not None and attendance.first is not None and not attendance.out_of_sight
+    processes = sample.processes if sample else []
+    view = job_view(scene.proc, scene.job, processes, in_sight, for_outputs, may_block=not scene.local_only)
     values = scene.readings.find(Variables)
     view.variables = values.by_name if values else before_start(scene.job, scene.options)
     if scene.local_only:
         view.avoid_remote_mounts()
     return view
+
+
+def has_ended(scene: Scene) -> bool:
+    """Its view has then gone with it, which is no problem to report."""
+    return not scene.readings[Presence].present

@@ -6,7 +6,7 @@ from typing import NamedTuple, Optional
 from ...settings.setting import Options, Role
 from ..base import FileProbe, Scene, Unseen
 from .digests import watched_files
-from .views import jobs_view
+from .views import has_ended, jobs_view
 
 
 class WatchedNews(NamedTuple):
@@ -37,6 +37,7 @@ class WatchedFiles(FileProbe[WatchedNews, WatchedMemory]):
         changed, memory.digests = digests.compare(memory.digests)
         if digests.newest_mtime is not None or not digests.unseen:
             memory.newest_mtime = digests.newest_mtime
-        if digests.unseen:
-            scene.gaps.append(Unseen(self.subject, digests.unseen))
-        return WatchedNews(changed, memory.newest_mtime, digests.unseen)
+        unseen = "" if has_ended(scene) else digests.unseen
+        if unseen:
+            scene.gaps.append(Unseen(self.subject, unseen))
+        return WatchedNews(changed, memory.newest_mtime, unseen)

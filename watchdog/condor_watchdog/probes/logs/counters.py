@@ -6,6 +6,7 @@ import re
 from zlib import crc32
 
 from ... import limits
+from ...masking import MASK, mask_value
 from ...settings.patterns import Capture
 
 _VALUE_CHARACTERS = 1000
@@ -25,15 +26,22 @@ class Counters:
 
     def moves(self, log: str, capture: Capture) -> bool:
         """Whether it differs from its counter's last value; or, where its label is new, from the log's last."""
-        value = value_of(capture)
+        value = public_value(capture)
         label = re.sub(_NO_PART_OF_A_LABEL, b"", capture.before[-_LABEL_BYTES:])
-        key, digest = f"{crc32(label, crc32(log.encode(errors='replace'))):x}", crc32(value.encode())
+        key, digest = f"{crc32(label, crc32(log.encode(errors='replace'))):x}", crc32(_value_of(capture).encode())
         own, previous = self._by_label.pop(key, None), self._latest.pop(log, None)
         self._by_label[key], self._latest[log] = digest, value
         if len(self._by_label) > limits.COUNTERS:
             del self._by_label[next(iter(self._by_label))]
-        return value != previous if own is None else digest != own
+        return (value != previous or MASK in value) if own is None else digest != own
 
 
-def value_of(capture: Capture) -> str:
+def _value_of(capture: Capture) -> str:
     return capture.value.decode(errors="replace")[:_VALUE_CHARACTERS]
+
+
+def public_value(capture: Capture) -> str:
+    """A number is the count that the user has asked for, also after a word such as `token`."""
+    value = _value_of(capture)
+    is_number = value.strip().replace(".", "", 1).isdecimal()
+    return value if is_number else mask_value(value, capture.before.decode(errors="replace"))

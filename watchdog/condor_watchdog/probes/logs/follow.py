@@ -45,6 +45,7 @@ class _Follower:
     def __init__(self, view: View, job: Job, options: Options, memory: LogMemory, started: float | None) -> None:
         self.memory = memory
         self._missing: list[str] = []
+        self._shown: dict[str, str] = {}
         self._view = view
         self._job = job
         self._options = options
@@ -61,6 +62,7 @@ class _Follower:
             matches = list(search.files(name, is_glob=bool(self._options[LOG_FILES])))
             self._missing += [] if matches or search.unseen else [name]
             for path, status in matches:
+                self._shown[path] = search.shown(path)
                 if stat.S_ISREG(status.st_mode):
                     found[hash((status.st_dev, status.st_ino))] = (path, status)
                 else:
@@ -126,8 +128,7 @@ class _Follower:
         return cursor
 
     def _open(self, path: str) -> FileIO:
-        """Without waiting, should a FIFO have taken the file's place."""
-        return FileIO(os.open(self._view.root + path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
+        return FileIO(self._view.open(path))
 
     @staticmethod
     def _latest_rotated(cursors: list[Cursor]) -> list[Cursor]:
@@ -138,9 +139,8 @@ class _Follower:
 
     def _find_moved(self, cursor: Cursor) -> str:
         folder = os.path.dirname(cursor.name)
-        self._view.check(folder)
         try:
-            with os.scandir(self._view.root + folder) as listing:
+            with self._view.scandir(folder) as listing:
                 for _, entry in zip(range(limits.FOLDER_ENTRIES), listing):
                     if entry.inode() == cursor.inode and entry.is_file(follow_symlinks=False):
                         path = os.path.join(folder, entry.name)
@@ -211,7 +211,7 @@ class _Follower:
         return False
 
     def _miss(self, path: str, why: str) -> None:
-        self._news.unseen = self._news.unseen or f"{shorten_path(path)}: {why}"
+        self._news.unseen = self._news.unseen or f"{shorten_path(self._shown.get(path, path))}: {why}"
 
 
 def _take(cursors: list[Cursor], path: str, inode: int) -> Cursor | None:

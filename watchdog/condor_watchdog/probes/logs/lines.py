@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterator
 
 from ... import limits
+from ...masking import mask_secrets
 from ...settings.common import IGNORE_PATTERN, LOG_LINES, START_PATTERN
 from ...settings.patterns import Match, Pattern
 from ...settings.setting import Options, Role
 from ...text import shorten
-from .counters import Counters, value_of
+from .counters import Counters, public_value
 from .news import LogMemory, LogNews, Matches
 from .tidying import tidy
 
 _REPEATS = 3
 _TAIL_CHARACTERS = 300
+_TAIL_LINE_BYTES = 4 * _TAIL_CHARACTERS
 _TAIL_BYTES = 128 * 1024
 _COUNTER_TAIL_BYTES = 32 * 1024
 _FROZEN_VALUES = 5
@@ -56,7 +58,7 @@ class Scanner:
             if len(lines) == self._tail_length:
                 break
             if line.strip() and not self._is_ignored(line):
-                lines.append(shorten(line[: 4 * _TAIL_CHARACTERS].decode(errors="ignore"), _TAIL_CHARACTERS))
+                lines.append(shorten(mask_secrets(line[:_TAIL_LINE_BYTES].decode(errors="ignore")), _TAIL_CHARACTERS))
         return lines[::-1]
 
     def repeated_line(self) -> str | None:
@@ -95,7 +97,7 @@ class Scanner:
         news, moved = self.news, False
         for capture in self._counter.captures(match.line) if self._counter else []:
             moved |= self._counters.moves(log, capture)
-            news.progress_value = value_of(capture)
+            news.progress_value = public_value(capture)
             if news.progress_value not in news.frozen_values and len(news.frozen_values) < _FROZEN_VALUES:
                 news.frozen_values.append(news.progress_value)
         return moved

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...linux.proc import PAGE_BYTES
 from ..base import FileProbe, Scene
 from ..files.changes import ChangeNews, FileChanges
+from ..files.views import outputs_view
 from ..files.watched import WatchedFiles
 from ..helper import keep_alive
 from ..processes.probe import activity_of
@@ -50,7 +51,7 @@ class Novelty(FileProbe[Writing, NoveltyMemory]):
             return Writing(is_new or bool(appended), appended)
         from .repeats import only_repeat
 
-        is_new |= not only_repeat(changes.grown, memory.files)
+        is_new |= not only_repeat(changes.grown, memory.files, outputs_view(scene))
         return Writing(is_new, appended, "" if is_new else changes.grown[0].name)
 
     def without_answer(self, scene: Scene, why: str) -> Writing:

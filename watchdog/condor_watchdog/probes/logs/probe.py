@@ -7,7 +7,7 @@ import time
 from ...settings.common import IGNORE_PATTERN, LOG_FILES
 from ...settings.setting import Options
 from ..base import FileProbe, Scene, Unseen
-from ..files.views import jobs_view, own_view
+from ..files.views import has_ended, jobs_view, outputs_view
 from ..presence import Presence
 from .news import LogMemory, LogNews, reads_logs
 
@@ -31,11 +31,13 @@ class Logs(FileProbe[LogNews, LogMemory]):
         job, options, first = scene.job, scene.options, scene.readings[Presence].first
         if memory.run_started is None and first:
             memory.run_started = time.time() - first.age()
-        view = jobs_view(scene) if options[LOG_FILES] else own_view(scene)
+        view = jobs_view(scene) if options[LOG_FILES] else outputs_view(scene)
         news = self._read_logs(view, job, options, memory, job.launched or memory.run_started)
         news.latest_value = next(reversed(memory.values.values()), None)
         news.last_lines = [*memory.tail, *memory.unfinished]
-        if news.unseen:
+        if has_ended(scene) and not view.pid:
+            news.unseen, news.readable = "", True
+        elif news.unseen:
             scene.gaps.append(Unseen(self.subject, news.unseen))
         elif news.is_streamed or news.stays_missing:
             scene.gaps.append(Unseen("Some of the job's output", news.blind_spot))
@@ -57,5 +59,5 @@ class LogSizes(FileProbe[int, LogMemory]):
         from .follow import note_sizes
 
         if not (memory.looked or memory.cursors):
-            memory.cursors = note_sizes(own_view(scene), scene.job, scene.options)
+            memory.cursors = note_sizes(outputs_view(scene), scene.job, scene.options)
         return len(memory.cursors)

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from ... import limits
 from ..files.recent import Growth
+from ..files.view import View
 from ..helper import keep_alive
 from .cursor import last_line_end
 from .masks import Masker
@@ -20,14 +21,14 @@ _LINES_TO_LEARN = 300  # once a file has shown a new line, only its last ones ar
 _BLOCK_BYTES = 1024  # a buffer that is full is flushed in the middle of a line, at a multiple of this
 
 
-def only_repeat(grown: list[Growth], files: dict[str, Known]) -> bool:
+def only_repeat(grown: list[Growth], files: dict[str, Known], view: View) -> bool:
     """Whether no file has gained a new line. When in doubt, a line is new."""
     room, repeats = limits.NEW_LINE_BYTES, True
     masker = Masker(min(each.since for each in grown), time.time())
     for growth in grown:
         known = files[growth.inode] = files.pop(growth.inode, Known())
         try:
-            data, goes_on = _read(growth, known, room)
+            data, goes_on = _read(view, growth, known, room)
         except OSError:
             data, goes_on = b"", False
         room -= len(data)
@@ -37,9 +38,9 @@ def only_repeat(grown: list[Growth], files: dict[str, Known]) -> bool:
     return repeats
 
 
-def _read(growth: Growth, known: Known, room: int) -> tuple[bytes, bool]:
+def _read(view: View, growth: Growth, known: Known, room: int) -> tuple[bytes, bool]:
     """The lines that have ended since the last look, and whether those are all that has happened to the file."""
-    descriptor = os.open(growth.link, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    descriptor = view.open(growth.link)
     try:
         goes_on = known.size == growth.start and known.check == _checksum(descriptor, growth.start)
         start = known.offset if goes_on else growth.start

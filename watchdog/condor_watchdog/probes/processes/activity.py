@@ -103,7 +103,7 @@ def _measure_threads(
         pairs[thread.pid].append((old, thread))
         activity.woken.append(str(thread.tid))
         if old.read == thread.read == DENIED:  # at one end only, it is a process caught in exec or exit
-            activity.io_unseen = f"the kernel denies the I/O counters of {lasting[thread.pid].name} (pid {thread.pid})"
+            activity.io_unseen = f"the kernel denies the I/O counters of pid {thread.pid}"
         runnable = old.state == thread.state == "R"
         if runnable:
             activity.runnable.append(str(thread.tid))

@@ -30,7 +30,9 @@ def _links(holdings: Holdings) -> list[str]:
 
 
 def _owner(link: str) -> int:
-    return int(link.partition("/")[0])
+    """0 for anything but a process's folder or descriptor, since the job can write to the state."""
+    pid, _, rest = link.partition("/")
+    return int(pid) if pid.isdecimal() and (rest == "cwd" or rest.removeprefix("fd/").isdecimal()) else 0
 
 
 def _add(proc: Proc, pids: set[int], holdings: Holdings) -> None:

@@ -6,6 +6,7 @@ from typing import Optional, Union
 from ...linux.proc import Stat
 from ...settings.setting import Options
 from ..base import Probe, Readings, Scene, Unseen
+from ..container import is_known_container
 from ..presence import ENGINE_CLIENTS, Presence
 from .activity import HABITUAL_LOSSES, Activity, measure
 from .samples import JobSample
@@ -79,4 +80,5 @@ def activity_of(readings: Readings) -> Optional[Activity]:
 
 
 def sample_in(scene: Scene, first: Stat, before: Optional[JobSample], search_all: bool = False) -> JobSample:
-    return sample_job(scene.proc, first, scene.job.scratch if scene.job.home else "", scene.folder, before, search_all)
+    scratch, contained = scene.job.scratch if scene.job.home else "", is_known_container(scene.proc, scene.job)
+    return sample_job(scene.proc, first, scratch, scene.folder, before, search_all, contained)

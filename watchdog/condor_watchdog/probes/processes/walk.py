@@ -21,7 +21,13 @@ class PartlyHidden(Exception):
 
 
 def sample_job(
-    proc: Proc, first: Stat, scratch: str, folder: StateFolder, before: JobSample | None, search_all: bool = False
+    proc: Proc,
+    first: Stat,
+    scratch: str,
+    folder: StateFolder,
+    before: JobSample | None,
+    search_all: bool = False,
+    contained: bool = False,
 ) -> JobSample:
     """The tree under the job's first process, its cgroup, and its orphans among the processes new since `before`."""
     earlier = before or JobSample(last_pid=first.pid)
@@ -31,6 +37,8 @@ def sample_job(
     for known in reversed(earlier.processes):
         walk.add(known.pid, known.started)
     walk.add(first.pid, first.started)
+    if contained:
+        walk.keep_to_container(first.pid)
     kinship = Kinship(proc, first, scratch)
     cgroup = separate_cgroup(proc, first)
     if cgroup:
@@ -97,6 +105,18 @@ class _Walk:
                     raise PartlyHidden(f"/proc hides pid {pid}") from None
             except Denied:
                 raise PartlyHidden(f"the kernel denies the /proc files of pid {pid}") from None
+
+    def keep_to_container(self, first: int) -> None:
+        """The job can write any pid into the state. An orphan is its own only if it shares its container's mounts."""
+        tree = {first}
+        for process in sorted(self.processes.values(), key=lambda each: (each.started, each.pid)):
+            tree.update([process.pid] if process.parent in tree else [])
+        if others := self.processes.keys() - tree:
+            mounts = {self.proc.link(f"{pid}/ns/mnt") for pid in tree} - {"", self.proc.link("self/ns/mnt")}
+            for pid in (each for each in others if self.proc.link(f"{each}/ns/mnt") not in mounts):
+                del self.processes[pid]
+            self.threads = [thread for thread in self.threads if thread.pid in self.processes]
+            self.active &= self.processes.keys()
 
     def _read(self, stat: Stat) -> list[int]:
         """Returns the children that may be new."""

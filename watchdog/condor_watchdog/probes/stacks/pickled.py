@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from contextlib import suppress
 from functools import cache
 
 from ...linux.proc import Proc
+from ..files.view import View
 from .model import OWN, Frame, ProcessStacks
 
 NAMELESS = "<dynamic-code>"
@@ -18,7 +20,7 @@ _SCRIPT_BYTES = 1 << 20
 def restore_sources(proc: Proc, processes: list[ProcessStacks]) -> list[ProcessStacks]:
     """Such functions come from a script that is running in the job. Returns the processes that have any."""
     scripts = {
-        frame.source: f"{proc.root}/{process.pid}/{'root' if frame.source[:1] == '/' else 'cwd/'}{frame.source}"
+        frame.source: process.pid
         for process in processes
         for stack in process.stacks
         for frame in stack.python
@@ -28,7 +30,9 @@ def restore_sources(proc: Proc, processes: list[ProcessStacks]) -> list[ProcessS
     def restored(frame: Frame) -> Frame:
         if frame.source != NAMELESS:
             return frame
-        fitting = [name for name, path in list(scripts.items())[:_MOST_SCRIPTS] if _defines(_lines(path), frame)]
+        fitting = [
+            name for name, pid in list(scripts.items())[:_MOST_SCRIPTS] if _defines(_lines(proc, pid, name), frame)
+        ]
         return frame._replace(source=fitting[0]) if len(fitting) == 1 else frame
 
     changed = [each for each in processes if any(f.source == NAMELESS for stack in each.stacks for f in stack.python)]
@@ -49,9 +53,11 @@ def _defines(lines: list[str], frame: Frame) -> bool:
 
 
 @cache
-def _lines(path: str) -> list[str]:
+def _lines(proc: Proc, pid: int, name: str) -> list[str]:
     with suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            with open(path, errors="replace") as file:
+        view = View(proc, pid, [])
+        path, status = view.resolve(os.path.join(proc.link(f"{pid}/cwd"), name))
+        if stat.S_ISREG(status.st_mode):
+            with open(view.open(path), errors="replace") as file:
                 return file.read(_SCRIPT_BYTES).split("\n")
     return []

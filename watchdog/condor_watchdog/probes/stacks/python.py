@@ -9,10 +9,12 @@ import subprocess
 import sysconfig
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ... import limits
+from ...linux.execute_only import execute_only_copy, is_dumpable
 from ...linux.maps import Mapping, mapping_at
 from ...linux.proc import Proc
 from ...linux.thread_ids import inner_id
@@ -44,6 +46,20 @@ def find_py_spy() -> str:
     return next((program for program in programs if os.access(program, os.X_OK)), "")
 
 
+@cache
+def _closed(py_spy: str) -> tuple[str, list[int]]:
+    """The path to run, and the descriptors that it needs. A job that could write to py-spy's memory would have its
+    own code run outside its limits.
+    """
+    if not os.access(py_spy, os.R_OK):
+        return py_spy, []
+    if (copy := execute_only_copy(py_spy, ["/dev/shm", "/tmp", "/var/tmp"])) is not None:
+        return f"/proc/self/fd/{copy}", [copy]
+    if is_dumpable():  # as under `run`, where there is nothing to gain
+        return py_spy, []
+    raise OSError("py-spy cannot be closed to the job")
+
+
 def dump(proc: Proc, py_spy: str, pid: int) -> list[PythonThread]:
     """Empty where py-spy cannot read the process. Raises TimeoutError where it does not return."""
     command = [py_spy, "dump", "--nonblocking", "--full-filenames", "--json", "--pid", str(pid)]
@@ -52,7 +68,15 @@ def dump(proc: Proc, py_spy: str, pid: int) -> list[PythonThread]:
     deadline = time.monotonic() + limits.PY_SPY_SECONDS
     for _ in range(_TRIES):
         with suppress(OSError, ValueError):
-            child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={}, pass_fds=locks)
+            program, needed = _closed(py_spy)
+            child = subprocess.Popen(
+                command,
+                executable=program,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={},
+                pass_fds=locks + needed,
+            )
             output = _output(child, deadline)
             if output is None:
                 break

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ...linux.maps import Mapping, read_maps
 from ...linux.perf import Sample
 from ...linux.proc import Proc
+from ...masking import MASK, mask_secrets
 from ..helper import keep_alive
 from . import python, registers
 from .model import Frame, ProcessStacks, Stack
@@ -71,7 +72,7 @@ class _Reader:
             for tid, thread in python.by_tid(self._proc, pid, self._dump(pid), pointers, mappings).items():
                 stacks.setdefault(tid, Stack([tid])).python = thread.frames
                 if thread.name and tid != pid:
-                    process.names[str(tid)] = thread.name[:60]
+                    process.names[str(tid)] = mask_secrets(thread.name)[:60]
         distinct: dict[tuple[Frame, ...], Stack] = {}
         for tid, stack in stacks.items():
             if stack.frames() and (first := distinct.setdefault(tuple(stack.frames()), stack)) is not stack:
@@ -118,4 +119,6 @@ class _Reader:
             return []
 
     def _name(self, pid: int, tid: int) -> str:
-        return self._proc.read_all(f"{pid}/task/{tid}/comm").decode(errors="replace").strip()
+        name = self._proc.read_all(f"{pid}/task/{tid}/comm").decode(errors="replace").strip()
+        scheme, separator, _ = name.partition("://")  # the kernel cuts a name short, so a URL's user looks like a host
+        return scheme + separator + MASK if separator else mask_secrets(name)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import select
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -16,14 +16,17 @@ from ...condor.ad import is_name, literal
 from ...condor.job import Job
 from ...condor.quoting import old_syntax
 from ...decoding import decode
-from ...linux.family import descendants, signal_all
+from ...linux.family import adopt_orphans, descendants, signal_all
+from ...linux.memory_limit import lift_memory_limit
 from ...linux.pipes import pipe_with
+from ...linux.proc import Proc
+from ...masking import mask_secrets, mask_value
 from ...storage.codec import restore
 from ...storage.folder import StateFolder
 from ...text import cause, shorten, shorten_path
+from ..container import is_contained
 from ..helper import keep_alive, run_helper
 
-_PR_SET_CHILD_SUBREAPER = 36
 _LONGEST_NAME = 64
 
 
@@ -35,9 +38,24 @@ class Outcome:
 
 def run_script(job: Job, name: str, folder: StateFolder) -> tuple[dict[str, str], str]:
     """Its values as ClassAd text, and the problem if any."""
-    answers = run_helper(folder, "probe", lambda: [_run(job, name)], limits.PROBE_SECONDS + 3)
-    outcome = restore(Outcome, answers.values[0]) if answers.values else Outcome(failure=answers.failure)
+    outcome = _in_helper(folder, "probe", lambda: _supervise(job, name, folder), limits.PROBE_SECONDS + 3)
     return outcome.values, outcome.failure and f"WatchdogProbe {shorten_path(name)}: {outcome.failure}"
+
+
+def _in_helper(folder: StateFolder, name: str, work: Callable[[], Outcome], seconds: float) -> Outcome:
+    answers = run_helper(folder, name, lambda: [work()], seconds)
+    return restore(Outcome, answers.values[0]) if answers.values else Outcome(failure=answers.failure)
+
+
+def _supervise(job: Job, name: str, folder: StateFolder) -> Outcome:
+    """The script's parent is a second helper, so that this one is left to clean up if the script kills its parent."""
+    if is_contained(Proc(), job):
+        return Outcome(failure="it is not run for a container job")
+    adopt_orphans()  # what it leaves behind must not pass for the job
+    try:
+        return _in_helper(folder, "probe-parent", lambda: _run(job, name), limits.PROBE_SECONDS + 1)
+    finally:
+        _end_descendants()
 
 
 def parse_output(output: bytes) -> Outcome:
@@ -49,18 +67,20 @@ def parse_output(output: bytes) -> Outcome:
         try:
             value = literal(text if is_name(name) and len(name) <= _LONGEST_NAME else "")
         except ValueError:
-            outcome.failure = outcome.failure or f"a line is no Name = literal: {shorten(line.strip(), 60)}"
+            outcome.failure = (
+                outcome.failure or f"a line is no Name = literal: {shorten(mask_secrets(line.strip()), 60)}"
+            )
             continue
         name = next((known for known in outcome.values if known.lower() == name.lower()), name)
         if name in outcome.values or len(outcome.values) < limits.PROBE_VALUES:
-            outcome.values[name] = old_syntax(value)
+            outcome.values[name] = old_syntax(mask_value(value, f"{name}=") if isinstance(value, str) else value)
         else:
             outcome.failure = outcome.failure or f"it gave more than {limits.PROBE_VALUES} values"
     return outcome
 
 
 def _run(job: Job, name: str) -> Outcome:
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # what it leaves behind must not pass for the job
+    lift_memory_limit()
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     with open(pipe_with(job.ad.to_text()), "rb") as stdin:
         try:
@@ -76,10 +96,7 @@ def _run(job: Job, name: str) -> Outcome:
             )
         except OSError as error:
             return Outcome(failure=f"it cannot be run: {cause(error)}")
-    try:
-        return _collect(script)
-    finally:
-        _end_descendants()
+    return _collect(script)
 
 
 def _collect(script: subprocess.Popen[bytes]) -> Outcome:

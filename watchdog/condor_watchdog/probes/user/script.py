@@ -11,10 +11,12 @@ from typing import Optional
 from ... import limits
 from ...condor.ad import is_name, literal
 from ...condor.job import Job
+from ...linux.proc import Proc
 from ...settings.common import SCRIPT, SCRIPT_INTERVAL
 from ...settings.setting import Options
 from ...storage.codec import parse_json, restore, to_json
 from ...storage.folder import StateFolder
+from ..container import is_known_container
 
 _NAME = "probe.json"
 _FORMAT = 1
@@ -36,7 +38,7 @@ def _refusal(job: Job, options: Options) -> str:
         return ""  # inside the job, it can do nothing that the job cannot
     if not options.site.allow_probe:
         return "this site does not allow it (AllowProbe)"
-    return "the hook runs none for a container job" if job.container else ""
+    return "the hook runs none for a container job" if is_known_container(Proc(), job) else ""
 
 
 def read_script_report(job: Job, options: Options, folder: StateFolder) -> ScriptReport:

@@ -72,7 +72,7 @@ class Death(NamedTuple):
 @dataclass
 class Account:
     waits: list[Wait] = field(default_factory=list)  # unusual states first, then main threads, the oldest first
-    strangers: dict[str, str] = field(default_factory=dict)  # the names of holders outside the job, by pid
+    names: dict[str, str] = field(default_factory=dict)  # of the job's programs and of holders outside it, by pid
     obstacles: list[Obstacle] = field(default_factory=list)
     deaths: list[Death] = field(default_factory=list)
     memory_kills: int = 0

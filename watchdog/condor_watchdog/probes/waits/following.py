@@ -41,10 +41,14 @@ def give_account(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int
     if sample.processes:
         account.memory_kills = memory_kills(proc, sample.processes[0].pid, sample.processes[0].parent)
     account.throttled_to = throttled_to(proc, running[0].pid) if running else 0.0
-    account.strangers = around.strangers(pid for wait in account.waits for pid in wait.holders)
+    account.names = around.names([*around.processes, *(pid for wait in account.waits for pid in wait.holders)])
+    known = set(account.names.values())  # a worker that has died shows only its title
+    account.names.update(
+        {str(each.pid): each.name for each in sample.processes if each.name in known and each.state == "Z"}
+    )
     yield account
     account.obstacles = find_obstacles(around, account.waits)
-    account.strangers.update(around.strangers(obstacle.holder for obstacle in account.obstacles))
+    account.names.update(around.names(obstacle.holder for obstacle in account.obstacles))
     if account.obstacles:
         yield account
 

@@ -25,7 +25,7 @@ class Picture:
         return self.stack(wait).own_frame()
 
     def process_name(self, pid: int) -> str:
-        return self.processes[pid].name if pid in self.processes else self.account.strangers.get(str(pid), "")
+        return self.account.names.get(str(pid), "")
 
     def thread_name(self, pid: int, tid: int) -> str:
         return self.stacks[pid].names.get(str(tid), "") if pid in self.stacks else ""

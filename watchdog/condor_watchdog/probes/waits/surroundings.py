@@ -9,6 +9,7 @@ from functools import cached_property
 from ...linux.locks import HeldLock, LockWait, parse_lock_waits
 from ...linux.mounts import Mount, mount_of, parse_mounts
 from ...linux.proc import Proc, parse_fields
+from ...linux.programs import program_name
 from ...linux.thread_ids import inner_id
 from ..helper import keep_alive
 from ..processes.samples import JobSample
@@ -30,9 +31,12 @@ class Surroundings:
         self._inner_ids: dict[int, dict[int, int]] = {}
         self._first = sample.processes[0].pid if sample.processes else 0
 
-    def strangers(self, pids: Iterable[int]) -> dict[str, str]:
-        """The names of those outside the job."""
-        return {str(pid): found.name for pid in set(pids) - self.processes.keys() if (found := self.proc.find(pid))}
+    def names(self, pids: Iterable[int]) -> dict[str, str]:
+        names = {}
+        for pid in set(pids):
+            keep_alive()
+            names[str(pid)] = program_name(self.proc, pid)
+        return names
 
     def is_orphan(self, pid: int) -> bool:
         while pid in self.processes and pid != self._first:

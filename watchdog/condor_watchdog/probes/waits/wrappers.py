@@ -25,7 +25,7 @@ def find_wrappers(picture: Picture) -> set[int]:
     wrappers = set()
     for wait in (each for each in picture.account.waits if each.tid == each.pid and each.is_napping()):
         tasks, own = children.get(wait.pid, []), _program(picture, wait)
-        if tasks and picture.process_name(tasks[-1]) == "sleep" and picture.runtime(wait.pid) != "python":
+        if tasks and picture.processes[tasks[-1]].name == "sleep" and picture.runtime(wait.pid) != "python":
             tasks = tasks[:-1]  # a shell's own pause
         if any(naps(task, 0) and _program(picture, picture.waits[task]) != own for task in tasks):
             wrappers.add(wait.pid)
@@ -35,4 +35,4 @@ def find_wrappers(picture: Picture) -> set[int]:
 def _program(picture: Picture, wait: Wait) -> str:
     """Its outermost script, else its name. A mere fork has its parent's."""
     frames = [frame for frame in picture.stack(wait).python if frame.origin == OWN]
-    return frames[-1].source if frames else picture.process_name(wait.pid)
+    return frames[-1].source if frames else picture.processes[wait.pid].name

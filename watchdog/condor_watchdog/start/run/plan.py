@@ -57,7 +57,7 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
     options = read_options(ad, read_site(site_path(), ad))
 
     job = Job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
-    job.route = "run"
+    job.route, job.interval = "run", arguments.interval
     job.out_of_sight, job.container = "", False  # we are where the payload is
     job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run
     job.iwd = os.getcwd()

@@ -13,6 +13,7 @@ from ...engine.state import load_state
 from ...engine.tick import tick
 from ...engine.turn import Turn
 from ...linux.family import descendants, is_alive, signal_all
+from ...linux.memory_limit import limit_memory
 from ...linux.proc import Proc
 from ...probes.processes.probe import Processes, ProcessMemory
 from ...report import evidence, post_mortem_file
@@ -40,6 +41,7 @@ class Watcher:
     def watch(self) -> int:
         plan = self._plan
         _outlast_the_commands_signals()
+        limit_memory()
         pause = min(plan.interval, _FIRST_TICK_SECONDS)
         while plan.options[WATCHDOG]:
             plan.job.suspended = _sleep_was_disturbed(pause)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 from typing import NamedTuple
 
+from ... import limits
+from ...linux.memory_limit import limit_memory
 from ...text import cause
 
 CONTAINER_ATTRIBUTES = ("WantContainer", "ContainerImage", "SingularityImage", "WantDocker", "DockerImage")
@@ -13,10 +16,15 @@ RUN_ATTRIBUTES = ("JobPid", "JobState", "JobCurrentStartDate", "NumJobCompletion
 _LONGEST_DEFAULT_INTERVAL = 60
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.1, 86400
 _TOOL_SECONDS = 20
+_TOOL_BYTES = 64 * limits.MIB
 
 
 class ToolError(Exception):
     """One of HTCondor's tools gave no answer."""
+
+
+class TooLarge(ToolError):
+    """The answer is past the limit on its size, or on the tool's memory."""
 
 
 class Config(NamedTuple):
@@ -72,16 +80,29 @@ def _expand(tools: str, text: str, daemon: str = "STARTD") -> str:
     return run_tool(command, _CONDOR_WATCHDOG_QUESTION=f"[{text}]").strip()[1:-1].strip()
 
 
-def run_tool(command: list[str], **variables: str) -> str:
-    name = os.path.basename(command[0])
+def run_tool(command: list[str], most: int = limits.MIB, **variables: str) -> str:
+    """Its output, of at most so many bytes."""
+
+    def bound() -> None:
+        limit_memory(_TOOL_BYTES)
+        signal.alarm(_TOOL_SECONDS)
+
+    name, pipe = os.path.basename(command[0]), subprocess.PIPE
     try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=os.environ | variables, timeout=_TOOL_SECONDS
+        tool = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=os.environ | variables, preexec_fn=bound
         )
-    except subprocess.TimeoutExpired:
-        raise ToolError(f"{name} does not answer in {_TOOL_SECONDS} s") from None
     except OSError as error:
         raise ToolError(f"{name} cannot be run: {cause(error)}") from None
-    if done.returncode:
-        raise ToolError(f"{name} failed: {' '.join(os.fsdecode(done.stderr).split())[:300]}")
-    return os.fsdecode(done.stdout)
+    with tool:
+        assert tool.stdout and tool.stderr
+        if len(output := tool.stdout.read(most + 1)) > most:
+            tool.kill()
+        complaint = " ".join(os.fsdecode(tool.stderr.read(1 << 16)).split())
+    if tool.returncode == -signal.SIGALRM:
+        raise ToolError(f"{name} does not answer in {_TOOL_SECONDS} s")
+    if len(output) > most or tool.returncode == -signal.SIGABRT:  # it aborts when its memory runs out
+        raise TooLarge(f"the answer of {name} is too large")
+    if tool.returncode:
+        raise ToolError(f"{name} failed: {complaint[:300]}")
+    return os.fsdecode(output)

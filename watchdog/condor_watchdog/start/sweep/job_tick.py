@@ -11,6 +11,7 @@ from ...condor.site import Site, is_watched
 from ...engine import deadline
 from ...engine.options import read_options
 from ...engine.tick import tick
+from ...linux.memory_limit import limit_memory
 from ...settings.setting import PREFIX, Options
 from ...text import cause
 from .config import Config
@@ -25,8 +26,9 @@ _DEFERS_FOR_UPDATES = 3
 
 def tick_as_user(slot: Slot, owner: Owner, config: Config) -> Outcome:
     deadline.arm()
+    limit_memory()
     gc.disable()
-    name = f"dir_{owner.starter}"
+    name = f"dir_{owner.starter.pid}"
     above, found, _ = owner.folder.rpartition(name)
     environment = hook_environment(above + name if found else os.path.join(config.execute_folder, name))
     if not environment:
@@ -40,6 +42,7 @@ def tick_as_user(slot: Slot, owner: Owner, config: Config) -> Outcome:
     job = Job(ad, environment)
     job.container = job.container or may_be_container(slot, config)
     job.route, job.defers_for = "sweep", _DEFERS_FOR_UPDATES * config.update_interval
+    job.interval, job.starter = config.interval, owner.starter
     tick(job, options)
     return outcome
 

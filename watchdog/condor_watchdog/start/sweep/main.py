@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 
+from ...linux.family import adopt_orphans
 from ...linux.proc import Denied, Gone, Proc
 from ...text import cause
 from . import journal, program
@@ -16,7 +17,7 @@ from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, rea
 from .job_tick import tick_as_user
 from .outcome import Outcome
 from .root import become, find_owner, is_daemon, libc
-from .startd import Slot, running_slots
+from .startd import Slot, Startd
 from .ticks import Ticks
 
 _PR_SET_PDEATHSIG = 1
@@ -33,6 +34,7 @@ def main() -> int:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     os.umask(0o022)
+    adopt_orphans()
     keeper = _keeper()
     if keeper:
         libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
@@ -52,6 +54,7 @@ class Sweep:
         self._keeper = keeper
         self._program = program.Program(config.program)
         self._ticks = Ticks(self._tick, self._log)
+        self._startd = Startd()
         self._rounds = 0
         self._problem = ""
 
@@ -86,7 +89,7 @@ class Sweep:
                 self._log(f"That cannot be run: {cause(error)}")
         problem, started = self._setup_problem(), time.monotonic()
         try:
-            self._ticks.plan(running_slots(config), started, config.interval)
+            self._ticks.plan(self._startd.running_slots(config), started, config.interval)
         except ToolError as error:
             problem, wait = str(error), min(wait, _RETRY_SECONDS)
         if problem != self._problem:

@@ -7,6 +7,7 @@ import os
 import resource
 from typing import NamedTuple
 
+from ...condor.starter import Starter
 from ...linux.proc import Denied, Gone, Proc, parse_fields
 from .startd import Slot
 
@@ -16,7 +17,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Owner(NamedTuple):
-    starter: int
+    starter: Starter
     folder: str  # the starter's current one; empty where the kernel hides it, as from root in a container
     uid: int
     gid: int
@@ -42,7 +43,7 @@ def find_owner(proc: Proc, slot: Slot, keeper: int) -> Owner | None:
         is_in_the_answer = starter.started / os.sysconf("SC_CLK_TCK") <= slot.asked  # else the slot has a new job
         if not (is_the_slots and is_in_the_answer and keeper in (0, startd.pid, startd.parent)):
             return None
-        owner = Owner(starter.pid, proc.link(f"{starter.pid}/cwd"), *_ids(proc, job.pid))
+        owner = Owner(Starter(proc, starter.pid), proc.link(f"{starter.pid}/cwd"), *_ids(proc, job.pid))
         if owner.uid and owner.folder and (sandbox := os.stat(f"{proc.root}/{starter.pid}/cwd")).st_uid != owner.uid:
             owner = owner._replace(uid=sandbox.st_uid, gid=sandbox.st_gid, groups=[])  # Docker's client runs as condor
         still = proc.stat(job.pid)
@@ -55,7 +56,7 @@ def become(proc: Proc, owner: Owner) -> None:
     """Raises unless nothing of root is left. A sweep that is not root stays the user that it is."""
     if owner.uid == 0:
         raise PermissionError("no tick runs as root")
-    mounts = f"{owner.starter}/ns/mnt"
+    mounts = f"{owner.starter.pid}/ns/mnt"
     if proc.link(mounts) not in ("", proc.link("self/ns/mnt")):  # a job's LVM volume is mounted only there
         _check(libc.setns(os.open(f"{proc.root}/{mounts}", os.O_RDONLY), 0))
     os.chdir("/")

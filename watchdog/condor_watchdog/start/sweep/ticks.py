@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ... import limits
+from ...linux.proc import Proc
 from ...text import cause
 from .outcome import WORDS, Outcome
 from .startd import Slot
@@ -97,6 +98,7 @@ class Ticks:
             except ChildProcessError:
                 return
             if not pid:
+                self._end_strays()
                 return
             for turn in self._turns.values():
                 if turn.child == pid:
@@ -104,6 +106,11 @@ class Ticks:
                         code = os.waitstatus_to_exitcode(status)
                         self._note(turn, Outcome(code) if code in WORDS else Outcome.KILLED)
                     turn.child, turn.deadline = 0, None
+
+    def _end_strays(self) -> None:
+        """A child that is no tick is an orphan of one, such as what a user's probe has left after killing its tick."""
+        for pid in set(Proc().children(os.getpid(), os.getpid())) - {turn.child for turn in self._turns.values()}:
+            _kill(pid)
 
     def _note(self, turn: _Turn, outcome: Outcome, detail: str = "") -> None:
         if outcome != turn.outcome:
