@@ -8,6 +8,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from ... import __file__ as package_file
@@ -41,7 +42,12 @@ def interpreters(script: Path) -> list[Path]:
     return [Path(path) for word in words if (path := shutil.which(word))]
 
 
-def _python_code() -> Iterator[Path]:
+@cache
+def _python_code() -> list[Path]:
+    return list(_search_python_code())
+
+
+def _search_python_code() -> Iterator[Path]:
     """Every place that an import searches, all of our package, and the modules that are loaded."""
     load()
     yield from map(Path, (sys.executable, sys.prefix, f"{sys.prefix}/pyvenv.cfg"))
