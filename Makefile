@@ -8,13 +8,16 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool test lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick test lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
 
 demo-pool: $(VENV)/installed tools
 	@$(BIN)/python -m tests.pool.demo
+
+quick: $(VENV)/installed $(VENV)/with-test
+	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
 
 # Most tests wait more than they compute, so four workers suit two cores.
 test: $(VENV)/installed $(VENV)/with-test tools

@@ -17,7 +17,7 @@ except OSError:
 if sys.argv[1:] == ["sweep"] or os.path.basename(sys.argv[0]) == "condor_watchdog_sweep":
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # a reconfig must not end us while the imports run
     sys.argv = [word for word in sys.argv if word != "sweep"]
-    from condor_watchdog.start.sweep.main import main
+    from condor_watchdog.sweep.daemon import main
 else:
     from condor_watchdog.cli.main import main
 

@@ -10,6 +10,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+_FIXTURES_OF_PURE_TESTS = {"tmp_path", "tmp_path_factory", "monkeypatch", "request", "capsys"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is quick if neither its module nor a fixture starts a job, a pool or a command."""
+    for item in items:
+        parameters = item.callspec.params.keys() if hasattr(item, "callspec") else set()
+        if set(item.fixturenames) - parameters <= _FIXTURES_OF_PURE_TESTS and not hasattr(item.module, "subprocess"):
+            item.add_marker("quick")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
     return (yield from _skip_if_unavailable())

@@ -5,13 +5,13 @@ import re
 import pytest
 
 from condor_watchdog import limits
-from condor_watchdog.engine.all_settings import TABLE
-from condor_watchdog.report.results import NAMES
 from condor_watchdog.rules import RULES
+from condor_watchdog.settings.options import TABLE
+from condor_watchdog.tick.attributes import NAMES
 from tests.scenarios.all_rows import HEALTHY, STUCK
 from tests.support import PROJECT
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [*sorted(PROJECT.glob("*.md")), *sorted((PROJECT / "docs").rglob("*.md"))]
 
 
 def read(name):

@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-from condor_watchdog.rules import RULES, owners
+from condor_watchdog.rules import RULES
 from tests.support import PROJECT
 
 ROOT = PROJECT / "watchdog"
@@ -35,27 +35,25 @@ def test_no_import_goes_in_a_circle():
 
 
 def test_probes_know_nothing_of_what_is_done_with_their_readings():
-    above = tuple(f"condor_watchdog.{name}" for name in ("rules", "engine", "report", "start", "cli"))
+    above = tuple(f"condor_watchdog.{name}" for name in ("rules", "tick", "diagnosis", "sweep", "cli"))
     for module in (module for module in SOURCES if module.startswith("condor_watchdog.probes")):
         assert [name for name in imports_of(module) if name.startswith(above)] == [], module
 
 
 def test_rules_import_nothing_that_looks_or_tells_the_time():
     """So neither a stepped wall clock nor a wrong mtime can reach them."""
-    pure = {"__future__", "collections.abc", "dataclasses", "typing"}
+    pure = {"__future__", "collections.abc", "dataclasses", "math", "typing"}
     for module in (module for module in SOURCES if module.startswith("condor_watchdog.rules.")):
         assert {name for name in imports_of(module) if not name.startswith("condor_watchdog")} <= pure, module
 
 
-@pytest.mark.parametrize("name", RULES)
-def test_a_rule_is_found_by_its_name_and_by_each_of_its_settings(name):
-    rule = RULES[name]
-    assert rule.name == name and all(owners([setting.name.upper()]) == [rule] for setting in rule.settings)
+def test_ties_go_to_the_rules_that_fire_alone_and_then_to_the_lower_code():
+    assert list(RULES.values()) == sorted(RULES.values(), key=lambda rule: (not rule.fires_alone, rule.code))
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_nothing_outside_the_rules_knows_one(rule):
     for module in (module for module in SOURCES if not module.startswith("condor_watchdog.rules")):
         assert type(rule).__module__ not in imports_of(module), module
-        if module.split(".")[1:2] in (["engine"], ["report"]):
+        if module.split(".")[1:2] in (["tick"], ["diagnosis"]) and not module.endswith(".migration"):
             assert not re.search(f"[\"']{rule.name}[\"']|{rule.code}", SOURCES[module].read_text()), module

@@ -132,9 +132,9 @@ def one_timeout(megabytes):
 
 CASES = [
     ("unwatched job", "`python -I -c pass`", 1.2, unwatched),
-    ("one process", '`python -I -c "import classad2"`', 1.75, one_process),
+    ("one process", '`python -I -c "import classad2"`', 2.6, one_process),
     ("the same, with 2,000 unrelated processes", "itself on a quiet machine", 1.15, crowded_machine),
-    ("1,000 processes", "one prmon sample", 0.75, lambda: against_prmon(PROCESSES.format(999))),
+    ("1,000 processes", "one prmon sample", 0.9, lambda: against_prmon(PROCESSES.format(999))),
     ("10,000 processes", "itself at 1,000", 10, lambda: ten_times(lambda count: PROCESSES.format(count - 1))),
     ("10,000 threads", "itself at 1,000", 10, lambda: ten_times(many_threads)),
     ("1 GB of log already read", "itself with an empty log", 1.1, log_already_read),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from condor_watchdog.condor.ad import literal
 from condor_watchdog.condor.quoting import fit, nestable, new_syntax, old_syntax
-from condor_watchdog.report import evidence
+from condor_watchdog.diagnosis import evidence
 from condor_watchdog.text import clean
 
 PIECES = [
@@ -82,5 +82,5 @@ def test_our_literals_agree_with_the_library(text):
 
 @given(st.lists(job_text, max_size=50), st.lists(job_text, max_size=50))
 def test_evidence_fits(tree, lines):
-    text = evidence.compose(tree, len(tree), lines)
+    text = evidence.format_evidence(tree, len(tree), lines)
     assert fit(text) == text

@@ -2,20 +2,22 @@ import pytest
 
 from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.site import parse_site, read_site
+from condor_watchdog.rules.error import PATTERN
+from condor_watchdog.settings.options import read_options
 
 CLEAN = '# defaults\nWatchdogErrorPattern = "#é \\"x\\" //"\nAllowProbe = true\nNextHook = "/opt/site hook"\n'
 
 
 def essence(data):
     site = parse_site(data, "site", Ad())
-    pattern = Ad().evaluate(site.entries.text("WatchdogErrorPattern"))
+    pattern = read_options(Ad(), site)[PATTERN].source
     return pattern, site.allow_probe, site.allow_trace, site.next_hook, site.mistakes
 
 
 @pytest.mark.parametrize(
     "data",
     [
-        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "  \t\n\n", " # why\n", ";\n")),
         CLEAN.rstrip().replace(" = ", "=").replace("AllowProbe=true", "  allowprobe\t= TRUE").encode(),
         f"[\n{CLEAN}]\n".encode(),

@@ -14,20 +14,26 @@ from tests.support import PROJECT
 
 with atheris.instrument_imports(include=["condor_watchdog"]):
     from condor_watchdog import text
+    from condor_watchdog.cli.queue.earlier_releases import cause_in_reason
     from condor_watchdog.condor import ad, job, quoting, site
-    from condor_watchdog.engine import parallel
-    from condor_watchdog.engine.options import read_options
-    from condor_watchdog.engine.state import parse_state
-    from condor_watchdog.linux import cgroup, elf, frame_tables, locks, maps, mounts, proc, prologue, tcp, unix_sockets
-    from condor_watchdog.probes.logs import lines
-    from condor_watchdog.probes.processes import activity
-    from condor_watchdog.probes.stacks import names, python
-    from condor_watchdog.probes.stacks.lines import SourceLines
-    from condor_watchdog.probes.user import running
-    from condor_watchdog.report import causes, endings, evidence
-    from condor_watchdog.report.results import progress_value
+    from condor_watchdog.diagnosis import evidence
+    from condor_watchdog.diagnosis import log_tails as endings
+    from condor_watchdog.diagnosis.stacks import native as names
+    from condor_watchdog.diagnosis.stacks import python
+    from condor_watchdog.diagnosis.stacks.native import SourceLines
+    from condor_watchdog.linux import address_space as maps
+    from condor_watchdog.linux import cgroup, locks, mounts, sock_diag
+    from condor_watchdog.linux import procfs as proc
+    from condor_watchdog.linux.unwind import elf, frame_tables, prologue
+    from condor_watchdog.probes import script as running
+    from condor_watchdog.probes.logs import reader
+    from condor_watchdog.probes.processes import usage as activity
     from condor_watchdog.settings import paths, values
+    from condor_watchdog.settings.options import read_options
     from condor_watchdog.storage.codec import to_json
+    from condor_watchdog.tick import parallel
+    from condor_watchdog.tick.attributes import progress_value
+    from condor_watchdog.tick.state import parse_state
 
 
 def refusing(parse, data):
@@ -48,10 +54,11 @@ def path_lists(data):
 def proc_files(data):
     refusing(proc.parse_stat, data)
     refusing(proc.parse_syscall, data)
-    for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits, tcp.parse_inodes):
+    for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits, sock_diag.parse_inodes):
         parse(data)
     locks.parse_held_locks(data)
-    unix_sockets.collect_peers(data, {})
+    for _, message in sock_diag.messages(data):
+        sock_diag.parse_connection(message, {0})
     maps.mapping_at(maps.parse_maps(data), len(data))
     mounts.mount_of(os.fsdecode(data[-8:]), mounts.parse_mounts(data))
 
@@ -77,13 +84,13 @@ def ad_and_site_file(data):
 
 
 def job_text(data):
-    lines.tidy(data).decode()
+    reader.tidy(data).decode()
     words = os.fsdecode(data)
     assert len(quoting.new_syntax(progress_value(words)).encode()) <= 993
-    evidence.as_lines(evidence.compose(words.split(","), 99, words.split(";")))
+    evidence.as_lines(evidence.format_evidence(words.split(","), 99, words.split(";")))
     parallel.parse_report(words)
     endings.ending_of(words.split("\n"))
-    causes.cause_of(words)
+    cause_in_reason(words, "stall")
 
 
 def elf_files(data):

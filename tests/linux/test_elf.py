@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from condor_watchdog.linux.elf import open_mapped, parse_elf
-from condor_watchdog.linux.maps import Mapping, mapping_at, parse_maps, read_maps
-from condor_watchdog.linux.proc import Proc
+from condor_watchdog.linux.address_space import Mapping, mapping_at, parse_maps, read_maps
+from condor_watchdog.linux.procfs import Proc
+from condor_watchdog.linux.unwind.elf import open_mapped, parse_elf
 from tests.support.mounts import Namespace
 
 SOURCE = r"""

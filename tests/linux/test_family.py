@@ -1,8 +1,8 @@
 import signal
 import subprocess
 
-from condor_watchdog.linux.family import descendants, is_alive, signal_all
-from condor_watchdog.linux.proc import Proc
+from condor_watchdog.linux.children import descendants, is_alive, signal_all
+from condor_watchdog.linux.procfs import Proc
 from tests.support.waiting import wait_for
 
 

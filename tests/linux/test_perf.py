@@ -3,14 +3,14 @@ import struct
 
 import pytest
 
-from condor_watchdog.linux.maps import mapping_at, read_maps
-from condor_watchdog.linux.perf import Sample, parse_samples, sample_thread, why_denied
-from condor_watchdog.linux.proc import Proc
+from condor_watchdog.linux.address_space import mapping_at, read_maps
+from condor_watchdog.linux.perf import Sample, parse_samples, sample_threads, why_denied
+from condor_watchdog.linux.procfs import Proc
 
 
 def test_samples_lie_in_the_threads_code_and_stack(job):
     job.start("echo begun; while :; do :; done").wait_for_output("begun")
-    samples = sample_thread(job.pid, 50, 30, stack_bytes=64)
+    samples = sample_threads([job.pid], 50, 30, stack_bytes=64)[job.pid]
     mappings = read_maps(Proc(), job.pid)
     assert len(samples) == 50
     assert all(mapping_at(mappings, sample.ip).is_code() for sample in samples)
@@ -19,9 +19,9 @@ def test_samples_lie_in_the_threads_code_and_stack(job):
 
 def test_thread_that_sleeps_or_has_ended_gives_none(job):
     pid = job.start_idle().pid
-    assert sample_thread(pid, seconds=0.05) == []
+    assert sample_threads([pid], 1, 0.05) == {pid: []}
     job.kill()
-    assert sample_thread(pid) == []
+    assert sample_threads([pid], 1, 0.5) == {pid: []}
 
 
 def test_other_records_and_a_cut_one_are_skipped():

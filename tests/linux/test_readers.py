@@ -7,13 +7,13 @@ import psutil
 import pytest
 from ptrace.syscall.linux import aarch64, x86_64
 
-from condor_watchdog.linux.call_table import CALLS
 from condor_watchdog.linux.cgroup import Cgroup, separate_cgroup
-from condor_watchdog.linux.discovery import pids_since
 from condor_watchdog.linux.locks import parse_lock_waits
 from condor_watchdog.linux.mounts import mount_of, parse_mounts
-from condor_watchdog.linux.proc import Proc
-from condor_watchdog.linux.tcp import payload_bytes
+from condor_watchdog.linux.orphans import pids_since
+from condor_watchdog.linux.procfs import Proc
+from condor_watchdog.linux.sock_diag import payload_bytes
+from condor_watchdog.linux.syscalls import CALLS
 
 
 def record(root, files):

@@ -1,9 +1,10 @@
-"""condor_watchdog.pyz on this Python, with every library out of its reach."""
+"""condor_watchdog.pyz on this Python, with every installed library out of its reach."""
 
 import os
 import re
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -29,7 +30,15 @@ def run(pyz, folder, flags, script):
 
 
 def test_it_is_small(pyz):
-    assert pyz.stat().st_size < 500_000 and os.access(pyz, os.X_OK)
+    assert pyz.stat().st_size < 2_000_000 and os.access(pyz, os.X_OK)
+
+
+def test_it_carries_the_pure_python_libraries_but_none_under_the_gpl(pyz):
+    with zipfile.ZipFile(pyz) as archive:
+        names = archive.namelist()
+    assert {"ftfy/", "elftools/", "rich/"} <= set(names) and not any(
+        re.match(r"ptrace|.*\.so$", name) for name in names
+    )
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_its_programs_work_with_its_own_libraries_and_el9s_glibc(rpm, tmp_path):
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 124 and "problem" not in done.stderr and "job.py:3" in done.stderr, done.stderr
 
-    modules = "psutil, re2, ptrace.syscall, charset_normalizer, rich.table, elftools.elf.elffile"
+    modules = "psutil, re2, ptrace.syscall, ftfy, rich.table, elftools.elf.elffile"
     subprocess.run([sys.executable, "-ES", "-c", f"import {modules}"], cwd=f"{tmp_path}{LIBRARY}", check=True)
     binaries = [*tmp_path.rglob("*.so"), *tmp_path.rglob("py-spy")]
     assert max(int(minor) for path in binaries for minor in re.findall(rb"GLIBC_2\.(\d+)", path.read_bytes())) <= 34

@@ -126,16 +126,19 @@ def test_jobs_keep_their_cgroup_local_jobs_run_once_and_no_starter_dies(pool):
     deaths = pool.read("/var/log/condor/StartLog").count("died on signal")
     local = pool.submit(f"echo ran >> {HOME}/local_runs", "universe = local\n+Watchdog = true")
     jobs = [pool.submit("grep ^0:: /proc/self/cgroup; sleep 8", '+WatchdogStallTimeout = "1h"') for _ in range(2)]
-    states = [
-        job.completed().get("ChirpWatchdogState") for job in jobs
-    ]  # no starter reports a pid without that controller
-    assert states == ["ok", "ok"] or "memory" not in pool.read("/sys/fs/cgroup/cgroup.controllers")
+    pool.states_in_cgroups = [job.completed().get("ChirpWatchdogState") for job in jobs]
     groups = {job.read("out") for job in jobs}
     assert not pool.is_old or (len(groups) == 2 and all("/htcondor/" in group for group in groups))
     local.completed()
     assert pool.read(f"{HOME}/local_runs") == "ran\n"
     wait_for(lambda: pool.root("pgrep condor_starter", check=False).returncode, "the starters' end", 60, 0.5)
     assert pool.read("/var/log/condor/StartLog").count("died on signal") == deaths
+
+
+def test_those_jobs_were_watched_in_their_cgroups(pool):
+    if "memory" not in pool.read("/sys/fs/cgroup/cgroup.controllers"):
+        pytest.skip("this machine's cgroup2 has no memory controller, and without it no starter reports a pid")
+    assert pool.states_in_cgroups == ["ok", "ok"]
 
 
 def test_a_hung_job_with_its_own_hook_keyword_is_held(pool):

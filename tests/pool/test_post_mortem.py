@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from condor_watchdog.report.post_mortem_file import file_name, is_of_run
+from condor_watchdog.diagnosis.post_mortem import file_name, is_of_run
 from tests.pool import image
 from tests.pool.pool import Pool
 from tests.support import Unavailable

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from condor_watchdog.probes.base import Readings, Scene
-from condor_watchdog.probes.gpus import GpuMemory, Gpus
+from condor_watchdog.probes.base import Observations, ProbeContext
+from condor_watchdog.probes.gpu import GpuMonitorState, GpuProbe
 from tests.rules.simulation import HOUR, Simulation
 from tests.support.gpus import StandInMonitor
 
@@ -16,7 +16,7 @@ class GpuJob:
 
     def __init__(self, job, interval=300, **settings):
         self.monitor, self.interval = StandInMonitor(job, age=20 * HOUR, count=10.0 * HOUR), interval
-        self.simulation, self._memory = Simulation({"RequestGPUs": 1}, **settings), GpuMemory()
+        self.simulation, self._memory = Simulation({"RequestGPUs": 1}, **settings), GpuMonitorState()
         self.simulation.job.scratch, self.now, self._due = str(job.sandbox), int(time.time()), 0
 
     def tick(self, busy, **more):
@@ -24,9 +24,9 @@ class GpuJob:
         if self.now >= self._due and busy is not None:
             self.monitor.report(busy, self.now, **more)
             self._due = self.now + 300
-        scene = Scene(self.simulation.job, self.simulation.options, None, Readings())
-        scene.seconds = self.interval
-        self.simulation.readings[Gpus] = Gpus().look(scene, self._memory)
+        context = ProbeContext(self.simulation.job, self.simulation.options, None, Observations())
+        context.seconds = self.interval
+        self.simulation.readings[GpuProbe] = GpuProbe().collect(context, self._memory)
         self.simulation.tick(self.interval)
         return self.simulation.results
 

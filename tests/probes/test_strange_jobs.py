@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from condor_watchdog.report.results import NAMES
+from condor_watchdog.tick.attributes import NAMES
 from tests.support import COMMAND
 from tests.support.jobs import Job, many_threads, python
 from tests.support.mounts import Namespace

@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from condor_watchdog.linux.calls import Decoder
-from condor_watchdog.linux.proc import Proc
-from condor_watchdog.linux.tracer import record_calls
+from condor_watchdog.linux.procfs import Proc
+from condor_watchdog.linux.ptrace import record_calls
+from condor_watchdog.linux.syscalls import Decoder
 from tests.support import Unavailable
 from tests.support.jobs import python
 from tests.support.waiting import wait_for

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from condor_watchdog.engine.state import parse_state
 from condor_watchdog.storage.codec import to_json
+from condor_watchdog.tick.state import parse_state
 from tests.released.names import CODES
 from tests.support import PROJECT
 from tests.support.gpus import StandInMonitor

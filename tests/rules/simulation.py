@@ -3,28 +3,26 @@
 from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.job import Job
 from condor_watchdog.condor.site import Site
-from condor_watchdog.engine.assess import assess
-from condor_watchdog.engine.options import read_options
-from condor_watchdog.engine.sight import Sight
-from condor_watchdog.engine.state import FORMAT, State, parse_state
-from condor_watchdog.linux.call_table import TracedCall
-from condor_watchdog.probes.base import Unseen
-from condor_watchdog.probes.files.changes import ChangeNews, FileChanges
-from condor_watchdog.probes.files.watched import WatchedFiles, WatchedNews
-from condor_watchdog.probes.gpus import GpuNews, Gpus
-from condor_watchdog.probes.logs.news import LogNews, Matches
-from condor_watchdog.probes.logs.novelty import Novelty, Writing
-from condor_watchdog.probes.logs.probe import Logs
-from condor_watchdog.probes.presence import Attendance, Presence
-from condor_watchdog.probes.processes.activity import Activity, ThreadTime
-from condor_watchdog.probes.processes.probe import Processes, ProcessNews
-from condor_watchdog.probes.processes.samples import JobSample
-from condor_watchdog.probes.processes.second_look import Missed, SecondLook
-from condor_watchdog.probes.storage import StorageWaits
-from condor_watchdog.probes.trace import ThreadTrace, Trace, Tracing
-from condor_watchdog.probes.waits.calls import CallNews, Calls
+from condor_watchdog.linux.syscalls import TracedCall
+from condor_watchdog.probes.base import Unavailable
+from condor_watchdog.probes.calls import CallProbe, CallReading
+from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe, WatchedFileProbe, WatchedReading
+from condor_watchdog.probes.gpu import GpuProbe, GpuReading
+from condor_watchdog.probes.liveness import JobLiveness, LivenessProbe
+from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
+from condor_watchdog.probes.logs.probe import LogProbe
+from condor_watchdog.probes.logs.scanner import LogReading, Matches
+from condor_watchdog.probes.processes.probe import FullScan, FullScanProbe, ProcessProbe, ProcessReading
+from condor_watchdog.probes.processes.sample import JobSample
+from condor_watchdog.probes.processes.usage import Activity, ThreadTime
+from condor_watchdog.probes.storage import StorageProbe
+from condor_watchdog.probes.trace import ThreadTrace, Trace, TraceProbe
 from condor_watchdog.rules import loop
+from condor_watchdog.settings.options import read_options
 from condor_watchdog.storage.codec import parse_json, to_json
+from condor_watchdog.tick.probe_runner import ProbeRunner
+from condor_watchdog.tick.state import FORMAT, State, parse_state
+from condor_watchdog.tick.tick import assess
 from tests.support.jobs import ad_text
 
 HOUR = 3600
@@ -41,7 +39,7 @@ def settings_for(rule, timeout):
     return {f"{rule.title()}Timeout": timeout, **more.get(rule, {})}
 
 
-class StagedSight(Sight):
+class StagedRunner(ProbeRunner):
     """Hands the engine made-up readings, by the class of the probe. A function is called with the probe."""
 
     def __init__(self, simulation, readings):
@@ -54,9 +52,9 @@ class StagedSight(Sight):
     def wall_time(self):
         return 1_800_000_000 + self._now
 
-    def look(self, probes):
+    def collect(self, probes):
         for probe in probes:
-            reading = self._readings.get(type(probe), Unseen(probe.subject, "it is not staged"))
+            reading = self._readings.get(type(probe), Unavailable(probe.subject, "it is not staged"))
             yield reading(probe) if callable(reading) else reading
 
     def save(self):
@@ -82,7 +80,9 @@ class Simulation:
     def measured(self):
         return self.state.measurements
 
-    def tick(self, seconds, cores=0.0, rate=0, alive=False, spins=False, running=True, paused=False, unseen="", **logs):
+    def tick(
+        self, seconds, cores=0.0, rate=0, alive=False, spins=False, running=True, paused=False, unavailable="", **logs
+    ):
         """The rules that fire. `alive` shows every sign of life; `logs` are matching lines, by rule."""
         self.now += seconds
         self.job.suspended = not running
@@ -94,19 +94,21 @@ class Simulation:
             activity.runnable, activity.thread_times = ["7"], {"7": ThreadTime(seconds / 2, seconds / 2)}
         matches = {f"Watchdog{rule.title()}Pattern": Matches(line, line) for rule, line in logs.items()}
         readings = {
-            Presence: Attendance(True, paused=paused),
-            Processes: Unseen("", unseen) if unseen else ProcessNews(JobSample(), JobSample(), activity),
-            SecondLook: Missed(),
-            StorageWaits: 0.0,
-            Gpus: GpuNews(),
-            Novelty: Writing(is_new=alive),
-            Calls: CallNews({} if alive else {"7": "read(3)"}),
-            WatchedFiles: WatchedNews(alive, unseen=unseen),
-            FileChanges: ChangeNews(alive),
-            Logs: LogNews(grew=alive or bool(logs), matches=matches, progressed=alive, unseen=unseen),
-            Tracing: self._trace,
+            LivenessProbe: JobLiveness(True, paused=paused),
+            ProcessProbe: Unavailable("", unavailable)
+            if unavailable
+            else ProcessReading(JobSample(), JobSample(), activity),
+            FullScanProbe: FullScan(),
+            StorageProbe: 0.0,
+            GpuProbe: GpuReading(),
+            NewOutputProbe: NewOutput(is_new=alive),
+            CallProbe: CallReading({} if alive else {"7": "read(3)"}),
+            WatchedFileProbe: WatchedReading(alive, unavailable=unavailable),
+            FileChangeProbe: ChangeReading(alive),
+            LogProbe: LogReading(grew=alive or bool(logs), matches=matches, progressed=alive, unavailable=unavailable),
+            TraceProbe: self._trace,
         }
-        self.results = assess(StagedSight(self, {**readings, **self.readings}), self.state, [], {}, None)
+        self.results = assess(StagedRunner(self, {**readings, **self.readings}), self.state, [], {}, None)
         return self.state.execution.firing
 
     def _trace(self, _):

@@ -12,7 +12,9 @@ def test_a_rule_is_one_file_and_one_line(job):
     rules = shutil.copytree(PROJECT / "watchdog", job.folder / "source") / "condor_watchdog/rules"
     (rules / "crowd.py").write_text(source)
     listing = (rules / "__init__.py").read_text()
-    (rules / "__init__.py").write_text(listing.replace('    "cpu",\n', '    "cpu",\n    "crowd",\n'))
+    (rules / "__init__.py").write_text(
+        listing.replace("import cpu,", "import cpu, crowd,").replace("gpu.Gpu(),", "gpu.Gpu(), crowd.Crowd(),")
+    )
     environment = {"PYTHONPATH": str(job.folder / "source")}
 
     watcher = job.start("sleep 600 & sleep 600 & wait").watch(CrowdTimeout=0.5, CrowdAbove=2)

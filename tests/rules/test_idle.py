@@ -2,30 +2,30 @@
 
 import pytest
 
-from condor_watchdog.probes.logs.novelty import Novelty, Writing
-from condor_watchdog.probes.processes.second_look import Missed, SecondLook
-from condor_watchdog.probes.storage import StorageWaits
+from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
+from condor_watchdog.probes.processes.probe import FullScan, FullScanProbe
+from condor_watchdog.probes.storage import StorageProbe
 from tests.rules.simulation import HOUR, Simulation
 
-HEARTBEAT = Writing(appended=80, repeats_in="log")
+HEARTBEAT = NewOutput(appended=80, repeats_in="log")
 
 
 def ticks(job, count, interval=300, writing=HEARTBEAT, **levels):
-    job.readings[Novelty] = writing
+    job.readings[NewOutputProbe] = writing
     return [job.tick(interval, **levels) for _ in range(count)]
 
 
 @pytest.mark.parametrize("interval", [60, 300])
 def test_fires_within_a_tick_of_its_timeout_and_never_before(interval):
     job = Simulation(IdleTimeout=HOUR)
-    ticks(job, 3, interval, Writing(is_new=True))
+    ticks(job, 3, interval, NewOutput(is_new=True))
     assert ticks(job, 2 * HOUR // interval, interval).index(["idle"]) == HOUR // interval
 
 
 def test_one_new_line_in_each_window_is_enough_and_the_state_does_not_grow():
     job, sizes = Simulation(IdleTimeout=HOUR), []
     for _ in range(24 * 7):
-        assert not any(ticks(job, 11) + ticks(job, 1, writing=Writing(is_new=True)))
+        assert not any(ticks(job, 11) + ticks(job, 1, writing=NewOutput(is_new=True)))
         sizes.append(job.store())
     assert max(sizes) <= 1.05 * sizes[0]
 
@@ -51,23 +51,23 @@ def test_a_monitors_short_bursts_are_no_work_with_short_ticks():
 
 def test_a_job_that_falls_silent_is_stalled_and_not_idle():
     job = Simulation(Timeout=HOUR)
-    ticks(job, 5, writing=Writing(), cores=1)
-    ticks(job, 1, writing=Writing(), cores=0.07)
-    ticks(job, 14, writing=Writing())
+    ticks(job, 5, writing=NewOutput(), cores=1)
+    ticks(job, 1, writing=NewOutput(), cores=0.07)
+    ticks(job, 14, writing=NewOutput())
     assert job.results["Rule"] == "stall"
 
 
 @pytest.mark.parametrize(("share", "is_stuck"), [(0.9, False), (0.2, True)])
 def test_time_in_requests_that_a_mount_answers(share, is_stuck):
     job = Simulation(Timeout=HOUR)
-    job.readings[StorageWaits] = share
+    job.readings[StorageProbe] = share
     assert ticks(job, 30, cores=0.001)[-1] == ["stall", "idle"] * is_stuck
 
 
 @pytest.mark.parametrize(("rate", "firing"), [(50, ["stall", "idle"]), (3000, ["idle"]), (20_000, [])])
 def test_short_connections_that_the_second_look_finds(rate, firing):
     job = Simulation(Timeout=HOUR)
-    job.readings[SecondLook] = Missed(tcp_rate=rate)
+    job.readings[FullScanProbe] = FullScan(tcp_rate=rate)
     assert ticks(job, 14, cores=0.001)[-1] == firing
 
 

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from condor_watchdog.linux.call_table import TracedCall
+from condor_watchdog.linux.syscalls import TracedCall
 from condor_watchdog.rules.loop import TRACED_CALLS, idle_cycle
 from tests.rules.simulation import HOUR, Simulation, settings_for
 
 TIMED = ("file", "cpu", "syscall", "stall", "progress", "done", "loop")
-gaps = st.lists(st.sampled_from([0.02, 1, 299.9, 300, 300, 300, 301, 600, 2400, 20000]), min_size=1, max_size=120)
+unavailable = st.lists(
+    st.sampled_from([0.02, 1, 299.9, 300, 300, 300, 301, 600, 2400, 20000]), min_size=1, max_size=120
+)
 timeouts = st.sampled_from([10, 600, HOUR, 2 * HOUR, 10 * HOUR])
 
 
@@ -24,10 +26,10 @@ def start(rule, timeout):
 
 
 @pytest.mark.parametrize("rule", TIMED)
-@given(gaps, timeouts)
-def test_fires_at_the_first_tick_past_its_timeout_and_never_before(rule, gaps, timeout):
+@given(unavailable, timeouts)
+def test_fires_at_the_first_tick_past_its_timeout_and_never_before(rule, unavailable, timeout):
     job, hung_for = start(rule, timeout), 0
-    for count, gap in enumerate(gaps, 1):
+    for count, gap in enumerate(unavailable, 1):
         earlier = job.state.execution.timeline.intervals
         hung_for += min(gap, max(10, 2 * statistics.median_low(earlier))) if earlier else gap
         if abs(hung_for - timeout) > 1e-3:
@@ -37,10 +39,10 @@ def test_fires_at_the_first_tick_past_its_timeout_and_never_before(rule, gaps, t
 
 
 @pytest.mark.parametrize("rule", [rule for rule in TIMED if rule != "cpu"])
-@given(gaps, timeouts, st.randoms(use_true_random=False))
-def test_life_in_every_window_is_never_stuck(rule, gaps, timeout, chance):
+@given(unavailable, timeouts, st.randoms(use_true_random=False))
+def test_life_in_every_window_is_never_stuck(rule, unavailable, timeout, chance):
     job, quiet_for = start(rule, timeout), 0
-    for gap in gaps:
+    for gap in unavailable:
         quiet_for += gap
         if quiet_for >= timeout - 1e-3 or chance.random() < 0.1:
             quiet_for = 0
@@ -50,7 +52,7 @@ def test_life_in_every_window_is_never_stuck(rule, gaps, timeout, chance):
 
 
 @pytest.mark.parametrize("rule", TIMED)
-@pytest.mark.parametrize("break_", [{"running": False}, {"paused": True}, {"unseen": "denied"}])
+@pytest.mark.parametrize("break_", [{"running": False}, {"paused": True}, {"unavailable": "denied"}])
 def test_time_that_does_not_count_fires_nothing(rule, break_):
     job = start(rule, HOUR)
     assert not any(job.hang(300, rule) for _ in range(6))

@@ -2,13 +2,13 @@
 
 import pytest
 
-from condor_watchdog.engine.state import parse_state
-from condor_watchdog.probes.processes.activity import measure
-from condor_watchdog.probes.processes.probe import Processes, ProcessNews
-from condor_watchdog.probes.processes.samples import JobSample, Process, Thread
-from condor_watchdog.probes.spinning.probe import CloseLook
-from condor_watchdog.probes.spinning.readings import Rank, Spinning, Wait
+from condor_watchdog.probes.processes.probe import ProcessProbe, ProcessReading
+from condor_watchdog.probes.processes.sample import JobSample, Process, Thread
+from condor_watchdog.probes.processes.usage import measure
+from condor_watchdog.probes.spin.probe import SpinProbe
+from condor_watchdog.probes.spin.reading import Rank, SpinReading, SpinWait
 from condor_watchdog.storage.codec import parse_json, to_json
+from condor_watchdog.tick.state import parse_state
 from tests.rules.simulation import HOUR, Simulation
 
 LAUNCHER, RANK_0, RANK_1, EVENTS, HELPER = 7, 10, 20, 11, 12
@@ -43,16 +43,17 @@ class Ranks:
     def _look(self, probe):
         self.looks += 1
         waits = [
-            Wait(tid, pid, 400, True, 4096, {"rbx": 1}, [5])._replace(**self.wait) for tid, pid in probe.busy.items()
+            SpinWait(tid, pid, 400, True, 4096, {"rbx": 1}, [5])._replace(**self.wait)
+            for tid, pid in probe.busy.items()
         ]
-        return self.answer or Spinning(0, [Rank(RANK_0, 0), Rank(RANK_1, 1)], waits, [EVENTS], self.messages)
+        return self.answer or SpinReading(0, [Rank(RANK_0, 0), Rank(RANK_1, 1)], waits, [EVENTS], self.messages)
 
     def tick(self, seconds, **more):
         for tid, cores in self.cores.items():
             self.used[tid] += cores * seconds
         before, self.sample = self.sample, self._sample()
-        news = ProcessNews(self.sample, before, measure(before, self.sample))
-        self.simulation.readings = {Processes: news, CloseLook: self._look}
+        reading = ProcessReading(self.sample, before, measure(before, self.sample))
+        self.simulation.readings = {ProcessProbe: reading, SpinProbe: self._look}
         return self.simulation.tick(seconds, **more) == ["spin"]
 
     def fires_after(self, step, most=6 * HOUR, each_tick=lambda seconds: None):
@@ -70,7 +71,7 @@ class Jvm(Ranks):
     def __init__(self, collecting, others):
         super().__init__()
         self.cores = {COLLECTOR: collecting, JVM: others}
-        self.answer = Spinning(jvms=[JVM], collectors=[COLLECTOR])
+        self.answer = SpinReading(jvms=[JVM], collectors=[COLLECTOR])
 
 
 @TICKS
@@ -146,7 +147,7 @@ def test_jvm_beside_a_working_process_never_fires():
 
 def test_job_with_no_mpi_and_no_jvm_is_looked_at_twice_in_a_timeout():
     job = Ranks()
-    job.answer = Spinning(plain=RANK_0)
+    job.answer = SpinReading(plain=RANK_0)
     assert (job.fires_after(60), job.looks) == (None, 12)
 
 
@@ -158,7 +159,7 @@ def test_job_that_writes_is_never_looked_at():
 
 def test_denial_is_unknown_between_looks_too():
     job = Ranks()
-    job.answer = Spinning(denied="kernel.perf_event_paranoid is 3")
+    job.answer = SpinReading(denied="kernel.perf_event_paranoid is 3")
     for _ in range(100):
         assert not job.tick(60)
         assert job.result("State") == "unknown" and "perf_event_paranoid" in job.result("Problem")

@@ -1,8 +1,8 @@
 """Our rendering of four rules in use elsewhere. They read the samples that the hook has just stored."""
 
-from condor_watchdog.engine.state import parse_state
-from condor_watchdog.probes.processes.activity import measure
-from condor_watchdog.rules.clock import Clock, Interval, Window
+from condor_watchdog.probes.processes.usage import measure
+from condor_watchdog.rules.base import Clock, Interval, Window
+from condor_watchdog.tick.state import parse_state
 
 from .rows import TIMEOUT
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from condor_watchdog.cli.queue.earlier_releases import cause_in_reason
 from condor_watchdog.rules import RULES
 from tests.scenarios import rows
 from tests.scenarios.all_rows import HEALTHY, STUCK
@@ -34,6 +35,7 @@ def test_stuck(case, outcomes):
         assert (verdict["Rule"], verdict["Code"]) == (rule, RULES[rule].code)
         assert outcome.seconds[rule] >= (0 if rule == "error" else TIMEOUT)
         assert str(outcome.words["pid"]) in verdict["Evidence"]
+        assert verdict["Cause"] == cause_in_reason(verdict["Reason"], rule)  # old and new records are counted alike
     assert faults_of_stuck(case, outcome) == {}
     assert outcome.unharmed
 

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from condor_watchdog.settings.expansion import Unset, expand_braces, expand_variables
-from condor_watchdog.settings.paths import paths, words_of
+from condor_watchdog.settings.paths import Unset, expand_braces, expand_variables, paths, words_of
 from tests.support.jobs import Raw
 from tests.support.mounts import Namespace
 

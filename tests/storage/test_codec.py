@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from condor_watchdog.rules.clock import Clock
+from condor_watchdog.rules.base import Clock
 from condor_watchdog.storage.codec import parse_json, restore, to_json
 
 

@@ -3,11 +3,11 @@
 import json
 
 from condor_watchdog.cli.queue import jobs, tally
-from condor_watchdog.cli.queue.records import Reader
+from condor_watchdog.cli.queue.records import RecordReader
 
 START = 1_800_000_000
 LOCK = "No CPU, I/O or output for 31m (timeout 30m): flock (pid 98) waits for a lock on /data/db.lock"
-_READER = Reader([*tally.ATTRIBUTES, *jobs.DETAILS, "ChirpWatchdogCode", "ChirpWatchdogRecentCpu"])
+_READER = RecordReader([*tally.ATTRIBUTES, *jobs.DETAILS, "ChirpWatchdogCode", "ChirpWatchdogRecentCpu"])
 
 
 def guard(run=START):

@@ -23,7 +23,7 @@ _HINTS = ("token", "secret", "pass", "cred", "auth", "bearer", "cookie", "key", 
 
 
 def mask_secrets(text: str) -> str:
-    """The text without a URL's user, password and query values, and the value after a word such as `token`."""
+    """Returns the text without a URL's user, password and query values, and the value after a word such as `token`."""
     if "://" in text:
         text = re.sub(_URL, lambda url: _mask_url(url[0]), text)
     if "?" in text and "=" in text:
@@ -34,13 +34,13 @@ def mask_secrets(text: str) -> str:
 
 
 def mask_value(value: str, before: str) -> str:
-    """A part of a line, masked as it would be in its place after `before`."""
+    """Returns a part of a line, masked as it would be in its place after `before`."""
     own = mask_secrets(value)
     return own if mask_secrets(before + value).endswith(own) else MASK
 
 
 def mask_arguments(words: list[str]) -> list[str]:
-    """A command's arguments. A value may stand in the argument after its flag, and have blanks in it."""
+    """Returns a command's arguments, masked. A value may stand after its flag, and have blanks in it."""
     masked = []
     for before, word in zip(["", *words], words):
         flag, equals, value = word.partition("=")
@@ -57,7 +57,7 @@ def _names_a_secret(word: str) -> bool:
 
 
 def _mask_url(rest: str) -> str:
-    """`rest` follows the scheme. A password may have a slash in it, and the text may have been cut before the `@`."""
+    """Returns what follows a scheme, masked. A password may have a slash, and the text may be cut before the `@`."""
     authority = re.split(r"[/?#]", rest)[0]
     if "@" in authority:
         return MASK + rest[authority.rindex("@") :]

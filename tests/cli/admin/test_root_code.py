@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from condor_watchdog.cli.admin.root_code import root_objection
+from condor_watchdog.cli.admin.program_checks import root_objection
 
 
 @pytest.fixture

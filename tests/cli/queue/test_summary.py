@@ -3,8 +3,7 @@ from collections import Counter
 import pytest
 
 from condor_watchdog.cli.queue.summary import as_json, show_tally
-from condor_watchdog.cli.queue.tally import Tally
-from condor_watchdog.cli.queue.timeouts import suggest
+from condor_watchdog.cli.queue.tally import Tally, suggest_timeout
 from tests.support.job_records import LOCK, START, healthy, held, of_release_1, record, stuck
 
 RELEASED = {"LastHoldReason": LOCK, "LastHoldReasonCode": 26, "LastHoldReasonSubCode": 7005}
@@ -61,7 +60,7 @@ def test_the_commonest_and_gpu_hours():
     ],
 )
 def test_suggestion_has_a_margin_and_overlooks_one_job_in_a_thousand(spells, timeout):
-    assert suggest(Counter(spells)) == timeout
+    assert suggest_timeout(Counter(spells)) == timeout
 
 
 def test_it_fits_one_screen_and_a_jobs_text_stays_text(capsys):

@@ -4,11 +4,11 @@ import pwd
 import pytest
 
 from condor_watchdog.cli.queue.advice import BY_CAUSE, next_steps
+from condor_watchdog.cli.queue.job_files import PostMortem, output_in_words, read_post_mortem
 from condor_watchdog.cli.queue.jobs import QueuedJob
-from condor_watchdog.cli.queue.remains import PostMortem, output_in_words, read_post_mortem
-from condor_watchdog.cli.queue.repeats import repeat_in_words
-from condor_watchdog.report.causes import CAUSES
-from condor_watchdog.report.post_mortem_file import first_line
+from condor_watchdog.cli.queue.why import repeat_in_words
+from condor_watchdog.diagnosis.cause import Cause
+from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.job_records import LOCK, START, held, record, stuck
 
 SILENT = "No CPU, I/O or output for 31m (timeout 30m): "
@@ -20,7 +20,7 @@ def steps(ad):
 
 
 def test_every_cause_has_advice_of_its_own():
-    assert set(BY_CAUSE) == set(CAUSES) and len(set(BY_CAUSE.values())) == len(CAUSES)
+    assert set(BY_CAUSE) == set(Cause) and len(set(BY_CAUSE.values())) == len(Cause)
 
 
 @pytest.mark.parametrize(

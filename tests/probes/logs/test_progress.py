@@ -2,8 +2,7 @@
 
 import pytest
 
-from condor_watchdog.probes.logs.lines import Scanner
-from condor_watchdog.probes.logs.news import LogMemory
+from condor_watchdog.probes.logs.scanner import LogState, Scanner
 from tests.rules.simulation import Simulation
 
 STEPS = {"ProgressPattern": r"step (\d+)", "ProgressTimeout": 0.2}
@@ -12,12 +11,12 @@ BARS = "\repoch:  30%|███       | 3/10 [{0}<01:00]\n\r{1}0%|{2:10}| {1}/10
 
 
 def progress_by_tick(pattern, *ticks):
-    options, memory, moved = Simulation(ProgressPattern=pattern, ProgressTimeout=1).options, LogMemory(), []
+    options, memory, moved = Simulation(ProgressPattern=pattern, ProgressTimeout=1).options, LogState(), []
     for text in ticks:
         scanner = Scanner(options, memory)
         scanner.feed("log", text.encode())
         scanner.finish_log()
-        moved.append(scanner.news.progressed)
+        moved.append(scanner.reading.progressed)
     return moved[1:]
 
 
@@ -50,7 +49,7 @@ def test_each_counter_is_compared_with_its_own_last_value(pattern, ticks, moved)
 
 
 def test_counters_without_end_leave_the_memory_bounded():
-    options, memory = Simulation(**STEPS).options, LogMemory()
+    options, memory = Simulation(**STEPS).options, LogState()
     Scanner(options, memory).feed("log", b"step 1\n")
     Scanner(options, memory).feed("log", "".join(f"job {number} step 1\n" for number in range(5000)).encode())
     assert len(memory.counters) == 2000

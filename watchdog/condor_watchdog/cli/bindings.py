@@ -57,7 +57,7 @@ def _import() -> Any:
 
 
 def _mend_early_bindings(htcondor2: Any) -> None:
-    """Those of HTCondor 23.9, which the system packages meet."""
+    """Mends the bindings of HTCondor 23.9, which the system packages meet."""
     htcondor2.HTCondorException = RuntimeError
     htcondor2.Submit.__len__ = lambda submit: sum(1 for _ in submit)  # their own calls itself for ever
     lines_of = htcondor2.Submit.itemdata
@@ -65,7 +65,7 @@ def _mend_early_bindings(htcondor2: Any) -> None:
 
 
 def _named_items(submit: Any, lines_of: Any) -> list[dict[str, str]]:
-    """They give each item as one line, and crash on an item file that cannot be read."""
+    """Returns the items by name. Early bindings give each as one line, and crash on a file that cannot be read."""
     queue = re.match(r"(?is)(.*?)\b(in|from|matching)\b\s*(?:\[[^]]*\])?(.*)", submit.getQArgs())
     if not queue:
         return []

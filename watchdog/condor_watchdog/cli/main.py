@@ -9,10 +9,10 @@ import sys
 from importlib import import_module
 
 from .. import __version__
-from ..engine.all_settings import TABLE
 from ..settings import kinds, values
 from ..settings.common import WATCHDOG
-from ..text import cause
+from ..settings.options import TABLE
+from ..text import error_text
 from .terminal import CommandError, complain
 
 _ABOUT = """\
@@ -29,7 +29,7 @@ Where the access point lacks the watchdog's config file, write instead:
 """
 _JOB_HELP = "a job (12.0), a cluster (12), or a DAGMan job for its nodes"
 _MODULES = {
-    "run": "start.run.command",
+    "run": "cli.run.command",
     "check": "cli.check.command",
     "status": "cli.queue.status",
     "why": "cli.queue.why",
@@ -62,7 +62,7 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 1
     except OSError as error:
-        complain(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
+        complain(f"{error.filename}: {error_text(error)}" if error.filename else error_text(error))
         return 1
     except KeyboardInterrupt:
         return 130

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ..condor.ad import Ad
+from ..condor.ad import Ad, lines_of
 from ..condor.quoting import quote
-from ..decoding import lines_of
-from ..engine.all_settings import BY_NAME
-from ..settings.setting import PREFIX
-from ..text import cause
+from ..settings.options import BY_NAME
+from ..settings.spec import PREFIX
+from ..text import decode, error_text
 from .submit_parser import Queue, plain_name, queues
 from .terminal import CommandError
 
@@ -64,9 +63,9 @@ def read_lines(path: str, what: str = "submit file") -> list[str]:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise CommandError(f"{path} is too large to be checked: it has more than {MOST_BYTES >> 20} MiB")
-        return lines_of(data)
+        return lines_of(decode(data))
     except OSError as error:
-        raise CommandError(f"{path}: {cause(error)}") from None
+        raise CommandError(f"{path}: {error_text(error)}") from None
     except ValueError as why:
         raise CommandError(f"{path} is no {what}: {why}") from None
 
@@ -78,7 +77,7 @@ def read_submit_file(path: str) -> list[Description]:
 def describe(
     lines: list[str], path: str, before: dict[str, str] | None = None, after: dict[str, str] | None = None
 ) -> list[Description]:
-    """One description for each kind of job. A DAG sets variables `before` the file's own and `after` them."""
+    """Returns one description for each kind of job. A DAG sets variables `before` the file's own and `after` them."""
     macros = {name.lower() for name in re.findall(r"\$\w*\((\w+)", "\n".join(lines))}
     found: dict[Kind, Description] = {}
     for queue in queues(lines, path, before or {}, after or {}, _matters):
@@ -106,7 +105,7 @@ def inside(folder: str) -> Iterator[None]:
 
 
 def _items(submit: Any, path: str) -> list[dict[str, str]]:
-    """An item file is looked for in the current folder, as condor_submit does, then beside the submit file."""
+    """Returns the items. Their file is looked for in the current folder, as by condor_submit, then beside this one."""
     failure = ""
     for folder in (".", os.path.dirname(path) or "."):
         try:
@@ -138,7 +137,7 @@ def _expand(submit: Any, name: str) -> str:
 
 
 def _matters(name: str) -> bool:
-    """Whether a check may look at this command."""
+    """Returns whether a check may look at this command."""
     starts = (*_TELLING, *_OUTPUTS, "watchdog", "executable", "arguments", "onexit", "retryuntil", "requirements")
     return plain_name(name).startswith(starts) or name.lower().startswith(("my.", "+"))
 

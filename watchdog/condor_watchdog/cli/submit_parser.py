@@ -28,14 +28,14 @@ class Queue(NamedTuple):
 
 @cache
 def plain_name(command: str) -> str:
-    """The same for `periodic_hold`, `PeriodicHold` and `+PeriodicHold`."""
+    """Returns one name for `periodic_hold`, `PeriodicHold` and `+PeriodicHold`."""
     return command.lower().removeprefix("my.").removeprefix("+").replace("_", "")
 
 
 def queues(
     lines: list[str], path: str, before: dict[str, str], after: dict[str, str], matters: Callable[[str], bool]
 ) -> Iterator[Queue]:
-    """What has been read is carried on as its values, so that the time does not grow with the square of the length."""
+    """Yields each queue statement. What was read is carried on as its values, so that the time grows linearly."""
     parser = _Parser(path, before)
     unused: dict[str, str] = {}  # the policies set since the last queue statement
     policies: dict[str, str] = {}
@@ -65,14 +65,14 @@ def queues(
 
 
 def _last_uses(lines: list[str]) -> dict[str, int]:
-    """The last line that has each word. Empty where a name may come from elsewhere, or be put together."""
+    """Returns the last line that has each word. Empty where a name may come from elsewhere, or be put together."""
     if any(re.search(r"(?i)^\s*(include|use)\b.*:|\$\w*\([^)]*\$", line) for line in lines):
         return {}
     return {word: number for number, line in enumerate(lines, 1) for word in re.findall(r"[\w.]+", line.lower())}
 
 
 def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each with the number of its first line."""
+    """Yields each statement with the number of its first line."""
     index = 0
     while index < len(lines):
         line, end = lines[index], index + 1
@@ -88,7 +88,7 @@ def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 def _goes_on(lines: list[str], first: int, index: int) -> bool:
-    """A comment does not go on, but within a statement it ends nothing either."""
+    """Returns whether the statement goes on. A comment does not, but within a statement it ends nothing either."""
     return index > first if lines[index].lstrip().startswith("#") else lines[index].rstrip().endswith("\\")
 
 
@@ -111,7 +111,7 @@ class _Parser:
         return values
 
     def keep_only(self, names: set[str]) -> None:
-        """And what their values use."""
+        """Forgets all but these names and what their values use."""
         by_word = {name.lower(): name for name in self.values}
         kept = list(names)
         for name in kept:

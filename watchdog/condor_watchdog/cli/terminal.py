@@ -26,7 +26,7 @@ def complain(message: str) -> None:
 
 
 def width() -> int | None:
-    """None where stdout is no terminal: a script gets whole lines, and quickly. The one-file release has no rich."""
+    """Returns the terminal's width, or None where stdout is none: a script gets whole lines, and quickly."""
     try:
         return _console().width if sys.stdout.isatty() else None
     except ImportError:
@@ -41,7 +41,7 @@ def show(line: str = "", style: str = "") -> None:
 
 
 def show_item(label: str, text: str, style: str = "") -> None:
-    """The text beside its label, wrapped to the terminal."""
+    """Prints the text beside its label, wrapped to the terminal."""
     if not (columns := width()):
         show(label + text)
         return
@@ -54,7 +54,7 @@ def show_item(label: str, text: str, style: str = "") -> None:
 
 
 def show_table(header: list[str], rows: list[tuple[list[str], str]]) -> None:
-    """Each row with its style. The last column takes what room is left."""
+    """Prints each row with its style. The last column takes what room is left."""
     if not width():  # rich takes seconds over ten thousand rows
         lines = [header, *(cells for cells, _ in rows)]
         widths = [max(map(len, column)) for column in zip(*lines)]

@@ -19,7 +19,10 @@ class Ad:
 
     @classmethod
     def parse(cls, data: bytes) -> Ad:
-        """A line that is no attribute is skipped: HTCondor prints a newline inside a string as it is."""
+        """Returns the ad.
+
+        A line that is no attribute is skipped: HTCondor prints a newline inside a string as it is.
+        """
         if data.count(b"\n") > limits.AD_LINES:
             raise ValueError(f"it has more than {limits.AD_LINES} lines")
         ad = cls()
@@ -42,17 +45,17 @@ class Ad:
         return any(name in self._attributes for name in _MARKS_OF_A_JOB)
 
     def names(self, prefix: str = "") -> list[str]:
-        """The names that start with the prefix and are set."""
+        """Returns the names that start with the prefix and are set."""
         prefix = prefix.lower()
         return [name for key, (name, _) in self._attributes.items() if key.startswith(prefix) and self.text(key)]
 
     def text(self, name: str) -> str | None:
-        """The expression as written, or None where it is absent or the literal `undefined`."""
+        """Returns the expression as written, or None where it is absent or the literal `undefined`."""
         found = self._attributes.get(name.lower())
         return None if found is None or found[1].lower() == "undefined" else found[1]
 
     def evaluate(self, text: str) -> object:
-        """The value of an expression in this ad; None for undefined. ValueError where it has none."""
+        """Returns the value of an expression in this ad; None for undefined. Raises ValueError where it has none."""
         try:
             return literal(text)
         except ValueError:
@@ -88,7 +91,7 @@ def is_name(text: str) -> bool:
 
 
 def literal(text: str) -> object:
-    """The value of a string, number, boolean or `undefined`. ValueError for any other expression."""
+    """Returns the value of a string, number, boolean or `undefined`. Raises ValueError for any other expression."""
     if len(text) > 1 and text[0] == text[-1] == '"':
         # In old syntax a backslash stands for itself, except before a quote that is not the closing one.
         body = text[1:-1]
@@ -104,3 +107,10 @@ def literal(text: str) -> object:
         elif digits[:1].isdigit() and "_" not in text and abs(float(text)) < float("inf"):
             return float(text)
     raise ValueError("is no literal")
+
+
+def lines_of(text: str) -> list[str]:
+    """Returns the lines of a file as editors save it, with any line ends. ValueError where it is no text."""
+    if "\0" in text:
+        raise ValueError("it has NUL bytes, so it is no text, or UTF-16 without a byte-order mark: save it as UTF-8")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -1,16 +1,22 @@
-"""A chirp client for the few requests that a tick makes. `htchirp` bounds neither its time nor what it reads."""
+"""A chirp client for the few requests that a tick makes. `htchirp` bounds neither its time nor what it reads.
+
+The job can rewrite its chirp config. So the address there is ignored, and the kernel says who listens on the port.
+"""
 
 from __future__ import annotations
 
 import _socket  # `socket` would add a twentieth to a tick
 import os
+import struct
 import time
+from collections.abc import Iterator
 
 from .. import limits
-from ..text import cause
+from ..linux.procfs import Proc
+from ..text import error_text
 from .quoting import nestable, new_syntax, old_syntax
-from .starter import Starter
 
+_LISTENING = b"0A"
 _LONGEST_ANSWER = 64 * 1024
 _NO_SUCH_FILE = -3
 _FILE_ERRORS = {
@@ -22,6 +28,55 @@ _FILE_ERRORS = {
 }
 
 
+def starter_above(proc: Proc, pid: int) -> int:
+    """Returns the pid of the nearest starter among a process and its ancestors; 0 if there is none, as in a tick by
+    hand.
+    """
+    while (process := proc.find(pid)) and process.name != "condor_starter":
+        pid = process.parent
+    return pid if process else 0
+
+
+class Starter:
+    def __init__(self, proc: Proc, pid: int) -> None:
+        """The sweep makes this as root, who alone can see the descriptors of a starter that is root."""
+        self.pid = pid
+        self.jobs_sockets: set[str] = set()  # by inode
+        self._proc = proc
+        links = proc.descriptors(pid).values() if pid else ()
+        self._sockets = {link[len("socket:[") : -1] for link in links if link.startswith("socket:[")}
+
+    def chirp_address(self, port: int) -> str:
+        """Returns the address at which the starter listens on that port. Raises ValueError where it does not."""
+        for address, uid, inode in _listeners(self._proc, port):
+            # The starter opens this socket with the uid of the job's user.
+            may_be_its = not self._sockets and uid == os.getuid() and inode not in self.jobs_sockets
+            if inode in self._sockets or may_be_its:
+                return address
+        raise ValueError("its config file names a port that is not the starter's")
+
+
+def _listeners(proc: Proc, port: int) -> Iterator[tuple[str, int, str]]:
+    """Yields the address, the owner and the inode of each socket that listens on the port."""
+    for name in ("tcp", "tcp6"):
+        if not os.path.exists(path := f"{proc.root}/self/net/{name}"):
+            continue
+        with open(path, "rb") as table:
+            next(table)
+            for fields in map(bytes.split, table):
+                if fields[3] != _LISTENING:
+                    break  # these come first, and a busy machine has very many connections
+                address, _, number = fields[1].partition(b":")
+                if int(number, 16) == port:
+                    yield _address_text(address), int(fields[7]), fields[9].decode()
+
+
+def _address_text(digits: bytes) -> str:
+    """Returns the address. /proc prints each 32-bit word of an address in the machine's byte order."""
+    packed = b"".join(struct.pack("=I", int(digits[at : at + 8], 16)) for at in range(0, len(digits), 8))
+    return ".".join(map(str, packed)) if len(packed) == 4 else packed.hex(":", 2)
+
+
 class ChirpError(Exception):
     """The starter cannot be reached, or has stopped answering."""
 
@@ -31,7 +86,7 @@ class ChirpError(Exception):
 
 
 class Chirp:
-    """Connects at the first request. After one failure every request fails at once."""
+    """A connection that opens at the first request. After one failure every request fails at once."""
 
     def __init__(self, config_path: str, nests_updates: bool = False, starter: Starter | None = None) -> None:
         self._starter = starter
@@ -43,7 +98,7 @@ class Chirp:
         self._seconds_left = float(limits.CHIRP_SECONDS)
 
     def set_delayed(self, name: str, value: object) -> bool:
-        """Whether the starter took it."""
+        """Returns whether the starter took it."""
         text = new_syntax(nestable(value) if self._nests_updates else value)
         return self._ask("set_job_attr_delayed", name, text)[0] == 0
 
@@ -51,7 +106,7 @@ class Chirp:
         return self._ask("set_job_attr", name, old_syntax(value))[0] == 0
 
     def get(self, name: str) -> str | None:
-        """An attribute's text in the shadow's ad; None where the starter refuses."""
+        """Returns an attribute's text in the shadow's ad; None where the starter refuses."""
         status, text = self._ask("get_job_attr", name)
         return text if status >= 0 else None
 
@@ -78,7 +133,7 @@ class Chirp:
             try:
                 return self._exchange(self._socket or self._connect(deadline), request, has_text, deadline)
             except (OSError, ValueError, OverflowError) as error:
-                self._failure = cause(error)
+                self._failure = error_text(error)
             finally:
                 self._seconds_left = deadline - time.monotonic()
         raise ChirpError(self._failure)

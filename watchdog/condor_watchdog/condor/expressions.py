@@ -15,7 +15,7 @@ from typing import Any
 import classad2
 
 from .. import limits
-from ..linux.memory_limit import limit_memory
+from ..linux.children import limit_memory
 from .no_config import no_config
 
 _FAILURE = getattr(classad2, "ClassAdException", ValueError)  # HTCondor 23.9's own bindings have none
@@ -25,7 +25,10 @@ with no_config():  # in HTCondor 24 the first parse imports htcondor2
 
 
 def _parse_line(name: str, text: str) -> Any:
-    """An ad of one attribute, or an empty one. Line by line, since the library drops all that follows a bad line."""
+    """Returns an ad of one attribute, or an empty one.
+
+    Line by line, since the library drops all that follows a bad line.
+    """
     try:
         return classad2.parseOne(f"{name} = {text}\n", classad2.ParserType.Old)
     except (ValueError, _FAILURE):
@@ -33,7 +36,7 @@ def _parse_line(name: str, text: str) -> Any:
 
 
 def _build_ad(text: str, attributes: Mapping[str, tuple[str, str]]) -> Any:
-    """Of the attributes that the text may refer to, so that one large attribute costs no other expression."""
+    """Returns an ad of the attributes that the text may refer to, so that a large one costs no other expression."""
     ad, pending, unused = classad2.ClassAd(), [text], dict(attributes)
     while pending:
         words = set(re.findall(r"\w+", pending.pop().lower()))
@@ -54,7 +57,10 @@ def parse(text: str) -> Any:
 
 
 def evaluate(text: str, attributes: Mapping[str, tuple[str, str]]) -> object:
-    """The value in an ad that has these names and texts, by lower-case name. ValueError says why there is none."""
+    """Returns the value in an ad that has these names and texts, by lower-case name.
+
+    Raises ValueError that says why there is none.
+    """
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         try:

@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 
 from .ad import Ad
+from .chirp import Starter
 from .quoting import Expression
-from .starter import Starter
 
 _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
@@ -69,7 +69,7 @@ class Job:
         self.shared_files: list[str] = []
 
     def current(self) -> Expression:
-        """True only while this very run is going on."""
+        """Returns an expression that is true only while this very run is going on."""
         running = "CurrentHosts > 0" if self.status_is_stale else "JobStatus == 2"
         run = f"JobCurrentStartDate == {self.start_date} && NumJobCompletions == {self.completions}"
         return Expression(f"{running} && {run}")
@@ -80,13 +80,13 @@ def _is_streamed(ad: Ad, name: str) -> bool:
 
 
 def _appends_output(ad: Ad) -> bool:
-    """The starter truncates stdout and stderr, except for jobs that may resume."""
+    """Returns whether the starter keeps old output, which it does only for jobs that may resume."""
     keeps = ad.text("DontAppend") is not None and not ad.flag("DontAppend")
     return keeps or ad.flag("WantFTOnCheckpoint") or ad.flag("WantCheckpointSignal")
 
 
 def _nests_updates(ad: Ad) -> bool:
-    """The hook's ad shows the nested ad itself. The one that `run` reads has only the shadow's version."""
+    """Returns whether updates are nested. The hook's ad shows that, and that of `run` only the shadow's version."""
     numbers = ad.string("ShadowVersion").removeprefix("$CondorVersion: ").split(".")[:2]
     version = [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
     return ad.text("ChirpDelayedAttrs") is not None or version >= _FIRST_NESTING_SHADOW
@@ -99,7 +99,7 @@ def _out_of_sight(ad: Ad) -> str:
 
 
 def _node_setting(ad: Ad, variable: str, default: int) -> int:
-    """`MaxHosts` counts the nodes of one queue statement only; the environment counts those of all."""
+    """Returns a node's number or the count. `MaxHosts` counts one queue statement only, and the environment all."""
     for entry in ad.string("Environment").split():
         name, _, value = entry.partition("=")
         if name == variable and value.isascii() and value.isdigit() and len(value) < 8:

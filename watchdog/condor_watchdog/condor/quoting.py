@@ -13,12 +13,12 @@ class Expression(str):
 
 
 def quote(text: str) -> str:
-    """A string in the old syntax, neither cleaned nor cut: for settings, which must stay as they were given."""
+    """Returns a string in the old syntax, neither cleaned nor cut: for settings, which must stay as they were given."""
     return '"' + text.replace('"', '\\"') + '"'
 
 
 def old_syntax(value: object) -> str:
-    """For stdout and immediate updates, where a backslash stands for itself."""
+    """Returns the text for stdout and immediate updates, where a backslash stands for itself."""
     if type(value) is str:
         return quote(fit(value))
     if value is None:
@@ -27,14 +27,14 @@ def old_syntax(value: object) -> str:
 
 
 def new_syntax(value: object) -> str:
-    """For delayed updates, where a backslash escapes."""
+    """Returns the text for delayed updates, where a backslash escapes."""
     if type(value) is str:
         return '"' + _escape(fit(value)) + '"'
     return old_syntax(value)
 
 
 def nestable(value: object) -> object:
-    """The same value, in a form that survives inside a nested ad of the old syntax.
+    """Returns the same value, in a form that survives inside a nested ad of the old syntax.
 
     There a final backslash escapes the closing quote. The ad cannot be parsed, the shadow dies, and the job restarts.
     """
@@ -49,7 +49,7 @@ def _escape(text: str) -> str:
 
 
 def size(text: str) -> int:
-    """The bytes that clean text takes between its quotes, in the longer of the two syntaxes."""
+    """Returns the bytes that clean text takes between its quotes, in the longer of the two syntaxes."""
     return len(text.encode()) + text.count("\\") + text.count('"')
 
 

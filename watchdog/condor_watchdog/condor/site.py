@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .. import limits
-from .ad import Ad, is_name
+from .ad import Ad, is_name, lines_of
 
 DEFAULT_PATH = "/etc/condor/watchdog.conf"
 OWN_KEYS = ("AllowTrace", "AllowProbe", "AllowStacks", "NextHook")
@@ -23,7 +23,7 @@ class Site:
         self.next_hook = ""
 
     def forbid_all(self) -> None:
-        """For a file with a mistake that may have been meant as a prohibition."""
+        """Sets every Allow key to false, for a file with a mistake that may have been meant as a prohibition."""
         self.allow_trace = self.allow_probe = self.allow_stacks = False
 
     def place(self, name: str) -> str:
@@ -35,7 +35,7 @@ def site_path() -> str:
 
 
 def read_site(path: str, job_ad: Ad) -> Site:
-    """Expressions are evaluated in the job's ad."""
+    """Returns the site file, with its expressions evaluated in the job's ad."""
     try:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             data = file.read(limits.SITE_FILE_BYTES + 1) or b""
@@ -56,10 +56,8 @@ def _unreadable(path: str, why: str) -> Site:
 
 
 def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
-    from ..decoding import lines_of
-
     try:
-        lines = lines_of(data)
+        lines = lines_of(_as_text(data))
     except ValueError as why:
         return _unreadable(path, str(why))
     site, forbids = Site(path), False
@@ -77,6 +75,18 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
     if forbids:
         site.forbid_all()
     return site
+
+
+def _as_text(data: bytes) -> str:
+    """Returns the text.
+
+    Every job reads this file, so its bytes stay as they are, as an ad's do, unless it is UTF-16.
+    """
+    if b"\0" not in data:
+        return data.decode(errors="surrogateescape")
+    from ..text import decode
+
+    return decode(data)
 
 
 def _take(site: Site, statement: str, number: int) -> tuple[str, bool]:
@@ -121,7 +131,7 @@ def _own_key(site: Site, name: str, default: object, job_ad: Ad) -> object:
 
 
 def _statements(line: str) -> list[str]:
-    """The parts of a line between semicolons, without its comment and the brackets around a whole ad."""
+    """Returns the parts of a line between semicolons, without its comment and the brackets around a whole ad."""
     parts, quoted, depth = [""], False, 0
     for index, character in enumerate(line):
         if character == '"' and line[index - 1 : index] != "\\":
@@ -138,7 +148,7 @@ def _statements(line: str) -> list[str]:
 
 
 def is_watched(job_ad: Ad, site: Site) -> bool:
-    """A `Watchdog` that is neither true nor false leaves the job watched, so that its owner hears of the mistake."""
+    """Returns whether to tick. A `Watchdog` that is neither true nor false counts, so that its owner hears of it."""
     if job_ad.names("Watchdog"):
         return _switch(job_ad.text("Watchdog"), job_ad) is not False
     return _switch(site.entries.text("Watchdog"), job_ad) is True

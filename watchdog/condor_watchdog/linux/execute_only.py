@@ -23,7 +23,10 @@ def is_dumpable() -> bool:
 
 
 def execute_only_copy(program: str, folders: list[str]) -> int | None:
-    """The descriptor of a nameless copy, in memory or else in one of the folders. None if none can be executed."""
+    """Returns the descriptor of a nameless copy, in memory or else in one of the folders.
+
+    None if none can be executed.
+    """
     for writing in _nameless_files(folders):
         with suppress(OSError), open(writing, "wb") as copy, open(program, "rb") as original:
             shutil.copyfileobj(original, copy)

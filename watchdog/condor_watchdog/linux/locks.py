@@ -32,7 +32,7 @@ def parse_held_locks(data: bytes) -> list[HeldLock]:
 
 
 def parse_lock_waits(data: bytes) -> list[LockWait]:
-    """A waiter's line has an arrow, and follows the line of the lock that it waits for."""
+    """Returns who waits for whom. A waiter's line has an arrow, and follows the line of the lock that it waits for."""
     waits = []
     holder = 0
     for line in data.split(b"\n"):

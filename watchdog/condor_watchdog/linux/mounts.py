@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 # Anything else may have a server or a daemon behind it that has stopped answering.
 _LOCAL = "ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs devtmpfs devpts overlay squashfs erofs proc sysfs"
+_FUSE_WCHANS = ("request_wait_answer", "fuse_")
+_NETWORK_WCHANS = ("rpc_wait", "nfs", "ptlrpc", "cifs", "smb", "wait_for_response", "ceph", "afs")
+_LEAST_ROOM = 64 * 1024  # a write fails before the last blocks are gone
 
 
 class Mount(NamedTuple):
@@ -20,7 +23,7 @@ class Mount(NamedTuple):
 
 
 def parse_mounts(mountinfo: bytes) -> dict[str, Mount]:
-    """By mount point; of several on one point, the topmost."""
+    """Returns the mounts by their point, and of several on one point the topmost."""
     mounts = {}
     for line in mountinfo.split(b"\n"):
         fields, _, details = line.partition(b" - ")
@@ -45,3 +48,20 @@ def mount_of(path: str, mounts: dict[str, Mount]) -> Mount | None:
 
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def is_fuse_wchan(wchan: str) -> bool:
+    return any(part in wchan for part in _FUSE_WCHANS)
+
+
+def is_mount_wchan(wchan: str) -> bool:
+    """Returns whether a thread that sleeps in this kernel function waits for a FUSE daemon or a file server."""
+    return any(part in wchan for part in (*_FUSE_WCHANS, *_NETWORK_WCHANS))
+
+
+def is_full(disk: os.statvfs_result) -> bool:
+    """Returns whether a file system has run out of blocks or of inodes."""
+    if disk.f_flag & os.ST_RDONLY or not disk.f_blocks:
+        return False
+    room = min(_LEAST_ROOM, disk.f_blocks * disk.f_frsize / 8)
+    return disk.f_bavail * disk.f_frsize < room or disk.f_files > 0 == disk.f_favail

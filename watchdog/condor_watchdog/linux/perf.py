@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from .proc import Denied, Gone, Proc
+from .procfs import Denied, Gone, Proc
 
 
 class Sample(NamedTuple):
@@ -45,15 +45,10 @@ _HEAD_OFFSET = 1024  # of data_head, in the buffer's first page
 _POLL_SECONDS = 0.005
 
 
-def sample_thread(tid: int, count: int = 1, seconds: float = 0.5, stack_bytes: int = 0) -> list[Sample]:
-    """Up to `count` samples; fewer if the thread spends too little of `seconds` in user mode, or has ended."""
-    return sample_threads([tid], count, seconds, stack_bytes=stack_bytes)[tid]
-
-
 def sample_threads(
     tids: Iterable[int], count: int, seconds: float, rate: int = 2000, stack_bytes: int = 0
 ) -> dict[int, list[Sample]]:
-    """The same for several at once. `rate` is per second of a thread's own CPU time.
+    """Returns up to `count` samples of each thread. `rate` is per second of a thread's own CPU time.
 
     The buffers count as locked memory, and all of a user's together may get only 8 MB: sample in batches.
     """
@@ -112,7 +107,7 @@ class _Sampler:
 
 
 def parse_samples(data: bytes, names: list[str], with_stack: bool) -> Iterator[Sample]:
-    """Skips other records, and the samples of 32-bit code."""
+    """Yields the samples in a buffer, without those of 32-bit code."""
     values = struct.Struct(f"{len(names)}Q")
     start = 0
     while start + 16 <= len(data):

@@ -6,7 +6,7 @@ import os
 
 
 def pipe_with(data: bytes) -> int:
-    """The reading end of a pipe that gives `data`."""
+    """Returns the reading end of a pipe that gives `data`."""
     reading, writing = os.pipe()
     try:
         os.set_blocking(writing, False)

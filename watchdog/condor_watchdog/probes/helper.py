@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeVar
 
 from .. import limits
-from ..linux.proc import Proc
+from ..linux.procfs import Proc
 from ..storage.codec import parse_json, restore, to_json
 from ..storage.folder import StateFolder
-from ..text import cause
+from ..text import error_text
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ _pipe = -1  # to the parent, in a helper
 _last_beat = 0.0
 
 
-class Answers:
+class HelperResult:
     """What a helper has yielded."""
 
     def __init__(self, failure: str, blocked: bool = False) -> None:
@@ -56,14 +56,14 @@ def ask_helper(folder: StateFolder, name: str, kind: type[T], work: Callable[[],
 
 def run_helper(
     folder: StateFolder, name: str, work: Callable[[], Iterable[object]], seconds: float = limits.HELPER_SECONDS
-) -> Answers:
-    """What `work` yields in a child, for as long as it keeps answering."""
+) -> HelperResult:
+    """Returns what `work` yields in a child, for as long as it keeps answering."""
     try:
         lock = folder.lock(f"{name}.lock")
     except OSError as error:
-        return Answers(failure=f"no helper can be started: {cause(error)}")
+        return HelperResult(failure=f"no helper can be started: {error_text(error)}")
     if lock is None:
-        return Answers(failure="an earlier look has not returned", blocked=True)
+        return HelperResult(failure="an earlier look has not returned", blocked=True)
     reading, writing = os.pipe()
     try:
         pid = os.fork()
@@ -71,7 +71,7 @@ def run_helper(
             _serve(work, writing, (lock, folder.descriptor), seconds)
     except OSError as error:
         os.close(reading)
-        return Answers(failure=f"no helper can be started: {cause(error)}")
+        return HelperResult(failure=f"no helper can be started: {error_text(error)}")
     finally:
         os.close(writing)
         os.close(lock)
@@ -101,7 +101,7 @@ def _serve(work: Callable[[], Iterable[object]], pipe: int, kept: tuple[int, ...
                     parent.flush()
                 parent.write(b".\n")
             except Exception as error:
-                parent.write(b"!" + to_json(f"the helper failed: {cause(error)}") + b"\n")
+                parent.write(b"!" + to_json(f"the helper failed: {error_text(error)}") + b"\n")
     finally:
         os._exit(0)
 
@@ -116,10 +116,10 @@ def _keep_only(*descriptors: int) -> None:
     os.chdir("/")
 
 
-def _listen(pid: int, pipe: int, deadline: float) -> tuple[Answers, bool]:
-    """The answers, and whether the helper has ended."""
+def _listen(pid: int, pipe: int, deadline: float) -> tuple[HelperResult, bool]:
+    """Returns the answers, and whether the helper has ended."""
     received = bytearray()
-    answers = Answers(failure="the helper was killed")
+    answers = HelperResult(failure="the helper was killed")
     ended = False
     heard = time.monotonic()
     while not ended:

@@ -4,41 +4,50 @@ from __future__ import annotations
 
 import time
 
-from ..linux.proc import Denied, Gone, Proc
-from .base import Probe, Scene
-from .processes.activity import IDLE_CORES
-from .processes.probe import Processes
-from .processes.samples import Thread
+from ..linux.mounts import is_fuse_wchan, is_mount_wchan
+from ..linux.procfs import Denied, Gone, Proc
+from .base import Probe, ProbeContext
+from .processes.probe import ProcessProbe
+from .processes.sample import Thread
+from .processes.usage import IDLE_CORES
 
 MOST_OF_THE_TIME = 0.5
 _STEP = 0.01
 _GLANCES_WITHOUT_A_WAIT, _GLANCES, _GLANCES_FOR_AN_ANSWER = 4, 25, 100
 _MOST_THREADS = 50
-_FUSE_WCHANS = (b"request_wait_answer", b"fuse_")
-_NETWORK_WCHANS = (b"rpc_wait", b"nfs", b"ptlrpc", b"cifs", b"smb", b"wait_for_response", b"ceph", b"afs")
 # Outside FUSE a thread also wakes to ask a dead server or device again, though not this often.
 _ANSWERS_PER_SECOND = 0.5
 
 
-class StorageWaits(Probe[float, None]):
-    """The share of moments at which some thread was in a request that gets answered."""
+class StorageProbe(Probe[float, None]):
+    """Samples the share of moments at which some thread is in a request that gets answered."""
 
     subject = "The job's waits for storage"
 
-    def look(self, scene: Scene, memory: None) -> float:
-        news = scene.readings.find(Processes)
-        if not (news and news.sample and news.before and news.activity and news.activity.woken and scene.seconds):
+    def collect(self, context: ProbeContext, memory: None) -> float:
+        reading = context.seen.find(ProcessProbe)
+        if not (
+            reading
+            and reading.sample
+            and reading.before
+            and reading.activity
+            and reading.activity.woken
+            and context.seconds
+        ):
             return 0.0
-        if news.activity.runnable or news.activity.busiest_cpu > 4 * IDLE_CORES * max(1, scene.seconds):
+        if reading.activity.runnable or reading.activity.busiest_cpu > 4 * IDLE_CORES * max(1, context.seconds):
             return 0.0  # it is plainly at work
-        woken, earlier = set(map(int, news.activity.woken)), {each.tid: each.switches for each in news.before.threads}
+        woken, earlier = (
+            set(map(int, reading.activity.woken)),
+            {each.tid: each.switches for each in reading.before.threads},
+        )
         rates = {
-            each: (each.switches - earlier[each.tid]) / scene.seconds
-            for each in news.sample.threads
+            each: (each.switches - earlier[each.tid]) / context.seconds
+            for each in reading.sample.threads
             if each.tid in woken
         }
         likeliest = sorted(rates, key=lambda each: (each.state != "D", -rates[each]))[:_MOST_THREADS]
-        return _Sampler(scene.proc, {each: rates[each] for each in likeliest}, set(earlier)).share()
+        return _Sampler(context.proc, {each: rates[each] for each in likeliest}, set(earlier)).share()
 
 
 class _Sampler:
@@ -48,7 +57,10 @@ class _Sampler:
         self._old_tids = old_tids
 
     def share(self) -> float:
-        """A short-lived child has no past, so its waits count only once one such has been seen to end."""
+        """Returns that share.
+
+        A short-lived child has no past, so its waits count only once one has been seen to end.
+        """
         glances = lasting_waits = any_waits = 0
         waiting_children: set[int] = set()
         child_was_answered = False
@@ -76,9 +88,9 @@ class _Sampler:
             state = self._proc.stat(pid, tid).state
         except (Gone, Denied):
             return False
-        wchan = self._proc.read_all(f"{pid}/task/{tid}/wchan")
-        if any(part in wchan for part in _FUSE_WCHANS):
+        wchan = self._proc.read_all(f"{pid}/task/{tid}/wchan").decode(errors="replace")
+        if is_fuse_wchan(wchan):
             return True
-        in_vfork = b"kernel_clone" in wchan
-        is_in_request = (state == "D" and not in_vfork) or any(part in wchan for part in _NETWORK_WCHANS)
+        in_vfork = "kernel_clone" in wchan
+        is_in_request = (state == "D" and not in_vfork) or is_mount_wchan(wchan)
         return is_in_request and wakes_per_second >= _ANSWERS_PER_SECOND

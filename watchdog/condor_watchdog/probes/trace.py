@@ -1,4 +1,4 @@
-"""A dearer look: a short trace of the busy threads, for jobs that have consented to it."""
+"""An on-demand probe: a short trace of the busy threads, for jobs that have consented to it."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from .. import limits
-from ..linux.call_table import TracedCall, call_name
-from ..linux.proc import Denied, Gone, Proc, parse_syscall
-from ..linux.programs import program_name
+from ..linux.address_space import program_name
+from ..linux.procfs import Denied, Gone, Proc, parse_syscall
+from ..linux.syscalls import Decoder, TracedCall, call_name
 from ..storage.codec import restore
-from .base import Probe, Scene
+from .base import Probe, ProbeContext
 from .helper import keep_alive, run_helper
 from .processes.probe import sample_of
-from .processes.samples import Thread
+from .processes.sample import Thread
 
 _THREAD_SECONDS = 2.0
 _GLANCES = 10
@@ -24,7 +24,7 @@ _GLANCE_STEP = 0.002
 _FRAGILE = ("epoll", "rt_sigtimedwait", "sem", "read", "recv", "write", "send", "accept", "connect", "io_", "splice")
 
 
-@dataclass(eq=False, repr=False)
+@dataclass
 class ThreadTrace:
     """The calls that one thread made."""
 
@@ -33,15 +33,15 @@ class ThreadTrace:
     name: Optional[str] = None  # of its process
 
 
-@dataclass(eq=False, repr=False)
+@dataclass
 class Trace:
-    """Of the threads that were traced, by tid."""
+    """The traces of the threads, by tid."""
 
     threads: dict[str, ThreadTrace] = field(default_factory=dict)
-    denied: str = ""
+    unavailable: str = ""
 
 
-class Tracing(Probe[Trace, None]):
+class TraceProbe(Probe[Trace, None]):
     subject = "A trace"
 
     def __init__(self, tids: list[str], calls: int, goes_on: Callable[[list[TracedCall]], object]) -> None:
@@ -50,38 +50,39 @@ class Tracing(Probe[Trace, None]):
         self._calls = calls
         self._goes_on = goes_on
 
-    def look(self, scene: Scene, memory: None) -> Trace:
-        sample = sample_of(scene.readings)
+    def collect(self, context: ProbeContext, memory: None) -> Trace:
+        sample = sample_of(context.seen)
         threads = [thread for thread in sample.threads if str(thread.tid) in self._tids] if sample else []
-        answers = run_helper(scene.folder, "trace", lambda: self._trace(scene.proc, threads), limits.TRACE_SECONDS + 2)
-        trace = Trace(denied=answers.failure and f"the trace failed: {answers.failure}")
+        answers = run_helper(
+            context.folder, "trace", lambda: self._trace(context.proc, threads), limits.TRACE_SECONDS + 2
+        )
+        trace = Trace(unavailable=answers.failure and f"the trace failed: {answers.failure}")
         for part in (restore(Trace, value) for value in answers.values):
             trace.threads.update(part.threads)
-            trace.denied = part.denied or trace.denied
+            trace.unavailable = part.unavailable or trace.unavailable
         return trace
 
     def _trace(self, proc: Proc, threads: list[Thread]) -> Iterator[Trace]:
-        from ..linux.calls import Decoder
-        from ..linux.tracer import record_calls, tells_entry_from_exit
+        from ..linux.ptrace import record_calls, tells_entry_from_exit
 
         try:
             if not tells_entry_from_exit():
                 raise Denied("tracing could disturb the job on this kernel, and needs Linux 5.3 or newer")
         except Denied as why:
-            yield Trace(denied=str(why))
+            yield Trace(unavailable=str(why))
             return
         deadline = time.monotonic() + limits.TRACE_SECONDS
         if _sleeps_in_fragile_call(proc, threads):
             return
         for thread in threads:
             if time.monotonic() > deadline:
-                yield Trace(denied=f"the busy threads cannot all be traced in {limits.TRACE_SECONDS} s")
+                yield Trace(unavailable=f"the busy threads cannot all be traced in {limits.TRACE_SECONDS} s")
                 return
             until = min(deadline, time.monotonic() + _THREAD_SECONDS)
             try:
                 calls = record_calls(thread.pid, thread.tid, self._calls, until, Decoder(proc))
             except Denied as why:
-                yield Trace(denied=str(why) if proc.find(thread.pid) else "")
+                yield Trace(unavailable=str(why) if proc.find(thread.pid) else "")
                 return
             yield Trace(
                 {str(thread.tid): ThreadTrace(calls, thread.pid, program_name(proc, thread.pid) or "a process")}

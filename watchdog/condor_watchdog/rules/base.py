@@ -1,16 +1,16 @@
-"""What a rule is, what it reads, and what it answers."""
+"""What a rule is, what it answers, and the clocks with which it adds up the intervals between ticks."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from ..linux.proc import TICKS_PER_SECOND
-from ..probes.base import Probe, Readings
-from ..probes.processes.probe import activity_of
-from ..probes.processes.second_look import Missed, SecondLook
-from ..settings.setting import Options, Setting
-from .clock import Clock, Interval
+from ..diagnosis.cause import Cause
+from ..probes.base import Interval, Observations, Probe
+from ..probes.processes.probe import FullScan, FullScanProbe
+from ..settings.spec import Options, Setting
 
 M = TypeVar("M")
 Words = Callable[[Setting[Any]], str]  # a setting's value, for people
@@ -18,92 +18,126 @@ Words = Callable[[Setting[Any]], str]  # a setting's value, for people
 QUIET = "quiet"
 FIRING = "firing"
 UNKNOWN = "unknown"
+REFUTED = "refuted"  # quiet, and the rule starts afresh
 
-
-class Seen(Readings):
-    """All that one tick has seen."""
-
-    interval = Interval()
-    present = True  # the job has not exited
-    paused = False  # by its own word, or suspended, or frozen
-    declares_a_wait = False
-    exited_by_itself = False
-    wall_time = 0.0  # for the results only: no rule goes by it
-
-    def latest_cores(self) -> float:
-        """Less the rounding of /proc, which in a very short interval would look like a busy job."""
-        activity = activity_of(self)
-        if activity is None or self.interval.seconds <= 0:
-            return 0.0
-        return max(0.0, activity.cpu - 1 / TICKS_PER_SECOND) / self.interval.seconds
+_FEWEST_INTERVALS = 2
+_SPANS_PER_WINDOW = 128
 
 
 class Finding(NamedTuple):
+    """A rule's answer for one tick."""
+
     status: str = QUIET
     text: str = ""  # what was seen against which limit, or why nothing could be
+    detail: str = ""  # continues the text, after the place in the job's code
     threads: tuple[int, ...] = ()  # those that it is about, if any
     call: str = ""  # that the first of them keeps making, where only the rule could see it
+    cause: Cause | None = None  # where the rule itself knows it
+    explains_itself: bool = False  # its reason does not go on to say what the job waits for
 
 
-class Ask(NamedTuple):
-    """For a dearer look. The engine takes it, and hands the answer to `conclude`."""
+class ProbeRequest(NamedTuple):
+    """A rule's request for a probe that is too dear for every tick. `then` gets its reading, and answers in turn."""
 
-    look: Probe[Any, Any]
-    # The job can feel it. So the second look comes first, and a hook that is killed meanwhile starts the rule afresh.
-    disturbs: bool = False
+    probe: Probe[Any, Any]
+    then: Callable[[Any], Finding | ProbeRequest]
+    disturbs: bool = False  # the job can feel it, so a tick that is killed meanwhile starts the rule afresh
 
 
 class Rule(Generic[M]):
-    """Keeps what it must remember in an M, a dataclass that starts afresh with each JobPid."""
+    """A rule keeps what it must remember in an M, a dataclass that starts afresh with each JobPid."""
 
     name: ClassVar[str]
     code: ClassVar[int]
     settings: ClassVar[tuple[Setting[Any], ...]]  # a bad value of any turns the rule off
     switch: ClassVar[Setting[Any]]  # the one that turns it on
     needs: ClassVar[tuple[type[Probe[Any, Any]], ...]]  # it is unknown, and not asked, unless all of these could see
-    memory_kind: ClassVar[type[Any]]
-    scope: ClassVar[Literal["any_node", "node_0", "all_nodes"]]  # where in a parallel job it must fire
+    state_type: ClassVar[type[Any]]
     advice: ClassVar[str]  # for `why`
-
+    # Where in a parallel job it must fire. Ranks wait for each other, so one that waits tells nothing. A rule for all
+    # nodes is about the whole job, and starts afresh whenever part of the job was unseen.
+    scope: ClassVar[Literal["any_node", "node_0", "all_nodes"]] = "all_nodes"
     fires_alone: ClassVar[bool] = False  # also under WatchdogRequire = "all"; it wins ties
-    # WatchdogTimeout turns it on. Such rules count as one under "all", and among the nodes of a parallel job.
-    covered: ClassVar[bool] = False
-    reads_output: ClassVar[bool] = False  # even without a pattern, so `run` must let it see stdout and stderr
     waits_for_start: ClassVar[bool] = True  # WatchdogGrace and WatchdogStartPattern apply to it
-    explains_itself: ClassVar[bool] = False  # its reason does not go on to say what the job waits for
-    restarts_when_blind: ClassVar[bool] = False  # else its memory stands still while a probe cannot see
-    # It asks for this look before it begins to fire. If `is_refuted_by` the answer, it starts afresh.
-    second_look: ClassVar[type[Probe[Any, Any]] | None] = None
-    key_in_format_1: ClassVar[str] = ""  # of its memory in the state
 
     def in_words(self, options: Options, words: Words) -> str:
-        """For `check`. It completes "The job is stuck when ..."."""
+        """Returns the rest of "The job is stuck when ...", for `check`."""
         raise NotImplementedError
 
-    def judge(self, options: Options, seen: Seen, memory: M) -> Finding | Ask:
+    def judge(self, options: Options, seen: Observations, memory: M) -> Finding | ProbeRequest:
         raise NotImplementedError
 
-    def conclude(self, options: Options, answer: Any, memory: M) -> Finding:
-        raise NotImplementedError
-
-    def is_refuted_by(self, answer: Any) -> bool:
-        raise NotImplementedError
-
-    def spell(self, options: Options, memory: M) -> float:
-        """The seconds that it has been timing. Back at 0, the job has recovered."""
+    def quiet_seconds(self, options: Options, memory: M) -> float:
+        """Returns for how long the rule has been timing. Back at 0, the job has recovered."""
         return memory.seconds if isinstance(memory, Clock) else 0
 
-    def begins_spell(self, seen: Seen, spell: float) -> bool:
-        """Whether this tick is the time for `StuckSince`, should the rule go on to fire."""
-        return not spell
+    def starts_quiet_period(self, seen: Observations, quiet_seconds: float) -> bool:
+        """Returns whether this tick is the time for `StuckSince`, should the rule go on to fire."""
+        return not quiet_seconds
 
 
-class ProcessRule(Rule[M]):
-    """A rule about all of the job's processes."""
+def after_full_scan(
+    rule: Rule[Any], seen: Observations, answer: Finding | ProbeRequest, tcp_rate: float = math.inf
+) -> Finding | ProbeRequest:
+    """Returns the answer of a rule that is about to fire, unless a scan finds more processes or that much traffic."""
 
-    scope = "all_nodes"  # ranks wait for each other, so one that waits tells nothing
-    restarts_when_blind = True  # or the quiet moments of a job whose work is unseen would add up
-    second_look = SecondLook
+    def conclude(scan: FullScan) -> Finding | ProbeRequest:
+        return Finding(REFUTED) if scan.processes or scan.tcp_rate >= tcp_rate else answer
 
-    def is_refuted_by(self, answer: Missed) -> bool:
-        return answer.processes
+    return answer if rule.name in seen.firing else ProbeRequest(FullScanProbe(), conclude)
+
+
+@dataclass
+class Clock:
+    """For how long something has held."""
+
+    seconds: float = 0
+    intervals: int = 0
+
+    def advance(self, interval: Interval) -> None:
+        if interval.counts:
+            self.seconds += interval.counted
+            self.intervals = min(self.intervals + 1, _FEWEST_INTERVALS)
+
+    def restart(self) -> None:
+        self.seconds, self.intervals = 0, 0
+
+    def has_reached(self, timeout: float) -> bool:
+        return self.seconds >= timeout and self.intervals >= _FEWEST_INTERVALS
+
+
+@dataclass
+class Window:
+    """An amount over the latest stretch of time, in a bounded number of spans, oldest first."""
+
+    seconds: list[float] = field(default_factory=list)
+    amounts: list[float] = field(default_factory=list)
+
+    def add(self, seconds: float, amount: float, length: float, spans: int = _SPANS_PER_WINDOW) -> None:
+        if len(self.seconds) >= _FEWEST_INTERVALS and self.seconds[-1] < length / spans:
+            self.seconds[-1] += seconds
+            self.amounts[-1] += amount
+        else:
+            self.seconds.append(seconds)
+            self.amounts.append(amount)
+        while len(self.seconds) > _FEWEST_INTERVALS and sum(self.seconds) - self.seconds[0] >= length:
+            del self.seconds[0], self.amounts[0]
+
+    def clear(self) -> None:
+        self.seconds, self.amounts = [], []
+
+    def covers(self, length: float) -> bool:
+        return sum(self.seconds) >= length and len(self.seconds) >= _FEWEST_INTERVALS
+
+    def seconds_below(self, rate: float) -> float:
+        """Returns the length of the latest spans, back to one that reached the rate."""
+        total = 0.0
+        for seconds, amount in zip(reversed(self.seconds), reversed(self.amounts)):
+            if amount >= rate * seconds:
+                break
+            total += seconds
+        return total
+
+    def rate(self) -> float:
+        total = sum(self.seconds)
+        return sum(self.amounts) / total if total > 0 else 0.0

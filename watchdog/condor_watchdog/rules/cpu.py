@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from ..probes.gpus import Gpus
-from ..probes.processes.activity import IDLE_CORES
-from ..probes.processes.probe import Processes
+from ..probes.activity import (
+    latest_cores,
+)
+from ..probes.base import Observations
+from ..probes.gpu import GpuProbe
+from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.usage import IDLE_CORES
 from ..settings import kinds
-from ..settings.setting import MAY_LOOK_IDLE, Options, Role, Setting
+from ..settings.spec import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Finding, ProcessRule, Seen, Words
-from .clock import Window
+from .base import FIRING, UNKNOWN, Finding, ProbeRequest, Rule, Window, Words, after_full_scan
 
 TIMEOUT = Setting(
     "CpuTimeout",
@@ -22,26 +25,26 @@ BELOW = Setting("CpuBelow", kinds.CORES, "what counts as next to no CPU (default
 _HIDDEN = "the CPU of the job's children cannot be accounted (SIGCHLD is ignored or they are orphans, and no cgroup)"
 
 
-class Cpu(ProcessRule[Window]):
+class Cpu(Rule[Window]):
     name, code = "cpu", 7002
     settings, switch = (TIMEOUT, BELOW), TIMEOUT
-    needs = (Processes, Gpus)
-    memory_kind, key_in_format_1 = Window, "cpu_window"
+    needs = (ProcessProbe, GpuProbe)
+    state_type = Window
     advice = "If the job needs little CPU at times, lower WatchdogCpuBelow or use WatchdogStallTimeout instead."
 
     def in_words(self, options: Options, words: Words) -> str:
         return f"it averages less than {words(BELOW)} cores of CPU for {words(TIMEOUT)}"
 
-    def judge(self, options: Options, seen: Seen, memory: Window) -> Finding:
-        processes, timeout, below = seen[Processes], options[TIMEOUT], options[BELOW]
+    def judge(self, options: Options, seen: Observations, memory: Window) -> Finding | ProbeRequest:
+        processes, timeout, below = seen[ProcessProbe], options[TIMEOUT], options[BELOW]
         activity = processes.activity
-        if processes.unseen or (activity and activity.cpu_hidden):
+        if processes.unavailable or (activity and activity.cpu_hidden):
             memory.clear()  # the unseen part may have worked hard
-            return Finding(UNKNOWN, processes.unseen or _HIDDEN)
-        if seen[Gpus].is_busy:
+            return Finding(UNKNOWN, processes.unavailable or _HIDDEN)
+        if seen[GpuProbe].is_busy:
             memory.clear()
             return Finding()
-        busy = seen.latest_cores() >= below
+        busy = latest_cores(seen) >= below
         if activity is None or not seen.interval.counts:
             if busy:
                 memory.clear()
@@ -50,7 +53,8 @@ class Cpu(ProcessRule[Window]):
         if busy or memory.rate() >= below or not memory.covers(timeout):
             return Finding()
         span = elapsed(sum(memory.seconds), timeout)
-        return Finding(FIRING, f"CPU use was {memory.rate():.2f} cores, below {below:g}, {span}")
+        finding = Finding(FIRING, f"CPU use was {memory.rate():.2f} cores, below {below:g}, {span}")
+        return after_full_scan(self, seen, finding)
 
-    def spell(self, options: Options, memory: Window) -> float:
+    def quiet_seconds(self, options: Options, memory: Window) -> float:
         return memory.seconds_below(options[BELOW])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..probes.gpus import Gpus
+from ..probes.base import Observations
+from ..probes.gpu import GpuProbe
 from ..settings import kinds
-from ..settings.setting import GPU, INTERACTIVE, Options, Setting
+from ..settings.spec import GPU, INTERACTIVE, Options, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Finding, Rule, Seen, Words
-from .clock import Clock
+from .base import FIRING, UNKNOWN, Clock, Finding, Rule, Words
 
 TIMEOUT = Setting(
     "GpuTimeout",
@@ -20,21 +20,19 @@ TIMEOUT = Setting(
 )
 
 
-@dataclass(eq=False, repr=False)
-class Memory:
+@dataclass
+class GpuState:
     """The time since a GPU was last busy."""
 
     clock: Clock = field(default_factory=Clock)
     is_confirmed: bool = False  # by a figure that came after the timeout
 
 
-class Gpu(Rule[Memory]):
+class Gpu(Rule[GpuState]):
     name, code = "gpu", 7011
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Gpus,)
-    memory_kind = Memory
-    scope = "all_nodes"
-    restarts_when_blind = True
+    needs = (GpuProbe,)
+    state_type = GpuState
     advice = (
         "Check that the program finds its GPU and does not fall back to the CPU. "
         "If it needs the GPU only at times, raise WatchdogGpuTimeout."
@@ -43,11 +41,11 @@ class Gpu(Rule[Memory]):
     def in_words(self, options: Options, words: Words) -> str:
         return f"its GPUs are idle for {words(TIMEOUT)}"
 
-    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding:
-        gpus, timeout = seen[Gpus], options[TIMEOUT]
+    def judge(self, options: Options, seen: Observations, memory: GpuState) -> Finding:
+        gpus, timeout = seen[GpuProbe], options[TIMEOUT]
         if gpus.busy is None or gpus.is_busy:
             memory.clock, memory.is_confirmed = Clock(), False
-            why = gpus.unseen or ("" if gpus.has_gpus or not seen.present else "the job has no GPU")
+            why = gpus.unavailable or ("" if gpus.has_gpus or not seen.present else "the job has no GPU")
             return Finding(UNKNOWN, why) if why else Finding()
         memory.clock.advance(seen.interval)
         memory.is_confirmed |= gpus.is_fresh and memory.clock.has_reached(timeout)
@@ -55,5 +53,5 @@ class Gpu(Rule[Memory]):
             return Finding()
         return Finding(FIRING, f"No GPU of the job was busy {elapsed(memory.clock.seconds, timeout)}")
 
-    def spell(self, options: Options, memory: Memory) -> float:
+    def quiet_seconds(self, options: Options, memory: GpuState) -> float:
         return memory.clock.seconds

@@ -5,18 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..linux.call_table import TracedCall
-from ..linux.proc import TICKS_PER_SECOND
-from ..probes.files.changes import FileChanges, files_changed
-from ..probes.gpus import Gpus
-from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity, ThreadTime
-from ..probes.processes.probe import Processes
-from ..probes.trace import Trace, Tracing
+from ..linux.procfs import TICKS_PER_SECOND
+from ..linux.syscalls import TracedCall
+from ..probes.activity import (
+    shows_output,
+    why_life_is_hidden,
+)
+from ..probes.base import Observations
+from ..probes.files.probes import FileChangeProbe
+from ..probes.gpu import GpuProbe
+from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.usage import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity, ThreadTime
+from ..probes.trace import Trace, TraceProbe
 from ..settings import kinds
-from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
+from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, shorten
-from .base import FIRING, UNKNOWN, Ask, Finding, ProcessRule, Seen, Words
-from .clock import Clock
+from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
 
 TIMEOUT = Setting(
     "LoopTimeout",
@@ -45,8 +49,8 @@ _WORK = (
 )
 
 
-@dataclass(eq=False, repr=False)
-class Memory:
+@dataclass
+class LoopState:
     """For how long the passive signs have held, and what the trace then showed."""
 
     clock: Clock = field(default_factory=Clock)
@@ -59,60 +63,61 @@ class Memory:
         self.clock, self.busy, self.cycle = Clock(), {}, None
 
 
-class Loop(ProcessRule[Memory]):
+class Loop(Rule[LoopState]):
     name, code = "loop", 7008
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges, Gpus)
-    memory_kind, key_in_format_1 = Memory, "spin"
-    explains_itself = True
+    needs = (ProcessProbe, FileChangeProbe, GpuProbe)
+    state_type = LoopState
     advice = "The job waits by spinning: look for the partner or the input that never came."
 
     def in_words(self, options: Options, words: Words) -> str:
         return f"it spins in a cycle of system calls for {words(TIMEOUT)} (it may be traced to tell)"
 
-    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding | Ask:
+    def judge(self, options: Options, seen: Observations, memory: LoopState) -> Finding | ProbeRequest:
         if not options.site.allow_trace:
             return Finding(UNKNOWN, "this site does not allow tracing (AllowTrace)")
-        activity, seconds = seen[Processes].activity, seen.interval.seconds
-        unseen = activity.io_unseen if activity else seen[Processes].unseen
-        if activity is None or unseen:
+        activity, seconds = seen[ProcessProbe].activity, seen.interval.seconds
+        unavailable = why_life_is_hidden(seen)
+        if activity is None or unavailable:
             memory.restart()
-            return Finding(UNKNOWN, unseen) if unseen else Finding()
+            return Finding(UNKNOWN, unavailable) if unavailable else Finding()
         busy = _busy_threads(activity, seconds)
         too_short_to_tell = not busy and seconds * IDLE_CORES < _ROUNDING and activity.ran
-        if files_changed(seen) or seen[Gpus].is_busy or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
+        if shows_output(seen) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
             memory.restart()
         elif seen.interval.counts:
             if not too_short_to_tell:
                 _add_up(busy, memory)
             memory.clock.advance(seen.interval)
             if memory.cycle is not None:
-                return _firing(options, memory)
+                return after_full_scan(self, seen, _firing(options, memory))
             if memory.clock.has_reached(options[TIMEOUT]):
                 if memory.busy and all(_in_kernel(time, slack=0) for time in memory.busy.values()):
-                    return Ask(Tracing(list(memory.busy), TRACED_CALLS, idle_cycle), disturbs=True)
+                    trace = TraceProbe(list(memory.busy), TRACED_CALLS, idle_cycle)
+                    request = ProbeRequest(trace, lambda answer: self._conclude(options, answer, memory), disturbs=True)
+                    return after_full_scan(self, seen, request)
                 memory.restart()
         return Finding(UNKNOWN, memory.denied) if memory.denied else Finding()
 
-    def conclude(self, options: Options, answer: Trace, memory: Memory) -> Finding:
-        """Unless the trace shows a loop the clock starts again, which keeps traces a timeout apart."""
-        memory.denied = answer.denied
+    def _conclude(self, options: Options, answer: Trace, memory: LoopState) -> Finding:
+        """Returns the finding. Without a loop the clock starts again, which keeps traces a timeout apart."""
+        memory.denied = answer.unavailable
         traces = [answer.threads[tid] for tid in memory.busy if tid in answer.threads]
-        if answer.denied or len(traces) < len(memory.busy) or not all(idle_cycle(each.calls) for each in traces):
+        if answer.unavailable or len(traces) < len(memory.busy) or not all(idle_cycle(each.calls) for each in traces):
             memory.restart()
-            return Finding(UNKNOWN, answer.denied) if answer.denied else Finding()
+            return Finding(UNKNOWN, answer.unavailable) if answer.unavailable else Finding()
         name, calls = f"{traces[0].name} (pid {traces[0].pid})", idle_cycle(traces[0].calls)
         who = f"{name} repeats" if len(traces) == 1 else f"{len(traces)} threads spin, and {name} repeats"
         memory.cycle = f"{who} " + shorten(", ".join(f"{call.line} = {call.result}" for call in calls), 800)
         memory.call = calls[0].line
         return _firing(options, memory)
 
-    def spell(self, options: Options, memory: Memory) -> float:
+    def quiet_seconds(self, options: Options, memory: LoopState) -> float:
         return memory.clock.seconds
 
 
 def idle_cycle(calls: list[TracedCall]) -> list[TracedCall]:
-    """The calls that a full trace repeats, if none of them does any work."""
+    """Returns the calls that a full trace repeats, if none of them does any work."""
     transfers, work = _TRANSFERS.split(), _WORK.split()
     if len(calls) < TRACED_CALLS or any(c.name in work or (c.name in transfers and c.result > 0) for c in calls):
         return []
@@ -139,7 +144,7 @@ def _in_kernel(time: ThreadTime, slack: float) -> bool:
     return time.system + slack >= KERNEL_SHARE * (time.user + time.system)
 
 
-def _add_up(busy: dict[str, ThreadTime], memory: Memory) -> None:
+def _add_up(busy: dict[str, ThreadTime], memory: LoopState) -> None:
     if memory.cycle is not None and not busy.keys() <= memory.busy.keys():
         memory.restart()  # a thread that the trace did not see has joined
     if memory.cycle is None:
@@ -150,6 +155,7 @@ def _add_up(busy: dict[str, ThreadTime], memory: Memory) -> None:
         memory.busy = totals
 
 
-def _firing(options: Options, memory: Memory) -> Finding:
-    text = f"Busy with no output {elapsed(memory.clock.seconds, options[TIMEOUT])}: {memory.cycle}"
-    return Finding(FIRING, text, tuple(int(tid) for tid in memory.busy if tid.isdecimal()), memory.call)
+def _firing(options: Options, memory: LoopState) -> Finding:
+    text = f"Busy with no output {elapsed(memory.clock.seconds, options[TIMEOUT])}"
+    threads = tuple(int(tid) for tid in memory.busy if tid.isdecimal())
+    return Finding(FIRING, text, f": {memory.cycle}", threads, memory.call, explains_itself=True)

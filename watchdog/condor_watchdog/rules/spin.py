@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Optional
+from typing import Optional
 
-from ..probes.processes.activity import IDLE_CORES, Activity
-from ..probes.processes.probe import Processes
-from ..probes.spinning.readings import Spinning
+from ..diagnosis.cause import Cause
+from ..probes.activity import (
+    NEEDS_FOR_WORK,
+    why_work_is_hidden,
+    works_beside_cpu,
+)
+from ..probes.base import Observations
+from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.usage import IDLE_CORES, Activity, CpuUsage
+from ..probes.spin.probe import SpinProbe
+from ..probes.spin.reading import SpinReading
 from ..settings import kinds
-from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
+from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, listing
-from . import work
-from .base import FIRING, UNKNOWN, Ask, Finding, ProcessRule, Seen, Words
-from .clock import Clock
-
-if TYPE_CHECKING:
-    from ..probes.spinning.usage import Usage
+from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
 
 TIMEOUT = Setting(
     "SpinTimeout",
@@ -33,12 +36,12 @@ _REST_SLACK = 0.011  # seconds: a child's CPU is counted in steps of 10 ms
 _SKEW = 0.1  # seconds: the job's totals and its threads' are not read at one moment
 
 
-@dataclass(eq=False, repr=False)
-class Memory:
+@dataclass
+class SpinState:
     """What the looks have agreed on since the clock started."""
 
     clock: Clock = field(default_factory=Clock)
-    found: Optional[Spinning] = None
+    found: Optional[SpinReading] = None
     since_look: Optional[float] = None
     excess: float = 0  # CPU seconds that the rest of the job has lately used beyond its limit
     plain: int = 0  # a busy process that had no MPI library and no JVM
@@ -49,12 +52,11 @@ class Memory:
         self.clock, self.found, self.excess, self.denied = Clock(), None, 0, ""
 
 
-class Spin(ProcessRule[Memory]):
+class Spin(Rule[SpinState]):
     name, code = "spin", 7010
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = work.NEEDS
-    memory_kind = Memory
-    explains_itself = reads_output = True
+    needs = NEEDS_FOR_WORK
+    state_type = SpinState
     advice = (
         "If ranks wait, look for one that has failed or stopped, and for calls that do not match. "
         "If a JVM collects garbage, raise its -Xmx and request_memory."
@@ -63,22 +65,25 @@ class Spin(ProcessRule[Memory]):
     def in_words(self, options: Options, words: Words) -> str:
         return f"its busy threads only wait in an MPI call or collect garbage for {words(TIMEOUT)}"
 
-    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding | Ask:
-        news, seconds, timeout = seen[Processes], seen.interval.seconds, options[TIMEOUT]
-        activity = news.activity
+    def judge(self, options: Options, seen: Observations, memory: SpinState) -> Finding | ProbeRequest:
+        reading, seconds, timeout = seen[ProcessProbe], seen.interval.seconds, options[TIMEOUT]
+        activity = reading.activity
         if memory.since_look is not None:
             memory.since_look += seconds
-        if (unseen := work.blindness(seen)) or activity is None or news.before is None or news.sample is None:
+        if (
+            (unavailable := why_work_is_hidden(seen))
+            or activity is None
+            or reading.before is None
+            or reading.sample is None
+        ):
             memory.restart()
-            return Finding(UNKNOWN, unseen) if unseen else Finding()
-        if work.beside_cpu(seen, activity):
+            return Finding(UNKNOWN, unavailable) if unavailable else Finding()
+        if works_beside_cpu(seen, activity):
             memory.restart()
             return Finding()
         if not seen.interval.running:
             return Finding()
-        from ..probes.spinning.usage import Usage
-
-        usage, runnable = Usage(news.before, news.sample), set(map(int, activity.runnable))
+        usage, runnable = CpuUsage(reading.before, reading.sample), set(map(int, activity.runnable))
         busy = {t: pid for t, pid in usage.pids.items() if t in runnable or usage.seconds[t] >= IDLE_CORES * seconds}
         if not busy or (memory.found and not _only_spins(memory.found, usage, activity, seconds, memory)):
             memory.restart()
@@ -87,18 +92,21 @@ class Spin(ProcessRule[Memory]):
             return Finding()
         if found := memory.found:
             memory.clock.advance(seen.interval)
-            memory.stopped = [process.pid for process in news.sample.processes if process.state in "Tt"]
+            memory.stopped = [process.pid for process in reading.sample.processes if process.state in "Tt"]
+            if found.jvms and memory.clock.has_reached(timeout):
+                return after_full_scan(self, seen, _collecting(found, usage, memory.clock, timeout))
             if found.jvms:
-                return _collecting(found, usage, memory.clock, timeout)
+                return Finding()
         looks = PLAIN_LOOKS_PER_TIMEOUT if memory.plain in busy.values() else LOOKS_PER_TIMEOUT
         if memory.since_look is None or memory.since_look >= timeout / looks or memory.clock.has_reached(timeout):
-            from ..probes.spinning.probe import CloseLook
-
             woken = {tid: pid for tid, pid in usage.pids.items() if tid not in busy}
-            return Ask(CloseLook(busy, woken, {wait.tid: wait.anchor for wait in found.waits} if found else {}))
+            probe = SpinProbe(busy, woken, {wait.tid: wait.anchor for wait in found.waits} if found else {})
+            return ProbeRequest(probe, lambda answer: self._conclude(options, seen, answer, memory))
         return Finding(UNKNOWN, memory.denied) if memory.denied else Finding()
 
-    def conclude(self, options: Options, answer: Spinning, memory: Memory) -> Finding:
+    def _conclude(
+        self, options: Options, seen: Observations, answer: SpinReading, memory: SpinState
+    ) -> Finding | ProbeRequest:
         memory.since_look, memory.plain, memory.denied = 0, answer.plain, answer.denied
         if answer.denied:  # the next look can still tell whether anything has moved meanwhile
             return Finding(UNKNOWN, answer.denied)
@@ -117,15 +125,17 @@ class Spin(ProcessRule[Memory]):
             memory.restart()
             return Finding()
         text = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}, while {_who(answer, memory.stopped)}"
-        return Finding(FIRING, text, tuple(wait.tid for wait in waits))
+        is_stopped = any(rank.pid in memory.stopped for rank in answer.ranks)
+        threads, cause = tuple(wait.tid for wait in waits), Cause.STOPPED if is_stopped else Cause.MPI
+        return after_full_scan(self, seen, Finding(FIRING, text, threads=threads, cause=cause, explains_itself=True))
 
-    def spell(self, options: Options, memory: Memory) -> float:
+    def quiet_seconds(self, options: Options, memory: SpinState) -> float:
         computes = memory.found is not None and not all(wait.polls for wait in memory.found.waits)
         return 0 if computes else memory.clock.seconds
 
 
-def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: float, memory: Memory) -> bool:
-    """By the counters alone, for the ticks between two looks."""
+def _only_spins(found: SpinReading, usage: CpuUsage, activity: Activity, seconds: float, memory: SpinState) -> bool:
+    """Returns whether the counters alone still show spinning, for the ticks between two probes."""
     if activity.cpu - usage.of(usage.pids) > IDLE_CORES * seconds + _SKEW:  # threads or orphans came and went
         return False
     if found.jvms:
@@ -140,15 +150,14 @@ def _only_spins(found: Spinning, usage: Usage, activity: Activity, seconds: floa
     return not stirred and not usage.used_tcp() and memory.excess <= _REST_SLACK
 
 
-def _collecting(found: Spinning, usage: Usage, clock: Clock, timeout: float) -> Finding:
-    if not clock.has_reached(timeout):
-        return Finding()
+def _collecting(found: SpinReading, usage: CpuUsage, clock: Clock, timeout: float) -> Finding:
     jvms = listing([f"the JVM (pid {pid})" for pid in found.jvms])
     busiest = max(found.collectors, key=lambda tid: usage.of([tid]))
-    return Finding(FIRING, f"Nothing but garbage collection {elapsed(clock.seconds, timeout)} in {jvms}", (busiest,))
+    text = f"Nothing but garbage collection {elapsed(clock.seconds, timeout)} in {jvms}"
+    return Finding(FIRING, text, threads=(busiest,), cause=Cause.GARBAGE_COLLECTION, explains_itself=True)
 
 
-def _who(found: Spinning, stopped: list[int]) -> str:
+def _who(found: SpinReading, stopped: list[int]) -> str:
     def ranks(pids: set[int], one: str, many: str) -> str:
         chosen = sorted((rank.number, rank.pid) for rank in found.ranks if rank.pid in pids)
         names = [f"rank {number} (pid {pid})" if number >= 0 else f"pid {pid}" for number, pid in chosen]

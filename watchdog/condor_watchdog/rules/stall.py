@@ -1,26 +1,33 @@
 """For the timeout the job showed no sign of life."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
-from ..probes.files.changes import FileChanges, files_changed
-from ..probes.gpus import Gpus
-from ..probes.processes.activity import IDLE_BYTES_PER_SECOND, IDLE_CORES
-from ..probes.processes.probe import Processes
-from ..probes.processes.second_look import Missed
-from ..probes.storage import MOST_OF_THE_TIME, StorageWaits
+from ..probes.activity import (
+    is_certainly_alive,
+    life_rates,
+    why_life_is_hidden,
+    why_work_is_hidden,
+)
+from ..probes.base import Observations
+from ..probes.files.probes import FileChangeProbe
+from ..probes.gpu import GpuProbe
+from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.usage import IDLE_BYTES_PER_SECOND
+from ..probes.storage import StorageProbe
 from ..settings import kinds
-from ..settings.setting import MAY_LOOK_IDLE, Options, Setting
+from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Finding, ProcessRule, Seen, Words
-from .clock import Clock, Window
+from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Window, Words, after_full_scan
 
 TIMEOUT = Setting(
     "StallTimeout", kinds.TIMEOUT, "stuck after this long with no sign of life", no_site_default_for=MAY_LOOK_IDLE
 )
 
 
-@dataclass(eq=False, repr=False)
-class Memory:
+@dataclass
+class StallState:
     """The time without life, and the CPU, the bytes and the waits for storage of the latest timeout."""
 
     quiet: Clock = field(default_factory=Clock)
@@ -29,11 +36,11 @@ class Memory:
     answered: Window = field(default_factory=Window)
 
 
-class Stall(ProcessRule[Memory]):
+class Stall(Rule[StallState]):
     name, code = "stall", 7005
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (Processes, FileChanges, StorageWaits, Gpus)
-    memory_kind, key_in_format_1 = Memory, "life"
+    needs = (ProcessProbe, FileChangeProbe, StorageProbe, GpuProbe)
+    state_type = StallState
     advice = (
         "If the job was only waiting, raise WatchdogStallTimeout, or have it declare the wait with "
         "mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
@@ -42,22 +49,16 @@ class Stall(ProcessRule[Memory]):
     def in_words(self, options: Options, words: Words) -> str:
         return f"it shows no CPU, I/O or output for {words(TIMEOUT)}"
 
-    def judge(self, options: Options, seen: Seen, memory: Memory) -> Finding:
-        activity, seconds, timeout = seen[Processes].activity, seen.interval.seconds, options[TIMEOUT]
-        unseen = activity.io_unseen if activity else seen[Processes].unseen
+    def judge(self, options: Options, seen: Observations, memory: StallState) -> Finding | ProbeRequest:
+        seconds, timeout = seen.interval.seconds, options[TIMEOUT]
         # Who sets this very timeout for a GPU job has chosen to go without seeing its GPUs.
-        unseen = unseen or (seen[Gpus].unseen if TIMEOUT in options.implied else "")
-        if activity is None or unseen:
+        unavailable = why_work_is_hidden(seen) if TIMEOUT in options.implied else why_life_is_hidden(seen)
+        if (activity := seen[ProcessProbe].activity) is None or unavailable:
             memory.quiet.restart()
-            return Finding(UNKNOWN, unseen) if unseen else Finding()
-        rates = (
-            (memory.cpu, activity.cpu, seen.latest_cores(), IDLE_CORES),
-            (memory.moved, activity.moved, activity.moved / seconds if seconds else 0, IDLE_BYTES_PER_SECOND),
-            (memory.answered, seen[StorageWaits] * seconds, seen[StorageWaits], MOST_OF_THE_TIME),
-        )
-        alive = files_changed(seen) or bool(activity.runnable) or activity.spawned_unseen or seen[Gpus].is_busy
-        in_doubt = False
-        for window, amount, latest, enough in rates:
+            return Finding(UNKNOWN, unavailable) if unavailable else Finding()
+        alive, in_doubt = is_certainly_alive(seen, activity), False
+        windows = (memory.cpu, memory.moved, memory.answered)
+        for window, (amount, latest, enough) in zip(windows, life_rates(seen, activity)):
             if seen.interval.counts:
                 window.add(seconds, amount, timeout)
             # A burst restarts the clock only if it lifts the average too, so that short ticks judge as long ones do.
@@ -69,10 +70,8 @@ class Stall(ProcessRule[Memory]):
         memory.quiet.advance(seen.interval)
         if in_doubt or not (seen.interval.counts and memory.quiet.has_reached(timeout)):
             return Finding()
-        return Finding(FIRING, f"No CPU, I/O or output {elapsed(memory.quiet.seconds, timeout)}")
+        finding = Finding(FIRING, f"No CPU, I/O or output {elapsed(memory.quiet.seconds, timeout)}")
+        return after_full_scan(self, seen, finding, IDLE_BYTES_PER_SECOND)
 
-    def is_refuted_by(self, answer: Missed) -> bool:
-        return answer.processes or answer.tcp_rate >= IDLE_BYTES_PER_SECOND
-
-    def spell(self, options: Options, memory: Memory) -> float:
+    def quiet_seconds(self, options: Options, memory: StallState) -> float:
         return memory.quiet.seconds

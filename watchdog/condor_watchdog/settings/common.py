@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import kinds
-from .setting import INTERACTIVE, Setting
+from .spec import INTERACTIVE, Setting
 
 WATCHDOG = Setting("", kinds.FLAG, "true watches the job, false opts out", default=True)
 ONE_TIMEOUT = Setting(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..text import duration, listing
 from . import paths, values
 from .patterns import Pattern
-from .setting import Kind
+from .spec import Kind
 
 FLAG = Kind(values.flag, False, "true|false", example="true", is_number=True)
 TIMEOUT = Kind(values.timeout, 0.0, "TIME", duration, is_number=True)
@@ -18,5 +18,5 @@ PATTERN: Kind[Pattern | None] = Kind(Pattern, None, "PATTERN", lambda pattern: f
 
 
 def one_of(*choices: str) -> Kind[str]:
-    """The first is the default."""
+    """Returns the kind for a choice of words, of which the first is the default."""
     return Kind(lambda value: values.one_of(value, *choices), choices[0], "|".join(choices), example=f'"{choices[1]}"')

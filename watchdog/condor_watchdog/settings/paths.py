@@ -1,13 +1,19 @@
-"""Splits a setting into file names, however they were typed. A ValueError's message completes "NAME = VALUE ..."."""
+"""Splits a setting into file names, however they were typed, and expands `{a,b}`, `~` and `$NAME` as a shell does.
+
+A ValueError's message completes "NAME = VALUE ...".
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from .. import limits
-from .expansion import expand_braces
 
+_VARIABLE = r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::?-([^{}]*))?\})"
+_CHOICE = r"(?<!\$)\{((?:\$\{[^{}]*\}|[^{}])*)\}"
+_RANGE = r"([0-9]{1,9})\.\.([0-9]{1,9})"
+_LONGEST_NAME = 4096
 _TYPOGRAPHIC = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 # A quote opens only at the start of a word, so that bob's.log is a name. One may close early, as in "$HOME"/out.
 _QUOTED = r"""(?:"(?P<double>[^"]+)"|'(?P<single>[^']+)')(?P<tail>[/.*][^\s,;"']*)?(?![^\s,;])"""
@@ -15,6 +21,57 @@ _BARE = r"""(?P<bare>(?:\\ |\{[^{}"]*\}|[^\s;"'])(?:\\ |\{[^{}"]*\}|[^\s;])*)"""
 _PIECE = r"""(?<![^\s,;{[(])(?:"[^"]*"|'[^']*')(?![^\s,;}\])/.*])|."""
 _PLAIN = set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+/*?")
 _BROKEN = "has a quote or a brace without its partner: write a.dat, b.dat"
+
+
+class Unset(Exception):
+    """A variable has no value. The argument is its name."""
+
+
+def expand_braces(word: str) -> list[str]:
+    """Returns the names that a word stands for. It stops just past the limit, however many there would be."""
+    done: dict[str, None] = {}
+    pending, steps = [word], 0
+    while pending and len(done) <= limits.PATHS:
+        word = pending.pop()
+        choices = re.finditer(_CHOICE, word) if "{" in word and len(word) < _LONGEST_NAME else ()
+        found = next((each for each in choices if "," in each[1] or re.fullmatch(_RANGE, each[1])), None)
+        if found and (steps := steps + 1) <= 10 * limits.PATHS:
+            pending += [word[: found.start()] + each + word[found.end() :] for each in _alternatives(found[1])][::-1]
+        else:
+            done[word] = None
+    return list(done)
+
+
+def _alternatives(text: str) -> list[str]:
+    ends = re.fullmatch(_RANGE, text)
+    if not ends:
+        return [each.strip() for each in text.split(",")]
+    first, last = sorted(map(int, ends.groups()))
+    width = max(map(len, ends.groups())) if any(end != str(int(end)) for end in ends.groups()) else 0
+    return [str(number).zfill(width) for number in range(first, min(last, first + limits.PATHS) + 1)]
+
+
+def variables_in(word: str) -> list[str]:
+    """Returns a word's variables. `~` counts as the variable `~`, and `~bob` as `~bob`."""
+    home = [word.partition("/")[0]] if word.startswith("~") else []
+    return home + [bare or braced for bare, braced, _ in re.findall(_VARIABLE, word, re.ASCII)]
+
+
+def expand_variables(word: str, values: Mapping[str, str]) -> str:
+    """Returns the word expanded. An empty variable is as bad as an unset one: `$OUT/` would be the whole machine."""
+
+    def value_of(found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if not values.get(name) and found[3] is None:
+            raise Unset(name)
+        return values.get(name) or found[3]
+
+    first = word.partition("/")[0]
+    if word.startswith("~") and first in values:
+        return values[first] + re.sub(_VARIABLE, value_of, word[len(first) :], flags=re.ASCII)
+    if first == "~":
+        raise Unset("HOME")
+    return re.sub(_VARIABLE, value_of, word, flags=re.ASCII)
 
 
 class Name(str):
@@ -50,7 +107,7 @@ def words_of(name: str) -> tuple[str, ...]:
 
 
 def is_row_of_strings(text: str) -> bool:
-    """Whether the text of an ad is `"a", "b"` or `"a" "b"`. ClassAds refuse the first, and join the second."""
+    """Returns whether the text of an ad is `"a", "b"` or `"a" "b"`. ClassAds refuse the first, and join the second."""
     return text.count('"') > 2 and re.fullmatch(r'"[^"]+"(?:[\s,]+"[^"]+")+[\s,]*', text) is not None
 
 
@@ -96,7 +153,7 @@ def _is_left_open(item: str) -> bool:
 
 
 def _items(text: str) -> list[str]:
-    """What stands between the commas, but for those within quotes or brackets that close."""
+    """Returns what stands between the commas, but for those within quotes or brackets that close."""
     pieces = re.findall(_PIECE, text, re.DOTALL)
     commas: list[int] = []
     opened: list[tuple[str, int]] = []  # the closing bracket, and how many commas came before

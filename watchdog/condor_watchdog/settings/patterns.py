@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..masking import mask_secrets
-from ..text import mend, shorten
+from ..text import decode_surrogates, shorten
 
 _EXCERPT_BYTES = 1000
 _LEAD_BYTES = 200
@@ -20,7 +20,7 @@ class Match(NamedTuple):
     position: int  # of the line in its block
 
     def excerpt(self) -> str:
-        """The line, or of a long one the part around the match, with its secrets masked."""
+        """Returns the line, or of a long one the part around the match, with its secrets masked."""
         start = 0 if self.column < _EXCERPT_BYTES - 2 * _LEAD_BYTES else self.column - _LEAD_BYTES
         # What comes before the part tells whether it begins inside a secret.
         before, text = (
@@ -52,7 +52,7 @@ class Pattern:
         options.never_nl = True
         self.source = source
         try:
-            self._regexp = re2.compile(b"(?m)" + mend(source).encode(), options)
+            self._regexp = re2.compile(b"(?m)" + decode_surrogates(source).encode(), options)
         except re2.error as error:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             raise ValueError(f"is no RE2 pattern: {shorten(why.replace('(?m)', ''), 100)}") from None
@@ -66,7 +66,7 @@ class Pattern:
         return self._regexp.search(line) is not None
 
     def captures(self, line: bytes) -> Iterator[Capture]:
-        """The first group of every match in a line. Where it takes no part, the whole line stands in."""
+        """Yields the first group of every match in a line. Where it takes no part, the whole line stands in."""
         for found in self._regexp.finditer(line):
             start, end = found.span(1)
             if start < 0:
@@ -75,7 +75,10 @@ class Pattern:
             yield Capture(line[max(0, start - _EXCERPT_BYTES) : start], line[start:end])
 
     def search(self, block: bytes, start: int = 0) -> Iterator[Match]:
-        """The matching lines of a block that ends in a newline, from the line at `start` on. Empty ones never match."""
+        """Yields the matching lines of a block that ends in a newline, from the line at `start` on.
+
+        Empty ones never match.
+        """
         by_line = self.needs_single_lines
         while start < len(block):
             if not by_line:

@@ -20,7 +20,7 @@ _NO_DURATION = 'is no duration: write seconds, or "90s", "30m", "1h30m" or "01:3
 
 
 def _number(value: object) -> float | None:
-    """Submit commands and flags bring numbers as text."""
+    """Returns the value as a number, if it is one. Submit commands and flags bring numbers as text."""
     if isinstance(value, str):
         digits = value.strip().removeprefix("-").replace(".", "", 1)
         return float(value) if digits.isascii() and digits.isdigit() else None

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, ForwardRef, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
-_Reader = Callable[[Any], Any]
+_Restorer = Callable[[Any], Any]
 _LARGEST_NUMBER = 2**65
 
 
@@ -25,7 +25,7 @@ def parse_json(data: bytes) -> Any:
 
 
 def restore(kind: type[T], value: object) -> T:
-    """Rebuild `kind` from parsed JSON. Any other shape is a ValueError; an absent field takes its default."""
+    """Returns a `kind` from parsed JSON. Any other shape is a ValueError, and an absent field takes its default."""
     try:
         restored: T = _reader(kind)(value)  # type: ignore[arg-type]
     except TypeError as error:  # a field too few
@@ -34,7 +34,7 @@ def restore(kind: type[T], value: object) -> T:
 
 
 @cache
-def _reader(kind: Any) -> _Reader:
+def _reader(kind: Any) -> _Restorer:
     origin = get_origin(kind)
     if kind is Any:
         return lambda value: value
@@ -55,12 +55,12 @@ def _reader(kind: Any) -> _Reader:
 
 
 def _field_types(kind: Any) -> dict[str, Any]:
-    """Annotations that are text must be compiled, so the classes of every tick do without the `__future__` import."""
+    """Returns the fields' types. Annotations that are text must be compiled first, which takes time."""
     written = {each.name: each.type for each in fields(kind)} if is_dataclass(kind) else kind.__annotations__
     return get_type_hints(kind) if any(isinstance(each, (str, ForwardRef)) for each in written.values()) else written
 
 
-def _record_reader(kind: Any) -> _Reader:
+def _record_reader(kind: Any) -> _Restorer:
     types = _field_types(kind)
 
     def read(value: Any) -> Any:
@@ -71,7 +71,7 @@ def _record_reader(kind: Any) -> _Reader:
     return read
 
 
-def _row_reader(kind: Any) -> _Reader:
+def _row_reader(kind: Any) -> _Restorer:
     types = list(_field_types(kind).values())
 
     def read(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import shutil
 import stat
 import time
 
@@ -41,7 +42,7 @@ class StateFolder:
         os.close(self.descriptor)
 
     def lock(self, name: str) -> int | None:
-        """A descriptor that holds the lock; None where another process has it."""
+        """Returns a descriptor that holds the lock; None where another process has it."""
         descriptor = self._open(name, os.O_RDWR | os.O_CREAT)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -53,7 +54,7 @@ class StateFolder:
         return descriptor
 
     def read(self, name: str, most: int) -> bytes | None:
-        """None where there is no such entry. ValueError where it was spoiled."""
+        """Returns an entry's content, or None where there is none. Raises ValueError where it was spoiled."""
         try:
             status = self._status(name)
         except FileNotFoundError:
@@ -64,7 +65,7 @@ class StateFolder:
             return file.read(status.st_size)
 
     def write(self, name: str, data: bytes) -> None:
-        """All or nothing. Callers hold a lock, so one temporary name will do."""
+        """Writes all or nothing. Callers hold a lock, so one temporary name will do."""
         temporary = name + ".new"
         self.remove(temporary)
         try:
@@ -82,14 +83,12 @@ class StateFolder:
         except FileNotFoundError:
             pass
         except IsADirectoryError:
-            import shutil
-
             aside = os.path.join(self.path, f"spoiled-{time.time_ns()}")
             os.rename(name, aside, src_dir_fd=self.descriptor)  # this works even where emptying it does not
             shutil.rmtree(aside, ignore_errors=True)
 
-    def mend(self) -> None:
-        """Remove the spoiled entries that this tick has had no use for."""
+    def remove_spoiled(self) -> None:
+        """Removes the spoiled entries that this tick has had no use for."""
         with os.scandir(self.descriptor) as listing:
             names = [entry.name for _, entry in zip(range(100), listing)]
         for name in names:
@@ -130,6 +129,6 @@ class StateFolder:
 
 
 def _is_sound(status: os.stat_result) -> bool:
-    """A second link may be the job's own results."""
+    """Returns whether it is a plain file of ours with one name. A second link may be the job's own results."""
     usable = os.geteuid() in (0, status.st_uid) and status.st_mode & 0o600 == 0o600
     return stat.S_ISREG(status.st_mode) and status.st_nlink <= 1 and usable

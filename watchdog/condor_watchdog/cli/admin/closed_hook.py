@@ -13,9 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...linux.execute_only import EXECUTE_ONLY
-from . import programs
-from .hook_trial import unprivileged
-from .root_code import interpreters
+from . import routes
+from .program_checks import interpreters, unprivileged
 
 OPEN_HOOK = "any job can read the hook's environment, which has a session key of the starter's, and write to its memory"
 _PYTHON = "condor_watchdog_python"
@@ -23,11 +22,11 @@ _MORE_THAN_A_PIPE = 2 << 20
 
 
 def closed_path(hook: Path) -> Path:
-    """Where the closed form of an installed hook is. That of a system package is closed as it comes."""
+    """Returns where the closed form of an installed hook is. That of a system package is closed as it comes."""
     if any(not path.stat().st_mode & 0o044 for path in interpreters(hook)[:1]):
         return hook
     # One folder below the prefix, Python still finds its virtual environment. And pip leaves the folder alone.
-    return Path(sys.prefix, "libexec", programs.HOOK)
+    return Path(sys.prefix, "libexec", routes.HOOK)
 
 
 def make_closed(hook: Path) -> None:
@@ -42,7 +41,7 @@ def make_closed(hook: Path) -> None:
 
 
 def is_open(hook: Path) -> bool:
-    """Whether a job's user can open the environment of the hook while it waits for its ad."""
+    """Returns whether a job's user can open the environment of the hook while it waits for its ad."""
     user, nowhere = unprivileged(), subprocess.DEVNULL
     try:
         waiting = subprocess.Popen([hook], stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, cwd="/", **user)
@@ -60,7 +59,7 @@ def is_open(hook: Path) -> bool:
 
 def has_stale_python(hook: Path) -> bool:
     copy = hook.with_name(_PYTHON)
-    is_ours = hook == closed_path(programs.installed(programs.HOOK)) and os.access(copy, os.R_OK)
+    is_ours = hook == closed_path(routes.installed(routes.HOOK)) and os.access(copy, os.R_OK)
     return is_ours and not filecmp.cmp(copy, sys.executable, shallow=False)
 
 

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from ...condor.ad import Ad
 from ...condor.site import parse_site
-from ...text import cause
+from ...text import error_text
 from ..terminal import CommandError, complain, show
 from . import machine
 
@@ -39,7 +39,7 @@ class Changes:
             self.write(site_file, without_next_hook(site_file.read_bytes()))
 
     def carry_out(self, dry_run: bool, verify: Callable[[], None]) -> bool:
-        """Whether a running HTCondor has been told."""
+        """Returns whether a running HTCondor has been told."""
         if not dry_run:
             self._apply(verify)
         for path, content in self.planned.items():
@@ -64,7 +64,9 @@ class Changes:
                     _put(path, content)
                 except OSError as error:
                     hint = " Run this as root." if isinstance(error, PermissionError) else ""
-                    raise CommandError(f"cannot change {path}: {cause(error)}. Nothing was changed.{hint}") from None
+                    raise CommandError(
+                        f"cannot change {path}: {error_text(error)}. Nothing was changed.{hint}"
+                    ) from None
                 originals[path] = original
             verify()
         except BaseException:
@@ -105,7 +107,7 @@ def _put(path: Path, content: bytes | None) -> None:
 
 
 def with_next_hook(path: Path, hook: str) -> bytes:
-    """The site file with a marked line more."""
+    """Returns the site file with a marked line more."""
     existing = without_next_hook(path.read_bytes()) if path.exists() else None
     if existing and (parse_site(existing, str(path), Ad()).entries.text("NextHook") or b"\0" in existing):
         raise CommandError(
@@ -116,7 +118,7 @@ def with_next_hook(path: Path, hook: str) -> bytes:
 
 
 def without_next_hook(content: bytes) -> bytes | None:
-    """None where the file has nothing else."""
+    """Returns the site file without our NextHook, or None where it has nothing else."""
     line = rb"\nNextHook = [^\n]*" + re.escape(_ADDED)
     rest = re.sub(line + rb"(\n\Z|(?=\n)|\Z)", b"", content)
     return None if rest == _CREATED else rest

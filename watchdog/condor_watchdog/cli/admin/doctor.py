@@ -10,18 +10,18 @@ from pathlib import Path
 
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
-from ...engine.options import read_options
 from ...settings.common import ACTION, WATCHDOG
+from ...settings.options import read_options
+from ...tick.attributes import NAMES
 from ..terminal import show_item
 from . import machine
-from .diagnosis import FAILURE, INSTALL, OK, WARNING, Diagnosis
-from .hook_trial import may_access
-from .route_checks import check_route
+from .program_checks import may_access
+from .route_checks import FAILURE, INSTALL, OK, WARNING, CheckResult, check_route
 
 _COLOURS = {OK: "green", WARNING: "yellow", FAILURE: "red"}
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 _PERF = Path("/proc/sys/kernel/perf_event_paranoid")
-_OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = 20, 100
+_OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = len(NAMES), 100
 
 
 def main(_: argparse.Namespace) -> int:
@@ -32,102 +32,104 @@ def main(_: argparse.Namespace) -> int:
     if "access" in roles:
         checks.append(_access_point)
     failed = False
-    for diagnosis in (diagnosis for check in checks for diagnosis in check()):
-        show_item(f"{diagnosis.level:9}", diagnosis.text, _COLOURS[diagnosis.level])
-        if diagnosis.cure:
-            show_item(" " * 9, f"Cure: {diagnosis.cure}")
-        failed |= diagnosis.level == FAILURE
+    for result in (result for check in checks for result in check()):
+        show_item(f"{result.level:9}", result.text, _COLOURS[result.level])
+        if result.cure:
+            show_item(" " * 9, f"Cure: {result.cure}")
+        failed |= result.level == FAILURE
     return int(failed)
 
 
-def _chirp() -> Iterator[Diagnosis]:
-    diagnoses = [
-        Diagnosis(FAILURE, f"{name} is false, so no result reaches a job's ad.", f"Set {name} = true.")
+def _chirp() -> Iterator[CheckResult]:
+    results = [
+        CheckResult(FAILURE, f"{name} is false, so no result reaches a job's ad.", f"Set {name} = true.")
         for name in ("ENABLE_CHIRP", "ENABLE_CHIRP_DELAYED")
         if machine.is_off(name)
     ]
     if machine.is_off("ENABLE_CHIRP_UPDATES"):
         text = "ENABLE_CHIRP_UPDATES is false, so parallel jobs cannot be judged."
-        diagnoses.append(Diagnosis(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
-    diagnoses += [*_chirp_prefix("STARTER"), *_chirp_names()]
-    yield from diagnoses or [Diagnosis(OK, "Chirp takes the ChirpWatchdog attributes.")]
+        results.append(CheckResult(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
+    results += [*_chirp_prefix("STARTER"), *_chirp_names()]
+    yield from results or [CheckResult(OK, "Chirp takes the ChirpWatchdog attributes.")]
 
 
-def _chirp_names() -> Iterator[Diagnosis]:
+def _chirp_names() -> Iterator[CheckResult]:
     name = "CHIRP_DELAYED_UPDATE_MAX_ATTRS"
     most, cure = machine.number(name, _DEFAULT_CHIRP_NAMES), f"Set {name} = {_DEFAULT_CHIRP_NAMES}."
     if most is None or most < _OUR_CHIRP_NAMES:
         text = f"{name} is {machine.knob(name)}, but the watchdog's results need up to {_OUR_CHIRP_NAMES} names."
-        yield Diagnosis(FAILURE, text, cure)
+        yield CheckResult(FAILURE, text, cure)
     elif most < _DEFAULT_CHIRP_NAMES:
         left = f"{most - _OUR_CHIRP_NAMES:g} names for a job's own updates and its probe's"
-        yield Diagnosis(WARNING, f"{name} is {most:g}, which leaves only {left}.", cure)
+        yield CheckResult(WARNING, f"{name} is {most:g}, which leaves only {left}.", cure)
 
 
-def _chirp_prefix(daemon: str) -> Iterator[Diagnosis]:
+def _chirp_prefix(daemon: str) -> Iterator[CheckResult]:
     name = "CHIRP_DELAYED_UPDATE_PREFIX"
     if not any(fnmatchcase("chirpwatchdogstuck", prefix.lower()) for prefix in machine.words(name, daemon)):
         text = f"{name} does not let ChirpWatchdog attributes through the {daemon.lower()}."
-        yield Diagnosis(FAILURE, text, f"Set {name} = $({name}) ChirpWatchdog*")
+        yield CheckResult(FAILURE, text, f"Set {name} = $({name}) ChirpWatchdog*")
 
 
-def _site_file() -> Iterator[Diagnosis]:
+def _site_file() -> Iterator[CheckResult]:
     path = Path(site_path())
     job = Ad.parse(b"Watchdog = true\nRequestCpus = 1\nRequestMemory = 1024\nNumJobStarts = 0")
     site = read_site(str(path), job)
     mistakes = read_options(job, site, every_default=True).all_problems
-    diagnoses = [Diagnosis(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistakes]
+    results = [CheckResult(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistakes]
     if (switch := site.entries.text(WATCHDOG.name)) and _is_wrong_word(switch):
         text = f"{site.place(WATCHDOG.name)}: Watchdog = {switch} is neither true nor false, so it watches no job."
-        diagnoses.append(Diagnosis(WARNING, text, "Write Watchdog = true, or Watchdog = false."))
+        results.append(CheckResult(WARNING, text, "Write Watchdog = true, or Watchdog = false."))
     if path.exists() and not may_access(path, os.R_OK):
-        diagnoses.append(Diagnosis(WARNING, f"Jobs' users cannot read {path}.", f"chmod a+r {path}"))
+        results.append(CheckResult(WARNING, f"Jobs' users cannot read {path}.", f"chmod a+r {path}"))
     if site.next_hook and not may_access(Path(site.next_hook), os.X_OK):
         text = f"Jobs' users cannot run NextHook, {site.next_hook}."
-        diagnoses.append(Diagnosis(WARNING, text, f"Make it executable, or correct {site.place('NextHook')}."))
-    yield from diagnoses or [
-        Diagnosis(OK, f"The site file {path} is {'sound' if path.exists() else 'absent, which is fine'}.")
+        results.append(CheckResult(WARNING, text, f"Make it executable, or correct {site.place('NextHook')}."))
+    yield from results or [
+        CheckResult(OK, f"The site file {path} is {'sound' if path.exists() else 'absent, which is fine'}.")
     ]
 
 
 def _is_wrong_word(text: str) -> bool:
-    """Such as `yes`, which ClassAds take for an attribute. A longer expression can be judged only with a job."""
+    """Returns whether it is a word such as `yes`, which ClassAds take for an attribute. An expression needs a job."""
     word = text.strip('" ').lower()
     return word.isalnum() and word not in ("true", "false", "1", "0")
 
 
-def _yama() -> Iterator[Diagnosis]:
+def _yama() -> Iterator[CheckResult]:
     scope = _YAMA.read_text().strip() if _YAMA.exists() else "0"
     if scope == "0":
-        yield Diagnosis(OK, "Yama does not hide system calls.")
+        yield CheckResult(OK, "Yama does not hide system calls.")
     else:
         text = f"Yama's ptrace_scope is {scope}: reasons are less exact, and loop and spin cannot be judged."
-        yield Diagnosis(WARNING, text, "sysctl kernel.yama.ptrace_scope=0, if the site's security policy allows.")
+        yield CheckResult(WARNING, text, "sysctl kernel.yama.ptrace_scope=0, if the site's security policy allows.")
 
 
-def _perf() -> Iterator[Diagnosis]:
+def _perf() -> Iterator[CheckResult]:
     level = _PERF.read_text().strip() if _PERF.exists() else ""
     if not level:
-        yield Diagnosis(
+        yield CheckResult(
             WARNING, "This kernel has no perf events, so spin cannot be judged for MPI jobs.", "Use another."
         )
     elif int(level) > 2:
         text = f"kernel.perf_event_paranoid is {level}, so spin cannot be judged for MPI jobs."
-        yield Diagnosis(WARNING, text, "sysctl kernel.perf_event_paranoid=2, if the site's security policy allows.")
+        yield CheckResult(WARNING, text, "sysctl kernel.perf_event_paranoid=2, if the site's security policy allows.")
     else:
-        yield Diagnosis(OK, "A job's user may sample its threads, as spin needs.")
+        yield CheckResult(OK, "A job's user may sample its threads, as spin needs.")
 
 
-def _access_point() -> Iterator[Diagnosis]:
+def _access_point() -> Iterator[CheckResult]:
     lists = ("SYSTEM_PERIODIC_HOLD_NAMES", "SYSTEM_PERIODIC_RELEASE_NAMES", "SUBMIT_REQUIREMENT_NAMES")
     marks = dict.fromkeys([*lists, "JOB_TRANSFORM_NAMES"], "watchdog") | {"EXTENDED_SUBMIT_COMMANDS": ACTION.name}
     lacking = [name for name, mark in marks.items() if mark.lower() not in machine.knob(name, "SCHEDD").lower()]
     if len(lacking) == len(marks):
-        yield Diagnosis(WARNING, "This access point has no WatchdogAction, and settings need their +.", INSTALL)
+        yield CheckResult(WARNING, "This access point has no WatchdogAction, and settings need their +.", INSTALL)
     elif not lacking:
-        yield Diagnosis(OK, "This access point has the submit commands and WatchdogAction.")
+        yield CheckResult(OK, "This access point has the submit commands and WatchdogAction.")
     for name in lacking if len(lacking) < len(marks) else []:
-        yield Diagnosis(WARNING, f"{machine.origin(name)} replaces our part of {name}.", f"Add $({name}) to it there.")
+        yield CheckResult(
+            WARNING, f"{machine.origin(name)} replaces our part of {name}.", f"Add $({name}) to it there."
+        )
     if machine.knob("PERIODIC_EXPR_INTERVAL", "SHADOW") == "0":
-        yield Diagnosis(WARNING, "PERIODIC_EXPR_INTERVAL is 0, so no policy acts on a verdict.", "Set it to 60.")
+        yield CheckResult(WARNING, "PERIODIC_EXPR_INTERVAL is 0, so no policy acts on a verdict.", "Set it to 60.")
     yield from _chirp_prefix("SHADOW")

@@ -8,19 +8,20 @@ import time
 from importlib import resources
 from pathlib import Path
 
-from ...condor.site import site_path
-from ...start.sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES
-from ...text import cause
+from ...condor.ad import Ad
+from ...condor.site import read_site, site_path
+from ...sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES
+from ...text import error_text
 from ..terminal import CommandError, show
-from . import closed_hook, machine, programs, routes, site_hooks
-from .config_changes import Changes
-from .hook_trial import starter_objection, trial_objection
-from .root_code import root_objection
-from .sweep_watch import await_round
+from . import closed_hook, machine, routes
+from .config_changes import Changes, with_next_hook
+from .program_checks import root_objection, starter_objection, trial_objection
+from .routes import await_round
 
 _SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_DEFAULT_\w+) *=.*$", re.M)
 _ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
 _HOOK_IS_CLOSED = "WATCHDOG_HOOK_IS_CLOSED"
+_SITE_KEYWORD_KNOB = "WATCHDOG_SITE_KEYWORD"
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -35,7 +36,7 @@ def main(arguments: argparse.Namespace) -> int:
     began = time.time()
     is_running = changes.carry_out(arguments.dry_run, lambda: _verify(route, "access" in roles))
     if is_running and route == "sweep" and "execute" in machine.roles():
-        await_round(programs.installed(programs.SWEEP), began)
+        await_round(routes.installed(routes.SWEEP), began)
         show("The sweep has made its first round, and watches running jobs too. Next: condor_watchdog doctor")
     elif not arguments.dry_run:
         show("Jobs that start from now on can be watched. Next: condor_watchdog doctor")
@@ -59,10 +60,10 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
         raise CommandError(f"{routes.HOOK_HARM}. Nothing was changed. Leave out --via, or upgrade HTCondor.")
     was_chosen = machine.knob(_ALWAYS_SWEEP).lower() in ("true", "yes", "1")
     # After an upgrade of HTCondor our hook would give way to the site's keyword, and no job would be watched.
-    must_stay = not hook_is_safe and bool(site_hooks.keyword())
+    must_stay = not hook_is_safe and bool(site_keyword())
     always_sweep = via == "sweep" or (via is None and (was_chosen or must_stay))
 
-    hook, sweep = programs.installed(programs.HOOK), programs.installed(programs.SWEEP)
+    hook, sweep = routes.installed(routes.HOOK), routes.installed(routes.SWEEP)
     # On either route: the trial shows that jobs' users can load the package, and an upgrade may turn the hook on.
     programs_in_order = (hook, sweep) if hook_is_safe and not always_sweep else (sweep, hook)
     objection = starter_objection(hook) or next(filter(None, map(root_objection, programs_in_order)), None)
@@ -81,7 +82,7 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
     if always_sweep:
         text = text.replace(f"# {_ALWAYS_SWEEP} =", f"{_ALWAYS_SWEEP} =")
     if route == "hook":
-        text += site_hooks.keep_working(changes)
+        text += keep_site_hooks_working(changes)
     else:
         changes.take_back_next_hook(Path(site_path()))
     changes.write_config(path, text)
@@ -94,7 +95,7 @@ def _close(hook: Path) -> str:
     try:
         closed_hook.make_closed(hook)
     except OSError as error:
-        return f"{error.filename}: {cause(error)}"
+        return f"{error.filename}: {error_text(error)}"
     if objection := starter_objection(closed) or root_objection(closed) or trial_objection(closed):
         return objection[0]
     return "this kernel lets users look into a program that they may only run" if closed_hook.is_open(closed) else ""
@@ -110,10 +111,10 @@ def _verify(route: str, access: bool) -> None:
     if route == "hook":
         expected.append(("WATCHDOG_SWEEPS", "MASTER", "false"))
         expected.append((machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD))
-        expected.append((machine.HOOK_KNOB, "STARTER", str(closed_hook.closed_path(programs.installed(programs.HOOK)))))
+        expected.append((machine.HOOK_KNOB, "STARTER", str(closed_hook.closed_path(routes.installed(routes.HOOK)))))
     elif route == "sweep":
         expected.append(("DAEMON_LIST", "MASTER", machine.SWEEP_KNOB))
-        expected.append((machine.SWEEP_KNOB, "MASTER", str(programs.installed(programs.SWEEP))))
+        expected.append((machine.SWEEP_KNOB, "MASTER", str(routes.installed(routes.SWEEP))))
         expected += [("STARTD_JOB_ATTRS", "STARTD", name) for name in RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES]
     for name, daemon, value in expected:
         if value.lower() not in machine.knob(name, daemon).lower():
@@ -126,3 +127,35 @@ def _verify(route: str, access: bool) -> None:
         raise CommandError(
             f"{routes.HOOK_HARM}. Nothing was changed. Remove {names[0]} from {machine.origin(names[0])}."
         )
+
+
+def site_keyword() -> str:
+    """Returns the site's own hook keyword, also where an earlier install has replaced it."""
+    in_effect = machine.keyword_in_effect()[1]
+    return machine.knob(_SITE_KEYWORD_KNOB) if in_effect.upper() == machine.KEYWORD else in_effect
+
+
+def keep_site_hooks_working(changes: Changes) -> str:
+    """Plans the site file's NextHook, and returns what our config file needs besides."""
+    if not (own := site_keyword()):
+        return ""
+    prefix = f"{own.upper()}_HOOK_"
+    _chain(machine.knob(prefix + "UPDATE_JOB_INFO"), changes)
+    kinds = [name.removeprefix(prefix) for name in machine.knobs_containing(prefix) if name.startswith(prefix)]
+    lines = [
+        f"\n# The site's hooks of the keyword {own} go on under ours, its update hook as NextHook.",
+        "if ! $(WATCHDOG_SWEEPS)",
+        f"  {_SITE_KEYWORD_KNOB} = {own}",
+        f"  {machine.keyword_in_effect()[0]} = {machine.KEYWORD}",
+        *(f"  {machine.KEYWORD}_HOOK_{kind} = $({prefix}{kind})" for kind in kinds if "UPDATE_JOB_INFO" not in kind),
+        "endif\n",
+    ]
+    return "\n".join(lines)
+
+
+def _chain(update_hook: str, changes: Changes) -> None:
+    path = Path(site_path())
+    if not update_hook or Path(update_hook).name == routes.HOOK:
+        return
+    if read_site(str(path), Ad()).next_hook != update_hook:
+        changes.write(path, with_next_hook(path, update_hook))

@@ -27,7 +27,7 @@ def _run(*command: str) -> subprocess.CompletedProcess[str]:
 
 
 def knob(name: str, daemon: str = "STARTER") -> str:
-    """Empty where it is not set."""
+    """Returns a knob's value, or nothing where it is not set."""
     answer = _run("condor_config_val", "-subsystem", daemon, name)
     if answer.returncode and "Not defined" not in answer.stderr + answer.stdout:
         raise CommandError("HTCondor's configuration cannot be read: " + " ".join(answer.stderr.split()))
@@ -48,7 +48,7 @@ def knobs_containing(part: str) -> list[str]:
 
 
 def number(name: str, default: int) -> float | None:
-    """None where it is no number."""
+    """Returns a knob's value, or None where it is no number."""
     try:
         return float(str(Ad().evaluate(knob(name) or str(default))))
     except ValueError:
@@ -61,7 +61,7 @@ def origin(name: str, daemon: str = "STARTER") -> str:
 
 
 def keyword_in_effect() -> tuple[str, str]:
-    """The knob that decides, and its value."""
+    """Returns the knob that decides, and its value."""
     return next(((name, value) for name in KEYWORD_KNOBS if (value := knob(name))), (KEYWORD_KNOBS[1], ""))
 
 
@@ -78,6 +78,6 @@ def config_folder() -> Path:
 
 
 def reconfigure() -> str:
-    """Why it failed, or nothing."""
+    """Runs condor_reconfig. Returns why it failed, or nothing."""
     answer = _run("condor_reconfig")
     return " ".join((answer.stderr or answer.stdout or "condor_reconfig failed").split()) if answer.returncode else ""

@@ -1,14 +1,42 @@
-"""Which route to a tick this machine's HTCondor can bear, and which it is set up for."""
+"""Where our programs are, which route this machine can bear and is set up for, and whether the sweep lives."""
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
+import sys
+import time
+from importlib import metadata
 from pathlib import Path
 
-from . import machine, programs
+from ...linux.procfs import Proc, exists
+from ...sweep.journal import LOG_NAME, Round, read_round
+from ..terminal import CommandError
+from . import machine
 
+HOOK = "condor_watchdog_hook"
+SWEEP = "condor_watchdog_sweep"
 FIRST_SAFE_FOR_HOOKS = (24, 9)
 HOOK_HARM = "Before HTCondor 24.9 a starter hook costs jobs their cgroup, and keeps local-universe jobs from running"
+_FIRST_ROUND_SECONDS = 60
+_SLACK_SECONDS = 30  # the startd may take most of this to answer
+
+
+def installed(name: str) -> Path:
+    """Returns the program that was installed along with this command, by pip or by a system package."""
+    beside = Path(sys.argv[0]).resolve().with_name(name)
+    path = beside if beside.exists() else Path(_recorded(name) or shutil.which(name) or beside).resolve()
+    if re.search(r"[\x00-\x1f]|\$\w*\(", str(path)):
+        raise CommandError(f"HTCondor's config cannot name {path}. Nothing was changed.")
+    return path
+
+
+def _recorded(name: str) -> str:
+    try:
+        return next((str(file.locate()) for file in metadata.files("htcondor-watchdog") or [] if file.name == name), "")
+    except metadata.PackageNotFoundError:
+        return ""
 
 
 def hook_is_safe() -> bool:
@@ -17,9 +45,9 @@ def hook_is_safe() -> bool:
 
 
 def knobs_with_our_hook() -> list[str]:
-    """Under any keyword, since a job can name its own."""
+    """Returns the update hook knobs that name ours, under any keyword, since a job can name its own."""
     names = machine.knobs_containing("_HOOK_UPDATE_JOB_INFO")
-    return [name for name in names if name == machine.HOOK_KNOB or Path(machine.knob(name)).name == programs.HOOK]
+    return [name for name in names if name == machine.HOOK_KNOB or Path(machine.knob(name)).name == HOOK]
 
 
 def master_runs_sweep() -> bool:
@@ -28,3 +56,37 @@ def master_runs_sweep() -> bool:
 
 def startd_runs_sweep() -> bool:
     return machine.SWEEP_KNOB in map(str.upper, machine.words("STARTD_CRON_JOBLIST", "STARTD"))
+
+
+def log_path() -> str:
+    return os.path.join(machine.knob("LOG", "STARTD"), LOG_NAME)
+
+
+def latest_round() -> Round | None:
+    return read_round(machine.knob("LOG", "STARTD"))
+
+
+def sweep_trouble(latest: Round | None) -> str:
+    if latest is None or not exists(latest.pid):
+        return "it is not running"
+    if (process := Proc().find(latest.pid)) and process.state == "T":
+        return f"pid {latest.pid} is stopped by a signal"
+    if (age := time.time() - latest.began) > 2 * latest.interval + _SLACK_SECONDS:
+        return f"its last round was {age:.0f} s ago"
+    return latest.problem
+
+
+def await_round(sweep: Path, since: float) -> None:
+    folder, deadline = machine.knob("LOG", "STARTD"), time.monotonic() + _FIRST_ROUND_SECONDS
+    while True:
+        latest = read_round(folder)
+        is_new = latest is not None and latest.began >= since and latest.program == str(sweep)
+        why = sweep_trouble(latest) or ("" if is_new else "an earlier one is still running")
+        if not why:
+            return
+        if time.monotonic() > deadline:
+            raise CommandError(
+                f"the config is in place, but the sweep has made no round in {_FIRST_ROUND_SECONDS} s: {why}. "
+                f"No job is watched yet. See {log_path()} and the MasterLog."
+            )
+        time.sleep(0.2)

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
 from ...condor.site import Site, is_watched
-from ...engine.options import read_options
-from ...settings.setting import Options
+from ...settings.options import read_options
+from ...settings.spec import Options
 from ...text import listing
 from ..submit_file import Description, Kind, describe, read_lines
 from ..terminal import show, show_item

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from ...text import cause, shorten
+from ...text import error_text, shorten
 from ..submit_file import Description, describe, inside, read_lines
 from ..terminal import CommandError
 
@@ -50,9 +50,12 @@ def is_dag(path: str, lines: list[str]) -> bool:
 
 
 def read_dag(path: str) -> Dag:
-    """Files are looked for from the current folder, as DAGMan does, then from the DAG's own, as under -usedagdir."""
+    """Returns the DAG's nodes.
+
+    Files are looked for from the current folder, as DAGMan does, then from the DAG's own, as under -usedagdir.
+    """
     dag, lines_in, top = Dag(), cache(read_lines), os.path.dirname(path)
-    for node in _Reader(dag, top, "", "", ()).nodes(path):
+    for node in _DagReader(dag, top, "", "", ()).nodes(path):
         folder = _base(os.path.join(node.folder, "" if node.lines else node.source), top, node.folder)
         source = os.path.join(folder, node.source)
         if not node.lines and node.has_pre_script and not os.path.exists(source):
@@ -64,14 +67,14 @@ def read_dag(path: str) -> Dag:
             with inside(folder or "."):
                 dag.jobs += [(node.name, each) for each in describe(lines, node.source, own, node.after)]
         except (CommandError, OSError) as error:
-            dag.mistakes.append(f"node {node.name}: {cause(error)}")
+            dag.mistakes.append(f"node {node.name}: {error_text(error)}")
     if not (dag.jobs or dag.mistakes or dag.gaps):
         dag.mistakes.append(f"{path} has no node that runs a job")
     return dag
 
 
 def _base(path: str, top: str, part: str) -> str:
-    """That part of a path, from the current folder or else from the DAG's own."""
+    """Returns that part of a path, from the current folder or else from the DAG's own."""
     return (
         os.path.join(top, part) if not os.path.exists(path or ".") and os.path.exists(os.path.join(top, path)) else part
     )
@@ -81,8 +84,11 @@ def _find(folder: str, name: str, top: str) -> str:
     return _base(os.path.join(folder, name), top, os.path.join(folder, name))
 
 
-class _Reader:
-    """Of one DAG with the files that it includes. A splice or a sub-DAG has names of its own, and so its own reader."""
+class _DagReader:
+    """Reads one DAG with the files that it includes.
+
+    A splice or a sub-DAG has names of its own, and so its own reader.
+    """
 
     def __init__(self, dag: Dag, top: str, prefix: str, folder: str, parents: tuple[str, ...]) -> None:
         self._dag, self._top, self._prefix, self._folder, self._parents = dag, top, prefix, folder, parents
@@ -128,7 +134,7 @@ class _Reader:
         if may_come_later and not os.path.exists(path):
             self._dag.gaps.append(f"the sub-DAG {name} is not checked: {path} is missing, unless a node writes it")
         else:
-            self._nested += _Reader(self._dag, self._top, f"{self._prefix}{name}+", folder, parents).nodes(path)
+            self._nested += _DagReader(self._dag, self._top, f"{self._prefix}{name}+", folder, parents).nodes(path)
 
     def _apply(self, place: str, words: list[str], line: str) -> None:
         if words[0].upper() == "SCRIPT":
@@ -151,7 +157,7 @@ class _Reader:
 
 
 def _statements(lines: list[str], path: str) -> Iterator[tuple[int, str, list[str] | None]]:
-    """With the description that one encloses, if any. Empty lines go before that, to keep its line numbers."""
+    """Yields each statement, with the description that it encloses. Empty lines before that keep its line numbers."""
     numbered = enumerate(lines, 1)
     for number, line in numbered:
         if not line.strip() or line.lstrip().startswith(("#", "//")):

@@ -10,7 +10,7 @@ from itertools import product
 from ...condor.ad import Ad
 from ...rules import RULES
 from ...settings.common import ACTION, POST_MORTEM
-from ...settings.setting import Options
+from ...settings.spec import Options
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .policy import results_used
@@ -37,7 +37,7 @@ class _Policies:
         return bool(results_used(text, self._description))
 
     def history(self, command: str) -> list[str]:
-        """Its values, without those that a later one took in. The one in force comes last."""
+        """Returns a policy's values, without those that a later one took in. The one in force comes last."""
         key = plain_name(command)
         queue, in_force = self._description.queue, self.written.get(key, "")
         values = [text for name, text in [*queue.replaced, *queue.written.items()] if plain_name(name) == key]
@@ -94,9 +94,9 @@ def _review_release(policies: _Policies, options: Options, has_policy: bool, rev
     if not release or re.search(r"(?i)watchdog|\b70\d\d\b", release):  # its author has thought of our holds
         return
     subcode = policies.expanded.get("periodicholdsubcode") or "0"
-    holds = [(_JOBS_POLICY, subcode)] * has_policy + [(_SYSTEMS_POLICY, "ChirpWatchdogCode")] * (
-        options[ACTION] != "report"
-    )
+    holds = [(_JOBS_POLICY, subcode)] if has_policy else []
+    if options[ACTION] != "report":
+        holds.append((_SYSTEMS_POLICY, "ChirpWatchdogCode"))
     if not any(_releases(release, *hold, waited) for hold, waited in product(holds, (1, 10**7))):
         return
     written = _enclosed(policies.written["periodicrelease"])
@@ -109,7 +109,7 @@ def _review_release(policies: _Policies, options: Options, has_policy: bool, rev
 
 @cache
 def _releases(release: str, code: int, subcode: str, waited: int) -> bool:
-    """On a job that has been held once, for so many seconds."""
+    """Returns whether the expression releases a job that has been held once, for so many seconds."""
     ad, now = Ad(), int(time.time())
     values = {"JobStatus": 5, "HoldReasonCode": code, "HoldReasonSubCode": subcode, "HoldReason": '"No CPU"'}
     values |= {"ChirpWatchdogCode": next(iter(RULES.values())).code, "ChirpWatchdogStuck": "true", "CurrentTime": now}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...settings import kinds
 from ...settings.common import IGNORE_PATTERN
 from ...settings.patterns import Pattern
-from ...settings.setting import Options, Role
+from ...settings.spec import Options, Role
 from ..submit_file import Description
 from .review import Review, line_for
 
@@ -30,7 +30,7 @@ def review_patterns(description: Description, options: Options, review: Review) 
         pattern, counts = options[setting], setting.role is Role.LOG_COUNTER
         tokens, doubts = re.findall(_TOKEN, pattern.source, re.DOTALL), []
         if _matches_everything(pattern, counts, setting.role is Role.LOG_LINES or setting is IGNORE_PATTERN):
-            doubts.append("matches every line" + ", with an empty value" * counts)
+            doubts.append("matches every line, with an empty value" if counts else "matches every line")
         for mend in (_drop_empty_choices, _halve_backslashes, _escape_words, _escape_parentheses):
             doubts += mend(tokens)
         if counts:
@@ -48,7 +48,7 @@ def _matches_everything(pattern: Pattern, counts: bool, must_be_rare: bool) -> b
 
 
 def _groups(tokens: list[str]) -> list[Group]:
-    """Those that capture, in RE2's order."""
+    """Returns the groups that capture, in RE2's order."""
     opened, groups = [-1], []
     for index, token in enumerate(tokens):
         if token.startswith("("):
@@ -89,7 +89,7 @@ def _escape_words(tokens: list[str]) -> Iterator[str]:
 
 
 def _is_word_in_brackets(token: str) -> bool:
-    """As opposed to a choice of letters: [Ee], [eEdD], [KMGT], [abcd], [ACGT]."""
+    """Returns whether brackets hold a word, and not a choice of letters such as [Ee], [KMGT] or [ACGT]."""
     found = re.fullmatch(r"\[ *([A-Za-z]{2,})(?:[ _:]+\w*)*\]", token)
     word = found[1].lower() if found else ""
     if word in ("ok", "err", "end", "die", "oom", "dbg", "wrn", "ftl"):

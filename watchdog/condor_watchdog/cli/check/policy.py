@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import cache
 
 from ...condor.job import RESULT_PREFIX
-from ...engine.all_settings import BY_NAME
-from ...report.results import NAMES
+from ...settings.options import BY_NAME
+from ...tick.attributes import NAMES
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .review import Review
@@ -51,7 +51,7 @@ def _names_in(text: str) -> list[str]:
 
 
 def results_used(text: str, description: Description) -> set[str]:
-    """In lower case, also those used through the file's own attributes."""
+    """Returns the results that an expression uses, in lower case, also through the file's own attributes."""
     names = _names_in(text)
     for name in names:
         names += [each for each in _names_in(description.ad.text(name) or "") if each not in names]

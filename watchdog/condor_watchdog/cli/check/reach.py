@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ...engine.verdict import stands_for
-from ...probes.gpus import Gpus
-from ...probes.logs.news import has_log_pattern
-from ...probes.logs.probe import Logs
-from ...probes.processes.probe import Processes
-from ...rules import COVERED, RULES
+from ...probes.gpu import GpuProbe
+from ...probes.logs.new_output import NewOutputProbe
+from ...probes.logs.probe import LogProbe
+from ...probes.logs.scanner import has_log_pattern
+from ...probes.processes.probe import ProcessProbe
+from ...rules import RULES, TIMEOUT_RULES
 from ...rules.base import Rule
 from ...settings.common import GRACE, LOG_FILES, REQUIRE, START_PATTERN
-from ...settings.setting import GPU, Options
+from ...settings.spec import GPU, Options
 from ...text import listing
+from ...tick.evaluate import stands_for
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .review import Review
@@ -60,10 +61,10 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
         review.warn("a parallel job is unknown with WantRemoteUpdates = false, since its nodes cannot hear each other")
         return []
     if shape.hidden_by:
-        blind = [rule for rule in rules if Processes in rule.needs]
+        blind = [rule for rule in rules if ProcessProbe in rule.needs]
         rules = _without(blind, rules, f"the job's processes are out of sight in {shape.hidden_by}", review)
     if not shape.has_gpus:
-        blind = [rule for rule in rules if rule.needs == (Gpus,)]
+        blind = [rule for rule in rules if rule.needs == (GpuProbe,)]
         rules = _without(blind, rules, "the job asks for no GPU. Write:", review, "request_gpus = 1")
     if has_log_pattern(options) and not options[LOG_FILES]:
         rules = _with_the_output(shape, options, rules, review)
@@ -77,10 +78,12 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
 
 
 def notes_on_reach(shape: Shape, rules: list[Rule[Any]], options: Options) -> list[str]:
-    """On rules that can fire, but not always."""
-    readers = [rule.name for rule in rules if rule.reads_output]
+    """Returns notes on the rules that can fire, but not always."""
+    readers = [rule.name for rule in rules if NewOutputProbe in rule.needs]
     implied = [
-        rule.name for rule in rules if rule.name in COVERED and (rule.reads_output or rule.switch in options.implied)
+        rule.name
+        for rule in rules
+        if rule.name in TIMEOUT_RULES and (NewOutputProbe in rule.needs or rule.switch in options.implied)
     ]
     notes = []
     if shape.streamed and readers:
@@ -99,7 +102,7 @@ def _with_the_output(shape: Shape, options: Options, rules: list[Rule[Any]], rev
             review.warn(f"{why}, and cannot fire on what the job prints to {shape.streamed[0]}. {cure}", *correction)
         return rules
     never_starts = options[START_PATTERN] and not options[GRACE]
-    blind = [rule for rule in rules if Logs in rule.needs or (never_starts and rule.waits_for_start)]
+    blind = [rule for rule in rules if LogProbe in rule.needs or (never_starts and rule.waits_for_start)]
     why = f"the patterns have no log to read, since the output is {'streamed' if correction else 'not kept'}. {cure}"
     if not blind:
         review.warn(why, *correction or ["output = job.out"])

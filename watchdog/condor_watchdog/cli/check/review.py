@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...condor.quoting import quote
-from ...settings.setting import Setting
+from ...settings.spec import Setting
 from ..submit_file import Description
 
 
@@ -29,6 +29,6 @@ class Review:
 
 
 def line_for(setting: Setting[Any], text: str, description: Description) -> str:
-    """In the form that the file uses."""
+    """Returns a setting's line, in the form that the file uses."""
     is_plain = setting.name.lower() in map(str.lower, description.plain)
     return f"{setting.name} = {text}" if is_plain else f"+{setting.name} = {quote(text)}"

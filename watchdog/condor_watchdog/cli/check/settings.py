@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from functools import cache
 
 from ...condor.quoting import quote
-from ...engine.all_settings import BY_NAME, TABLE
 from ...probes.files.variables import used_variables
 from ...rules import RULES
 from ...settings import kinds
+from ...settings.options import BY_NAME, TABLE
 from ...settings.paths import is_row_of_strings
-from ...settings.setting import Options
+from ...settings.spec import Options
 from ..submit_file import Description
 from .review import Review, line_for
 
@@ -77,7 +77,7 @@ def review_values(description: Description, options: Options, review: Review) ->
 
 @cache
 def _misspelt_prefix(name: str) -> str:
-    """The hook never sees such a name, so only this check can tell."""
+    """Returns the setting that a name with a misspelt prefix means. The hook never sees such a name."""
     nearest = get_close_matches(name.replace("_", "").removeprefix("chirp"), _NAMES, 1, 0.9)
     return _NAMES[nearest[0]] if nearest and not name.startswith("watchdog") else ""
 
@@ -88,7 +88,7 @@ def _nearest_setting(name: str) -> str:
 
 
 def _with_quotes(name: str, description: Description) -> list[str]:
-    """The corrected line, if quotes are all that it lacks."""
+    """Returns the corrected line, if quotes are all that it lacks."""
     setting, text = BY_NAME.get(name.lower()), description.ad.text(name) or '"'
     if setting is None or text == quote(text[1:-1].replace('\\"', '"')) or (text[0] == '"' and "," not in text):
         return []

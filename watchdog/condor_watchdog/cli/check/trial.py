@@ -6,14 +6,13 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from ... import limits
-from ...probes.logs.counters import Counters, public_value
-from ...probes.logs.tidying import tidy
+from ...probes.logs.reader import blocks_of_stream, tidy
+from ...probes.logs.scanner import Counters, public_value
 from ...settings import kinds
 from ...settings.common import IGNORE_PATTERN, START_PATTERN
 from ...settings.patterns import Match, Pattern
-from ...settings.setting import Options, Role, Setting
-from ...text import cause, shorten
+from ...settings.spec import Options, Role, Setting
+from ...text import error_text, shorten
 from ..terminal import CommandError
 from .review import Review
 
@@ -36,7 +35,7 @@ class _Ends:
         (self._first if self.count <= self._shown else self._last).append(text)
 
     def texts(self) -> list[str]:
-        return [*self._first, *["..."] * (self.count > 2 * self._shown), *self._last]
+        return [*self._first, *(["..."] if self.count > 2 * self._shown else []), *self._last]
 
 
 class _Tally:
@@ -104,10 +103,9 @@ def _blocks(path: str) -> Iterator[bytes]:
         with open(path, "rb") as file:
             if file.peek(8).startswith(_PACKED):
                 raise CommandError(f"{path} is compressed: unpack it first")
-            while block := file.read(limits.MIB):
-                yield block + file.readline(limits.LINE_BYTES)
+            yield from blocks_of_stream(file)
     except OSError as error:
-        raise CommandError(f"{path}: {cause(error)}") from None
+        raise CommandError(f"{path}: {error_text(error)}") from None
 
 
 def _tell(tally: _Tally, path: str, count: int, review: Review) -> None:
@@ -115,7 +113,7 @@ def _tell(tally: _Tally, path: str, count: int, review: Review) -> None:
     review.words.append(f'  {name} "{tally.pattern.source}" matches {_lines(matched)}{":" if matched else "."}')
     review.words += [f"    {text}" for text in tally.lines.texts()]
     if tally.values.count:
-        changes = f"{tally.values.count - 1:,} change{'s' * (tally.values.count != 2)}"
+        changes = f"{tally.values.count - 1:,} change{'' if tally.values.count == 2 else 's'}"
         review.words.append(f"    Its values, with {changes}: {', '.join(tally.values.texts())}")
     if tally.setting.role is Role.LOG_COUNTER and not matched:
         review.warn(f"{name} matches no line of {path}, so such a job would be called stuck")
@@ -131,4 +129,4 @@ def _tell(tally: _Tally, path: str, count: int, review: Review) -> None:
 
 
 def _lines(count: int) -> str:
-    return f"{count:,} line{'s' * (count != 1)}" if count else "no line"
+    return f"{count:,} line{'' if count == 1 else 's'}" if count else "no line"

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...probes.logs.news import has_log_pattern
-from ...rules import COVERED, RULES
+from ...probes.logs.scanner import has_log_pattern
+from ...rules import RULES, TIMEOUT_RULES
 from ...rules.base import Rule, Words
 from ...settings import common
-from ...settings.setting import Options, Role, Setting
+from ...settings.spec import Options, Role, Setting
 
 
 def in_words(
     options: Options, able: list[Rule[Any]], deferred: dict[str, str], acts: list[str], plain: list[str]
 ) -> list[str]:
-    """Sentences, and list items that start in lower case. `able` has the rules that can fire."""
+    """Returns sentences, and list items that start in lower case. `able` has the rules that can fire."""
 
     def words(setting: Setting[Any]) -> str:
         given = common.ONE_TIMEOUT if setting in options.implied else setting
@@ -22,8 +22,10 @@ def in_words(
 
     rules = {rule: f"{rule.name}: {rule.in_words(options, words)}" for rule in able}
     joint = [rule for rule in rules if options[common.REQUIRE] == "all" and not rule.fires_alone]
-    as_one = [rules[rule] for rule in joint if rule.name in COVERED]
-    together = [rules[rule] for rule in joint if rule.name not in COVERED] + (["; or ".join(as_one)] if as_one else [])
+    as_one = [rules[rule] for rule in joint if rule.name in TIMEOUT_RULES]
+    together = [rules[rule] for rule in joint if rule.name not in TIMEOUT_RULES] + (
+        ["; or ".join(as_one)] if as_one else []
+    )
     if len(together) < 2:
         joint, together = [], []
     alone = [text for rule, text in rules.items() if rule not in joint]
@@ -44,7 +46,7 @@ def in_words(
 
 
 def _notes(options: Options, words: Words) -> list[str]:
-    """On the settings that belong to no one rule."""
+    """Returns notes on the settings that belong to no one rule."""
     notes = []
     if has_log_pattern(options):
         logs = words(common.LOG_FILES) if options[common.LOG_FILES] else "the job's stdout and stderr"

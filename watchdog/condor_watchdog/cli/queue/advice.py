@@ -2,43 +2,45 @@
 
 from __future__ import annotations
 
-from ...report.causes import cause_of
+from ...diagnosis.cause import Cause
 from ...rules import RULES
+from .earlier_releases import cause_in_reason
+from .job_files import PostMortem, output_in_words
 from .jobs import QueuedJob
 from .records import ended_well, number
-from .remains import PostMortem, output_in_words
 
-BY_CAUSE = {
-    "dead mount": "A file system does not answer, which is no fault of the job. Tell the admin of {machine} which one, "
-    "and run the job again elsewhere or once it is back.",
-    "stopped": "A signal has stopped the process. Find out who sent it: a debugger, a wrapper, or a read from the "
+BY_CAUSE: dict[str, str] = {
+    Cause.DEAD_MOUNT: "A file system does not answer, which is no fault of the job. Tell the admin of {machine} which "
+    "one, and run the job again elsewhere or once it is back.",
+    Cause.STOPPED: "A signal has stopped the process. Find out who sent it: a debugger, a wrapper, or a read from the "
     "terminal in the background.",
-    "full disk": "Free some space or quota where it writes, or raise request_disk, before it runs again.",
-    "killed worker": "A worker died, and the rest waits for it. If it ran out of memory, raise request_memory or use "
-    "fewer workers. Have the program end when a worker does.",
-    "deadlock": "Its parts wait for each other, and no timeout is long enough for that. Take locks in one order, "
+    Cause.FULL_DISK: "Free some space or quota where it writes, or raise request_disk, before it runs again.",
+    Cause.KILLED_WORKER: "A worker died, and the rest waits for it. If it ran out of memory, raise request_memory or "
+    "use fewer workers. Have the program end when a worker does.",
+    Cause.DEADLOCK: "Its parts wait for each other, and no timeout is long enough for that. Take locks in one order, "
     "read a child's pipes before waiting for it, and do not fork while threads run.",
-    "lock": "Find out who holds the lock: often another job of yours, or one that has died. Give each job a file of "
-    "its own, or take the lock with a time limit.",
-    "throttled": "The job is at a limit of its slot, and is slowed almost to a halt. Raise request_memory.",
-    "logged error": "The program failed, and then did not exit. Mend the error at the end of its log, and have it end "
-    "its threads and workers on an error.",
-    "main ended": "The work may be complete, but a thread keeps the JVM alive. Shut down its executors, or call "
+    Cause.LOCK: "Find out who holds the lock: often another job of yours, or one that has died. Give each job a file "
+    "of its own, or take the lock with a time limit.",
+    Cause.THROTTLED: "The job is at a limit of its slot, and is slowed almost to a halt. Raise request_memory.",
+    Cause.LOGGED_ERROR: "The program failed, and then did not exit. Mend the error at the end of its log, and have it "
+    "end its threads and workers on an error.",
+    Cause.MAIN_ENDED: "The work may be complete, but a thread keeps the JVM alive. Shut down its executors, or call "
     "System.exit.",
-    "mpi": "Compare the ranks' calls: one has skipped a collective, died, or waits for a message that nobody sends.",
-    "garbage collection": "The JVM's heap is full. Raise -Xmx and request_memory, or look for a leak.",
-    "silent peer": "The other end does not answer. Check that the service is up and can be reached from {machine}, "
+    Cause.MPI: "Compare the ranks' calls: one has skipped a collective, died, or waits for a message that nobody "
+    "sends.",
+    Cause.GARBAGE_COLLECTION: "The JVM's heap is full. Raise -Xmx and request_memory, or look for a leak.",
+    Cause.SILENT_PEER: "The other end does not answer. Check that the service is up and can be reached from {machine}, "
     "and give the connection a timeout and a retry. Running it again often helps.",
-    "pipe": "Look at the pipe's other end: its process may never have started, may have left a child that keeps the "
-    "pipe open, or may not be reading.",
-    "input": "It waits for input that no batch job gets. Use the program's non-interactive option, or give the "
+    Cause.PIPE: "Look at the pipe's other end: its process may never have started, may have left a child that keeps "
+    "the pipe open, or may not be reading.",
+    Cause.INPUT: "It waits for input that no batch job gets. Use the program's non-interactive option, or give the "
     "answers with `input = FILE`.",
-    "polling": "It keeps checking for something that has not come. Find out what should deliver that, and have the "
+    Cause.POLLING: "It keeps checking for something that has not come. Find out what should deliver that, and have the "
     "loop give up after a while.",
-    "threads": "It waits for another thread or process of its own. Look for one that has ended with an error, or has "
-    "never started.",
+    Cause.THREADS: "It waits for another thread or process of its own. Look for one that has ended with an error, or "
+    "has never started.",
 }
-_MAY_END_BY_ITSELF = ("", "lock", "silent peer", "pipe", "polling", "threads")
+_MAY_END_BY_ITSELF = (Cause.LOCK, Cause.SILENT_PEER, Cause.PIPE, Cause.POLLING, Cause.THREADS)
 
 
 def next_steps(job: QueuedJob, post_mortem: PostMortem) -> list[str]:
@@ -62,11 +64,12 @@ def next_steps(job: QueuedJob, post_mortem: PostMortem) -> list[str]:
 
 
 def _cure(job: QueuedJob) -> list[str]:
-    cause = cause_of(str(job.results["Reason"] or job.hold_reason))
+    reason, rule = str(job.results["Reason"] or job.hold_reason), str(job.results["Rule"] or "")
+    cause = str(job.results.get("Cause") or cause_in_reason(reason, rule))
     steps = [BY_CAUSE[cause].format(machine=job.host or "the execute point")] if cause in BY_CAUSE else []
-    if (where := job.results.get("Where")) and cause != "dead mount":
+    if (where := job.results.get("Where")) and cause != Cause.DEAD_MOUNT:
         steps.append(f"Start at {where}, the innermost line of its own code.")
-    if cause in _MAY_END_BY_ITSELF:
+    if cause in _MAY_END_BY_ITSELF or cause not in BY_CAUSE:
         steps += [rule.advice for rule in RULES.values() if rule.name == job.results["Rule"]]
     return steps
 

@@ -8,20 +8,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
-from ...engine.all_settings import TABLE
-from ...report.results import NAMES
+from ...settings.options import TABLE
 from ...text import clean
+from ...tick.attributes import NAMES
 from . import records
-from .history import History, cut_in_words
-from .records import Reader, Record
-from .schedd import Schedd
+from .records import Record, RecordReader
+from .schedd import History, Schedd, cut_in_words
 
 JobId = tuple[int, "int | None"]
 
 HISTORY_JOBS = 10_000
 _JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
 _WITHOUT_CHIRP = {7: "scheduler", 12: "local"}  # universes
-_SENT_AT_ONCE = ("Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck")
+_SENT_AT_ONCE = ("Rule", "Code", "Reason", "Cause", "Where", "Evidence", "State", "Stuck")
 _COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
 _SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
@@ -62,7 +61,7 @@ class QueuedJob:
 
     @property
     def is_watched(self) -> bool:
-        """As WATCHED, for a job that was fetched with DETAILS."""
+        """Whether WATCHED is true of a job that was fetched with DETAILS."""
         return self.record.get("Watchdog") is not False and any(self.record.get(name) is not None for name in _SIGNS)
 
     @property
@@ -96,7 +95,7 @@ def select_with_nodes(ids: list[JobId]) -> str:
 
 
 def nodes_of(dag: int) -> str:
-    """The nodes of its sub-DAGs share its batch."""
+    """Returns a constraint for a DAG's nodes. The nodes of its sub-DAGs share its batch."""
     return f'(DAGManJobId =?= {dag} || (JobBatchId =?= "{dag}.0" && DAGManJobId =!= undefined))'
 
 
@@ -110,7 +109,7 @@ class Queue:
     def __init__(self, arguments: argparse.Namespace, details: Iterable[str] = ()) -> None:
         self._schedd = Schedd(arguments)
         self._history = History(self._schedd)
-        self._reader = Reader([*_ATTRIBUTES, *details])
+        self._reader = RecordReader([*_ATTRIBUTES, *details])
 
     def present(self, constraint: str) -> list[QueuedJob]:
         ads = self._schedd.queue(constraint, self._reader.attributes)
@@ -126,6 +125,6 @@ class Queue:
         return sorted(map(QueuedJob, self._history.records(constraint, self._reader, most)), key=QueuedJob.urgency)
 
     def doubt(self) -> str:
-        """Why a job that `past` did not find may be in the history all the same."""
+        """Returns why a job that `past` did not find may be in the history all the same."""
         limit = self._history.cut_at()
         return f"{cut_in_words(limit)}; ask on the access point itself, without -name" if limit else ""

@@ -21,8 +21,8 @@ _POLICY_HOLDS = (3, 26)
 _CODES = {rule.code for rule in RULES.values()}
 
 
-class Reader:
-    """Gives each attribute the spelling that was asked for, and leaves out the others."""
+class RecordReader:
+    """Reads ads into records. Each attribute gets the spelling that was asked for, and the others are left out."""
 
     def __init__(self, attributes: Iterable[str]) -> None:
         self.attributes = list(attributes)
@@ -38,7 +38,7 @@ class Reader:
         return record
 
     def from_json(self, line: str) -> Record:
-        """Of a job that has left the queue, whose guards are therefore false."""
+        """Returns the record of a job that has left the queue, whose guards are therefore false."""
         record: Record = {}
         for key, value in _DECODER.raw_decode(line)[0].items():
             name = self._spelling.get(key.lower(), key)
@@ -63,7 +63,7 @@ def _evaluate(ad: Any, name: str) -> object:
 
 
 def _text_of(expression: str) -> object:
-    """Text that ends in a backslash is published as an expression."""
+    """Returns the text of an expression, as which text that ends in a backslash is published."""
     import classad2
 
     try:
@@ -73,7 +73,7 @@ def _text_of(expression: str) -> object:
 
 
 def number(record: Record, name: str) -> float:
-    """0 unless it is a sensible count or time: a job can publish anything."""
+    """Returns an attribute if it is a sensible count or time, and else 0: a job can publish anything."""
     value = record.get(name)
     return value if isinstance(value, (int, float)) and 0 < value < 1e12 else 0
 
@@ -84,13 +84,16 @@ def text(record: Record, name: str) -> str:
 
 
 def is_of_last_run(record: Record) -> bool:
-    """The sweep has no tick at a run's start or end, so a short run leaves the results of the one before."""
+    """Returns whether the results are the last run's. Under the sweep a short run leaves those of the one before."""
     runs = record.get(RESULTS_RUN), record.get(VERDICT_RUN)
     return runs == (None, None) or record.get("JobCurrentStartDate", 0) in runs
 
 
 def was_held_for_verdict(record: Record, prefix: str = "") -> bool:
-    """`prefix` is "Last" for the hold that the job was last released or removed from."""
+    """Returns whether the hold was ours.
+
+    `prefix` is "Last" for the hold that the job was last released or removed from.
+    """
     if record.get(prefix + "HoldReasonCode") not in _POLICY_HOLDS:
         return False
     reason = text(record, prefix + "HoldReason")
@@ -105,5 +108,5 @@ def ended_well(record: Record) -> bool:
 
 
 def host_of(record: Record) -> str:
-    """The startd's name, without the slot's."""
+    """Returns the startd's name, without the slot's."""
     return (text(record, "RemoteHost") or text(record, "LastRemoteHost")).split("@", 1)[-1]

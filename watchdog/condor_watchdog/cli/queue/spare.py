@@ -12,7 +12,7 @@ from ...settings.common import ACTION
 from ...text import listing
 from ..terminal import CommandError, complain, show_item
 from .jobs import JobId, QueuedJob, name_of, select_with_nodes
-from .records import COMPLETED, REMOVED, Reader
+from .records import COMPLETED, REMOVED, RecordReader
 from .schedd import Schedd
 
 # The schedd sends along whatever attributes these refer to.
@@ -24,7 +24,7 @@ _WHILE_HEALTHY = {
 _STRING_OR_VERDICT = re.compile(
     rf'"(?:\\"(?!$)|[^"])*"|(?<![\w.])(?:MY\.)?{RESULT_PREFIX}({"|".join(_WHILE_HEALTHY)})\b', re.IGNORECASE
 )
-_READER = Reader(["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog"])
+_READER = RecordReader(["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog"])
 _JOBS_PER_CALL = 2000
 
 Edits = tuple[tuple[str, str], ...]
@@ -54,7 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def without_verdict(policy: str) -> str:
-    """The expression as it is for a job that was never found stuck."""
+    """Returns the expression as it is for a job that was never found stuck."""
     return _STRING_OR_VERDICT.sub(lambda found: _WHILE_HEALTHY[found[1].lower()] if found[1] else found[0], policy)
 
 

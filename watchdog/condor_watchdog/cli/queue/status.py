@@ -59,7 +59,8 @@ def show_jobs(jobs: list[QueuedJob]) -> None:
     rows = [_row(job) for job in jobs]
     columns = _columns([cells for cells, _ in rows])
     show_table(
-        columns, [([cells[name] or "-" * (name != "DETAIL") for name in columns], style) for cells, style in rows]
+        columns,
+        [([cells[name] or ("" if name == "DETAIL" else "-") for name in columns], style) for cells, style in rows],
     )
     words = Counter(cells["WATCHDOG"] for cells, _ in rows)
     counts = ", ".join(f"{count:,} {'with no report' if word == '-' else word}" for word, count in words.items())
@@ -87,7 +88,7 @@ def _row(job: QueuedJob) -> tuple[dict[str, str], str]:
 
 
 def _finding(job: QueuedJob) -> tuple[str, str, str]:
-    """A word, the detail and the style."""
+    """Returns a word, the detail and the style."""
     results = job.results
     if job.silent_universe and not job.is_latest_run:
         return "unwatched", f"a {job.silent_universe} universe job cannot publish results", "yellow"

@@ -10,10 +10,9 @@ from collections import Counter
 
 from ...text import clean, duration, shorten
 from ..terminal import CommandError, show, show_item, width
-from . import timeouts
-from .history import History, cut_in_words
-from .records import Reader
-from .schedd import Schedd
+from . import tally
+from .records import RecordReader
+from .schedd import History, Schedd, cut_in_words
 from .tally import ATTRIBUTES, STATE, Tally
 
 _COMMONEST = 4
@@ -24,27 +23,27 @@ _DAY = 86400
 
 
 def main(arguments: argparse.Namespace) -> int:
-    schedd, reader, tally = Schedd(arguments), Reader(ATTRIBUTES), Tally(time.time())
-    history, start = History(schedd), tally.now - arguments.since
+    schedd, reader, counts = Schedd(arguments), RecordReader(ATTRIBUTES), Tally(time.time())
+    history, start = History(schedd), counts.now - arguments.since
     constraint = " && ".join(map(_checked, arguments.constraint or [])) or "true"
     in_queue = set()  # a job may leave it between the two questions
     for record in map(reader.from_ad, schedd.queue(f"{STATE} =!= undefined && {constraint}", ATTRIBUTES)):
         in_queue.add((record.get("ClusterId"), record.get("ProcId")))
-        tally.add(record)
+        counts.add(record)
     for record in history.since(start, constraint, reader):
         if (record.get("ClusterId"), record.get("ProcId")) not in in_queue:
-            tally.add(record)
+            counts.add(record)
     cut_at = history.cut_at(start)
     if arguments.json:
         period = {"since": int(start), "oldest_record": int(history.oldest) or None, "history_cut_short": bool(cut_at)}
-        print(json.dumps(period | as_json(tally), indent=2))
+        print(json.dumps(period | as_json(counts), indent=2))
         return 0
     reach = f", which has nothing before {_date(history.oldest)}" if history.oldest > start + _DAY else ""
     show_item("", f"The queue, and the last {duration(arguments.since)} of the history{reach}.")
     if cut_at:
         cure = "Run this on the access point itself, without -name"
         show_item("Cut short: ", f"{cut_in_words(cut_at)}. {cure}.", "yellow")
-    show_tally(tally)
+    show_tally(counts)
     return 0
 
 
@@ -58,45 +57,45 @@ def _checked(constraint: str) -> str:
     return f"({constraint})"
 
 
-def as_json(tally: Tally) -> dict[str, object]:
+def as_json(counts: Tally) -> dict[str, object]:
     commonest = ("causes", "places", "owners", "machines", "problems")
-    would_hold = timeouts.would_hold(tally.quiet_spells)
+    would_hold = tally.would_hold(counts.quiet_spells)
     return {
-        "watched": tally.watched,
-        "stuck": tally.stuck,
-        "recovered": tally.recovered,
-        "exited_well": tally.exited_well,
-        "core_hours_stuck": round(tally.core_hours, 6),
-        "gpu_hours_stuck": round(tally.gpu_hours, 6),
-        **{name: dict(getattr(tally, name).most_common(_COMMONEST_IN_JSON)) for name in commonest},
-        "ended_well": sum(tally.quiet_spells.values()),
+        "watched": counts.watched,
+        "stuck": counts.stuck,
+        "recovered": counts.recovered,
+        "exited_well": counts.exited_well,
+        "core_hours_stuck": round(counts.core_hours, 6),
+        "gpu_hours_stuck": round(counts.gpu_hours, 6),
+        **{name: dict(getattr(counts, name).most_common(_COMMONEST_IN_JSON)) for name in commonest},
+        "ended_well": sum(counts.quiet_spells.values()),
         "timeouts": [{"timeout": seconds, "would_hold": jobs} for seconds, jobs in would_hold.items()],
-        "suggested_timeout": timeouts.suggest(tally.quiet_spells),
+        "suggested_timeout": tally.suggest_timeout(counts.quiet_spells),
     }
 
 
-def show_tally(tally: Tally) -> None:
-    _line("Watched", _jobs(tally.watched))
-    if not tally.watched:
+def show_tally(counts: Tally) -> None:
+    _line("Watched", _jobs(counts.watched))
+    if not counts.watched:
         return
-    stood = f", which stood for {_hours(tally.core_hours)} core-hours and {_hours(tally.gpu_hours)} GPU-hours"
-    _line("Found stuck", _jobs(tally.stuck) + stood * bool(tally.stuck))
-    if tally.stuck:
-        kinds = f"{tally.recovered:,} recovered, {tally.exited_well:,} more exited well"
-        _line("False holds", f"{tally.recovered + tally.exited_well:,} would have been held wrongly: {kinds}")
+    stood = f", which stood for {_hours(counts.core_hours)} core-hours and {_hours(counts.gpu_hours)} GPU-hours"
+    _line("Found stuck", _jobs(counts.stuck) + (stood if counts.stuck else ""))
+    if counts.stuck:
+        kinds = f"{counts.recovered:,} recovered, {counts.exited_well:,} more exited well"
+        _line("False holds", f"{counts.recovered + counts.exited_well:,} would have been held wrongly: {kinds}")
     for label in ("Causes", "Places", "Owners", "Machines"):
-        counts = getattr(tally, label.lower()).most_common(_COMMONEST)
-        if counts:
-            _line(label, _one_line(", ".join(f"{shorten(clean(name), 50)} {count:,}" for name, count in counts)))
-    for index, (problem, count) in enumerate(tally.problems.most_common(_PROBLEMS)):
+        commonest = getattr(counts, label.lower()).most_common(_COMMONEST)
+        if commonest:
+            _line(label, _one_line(", ".join(f"{shorten(clean(name), 50)} {count:,}" for name, count in commonest)))
+    for index, (problem, count) in enumerate(counts.problems.most_common(_PROBLEMS)):
         _line("" if index else "Problems", _one_line(f"{_jobs(count)}: {clean(problem)}"))
     show()
-    _show_timeouts(tally.quiet_spells)
+    _show_timeouts(counts.quiet_spells)
 
 
 def _show_timeouts(spells: Counter[int]) -> None:
-    jobs, suggested = sum(spells.values()), timeouts.suggest(spells)
-    would_hold = timeouts.would_hold(spells)
+    jobs, suggested = sum(spells.values()), tally.suggest_timeout(spells)
+    would_hold = tally.would_hold(spells)
     if jobs:
         show(f"Of {_jobs(jobs)} that ended well, each timeout would have held:", "bold")
         most = max(1, *would_hold.values())
@@ -104,13 +103,13 @@ def _show_timeouts(spells: Counter[int]) -> None:
             bar = "#" * math.ceil(_BAR * count / most)
             show(f"{duration(seconds):>6} {count:>8,} {count / jobs:>7.2%}  {bar}".rstrip())
     if suggested is None:
-        show(f"Too few jobs to suggest a timeout: it takes {timeouts.FEWEST_JOBS} that were timed and ended well.")
+        show(f"Too few jobs to suggest a timeout: it takes {tally.FEWEST_JOBS} that were timed and ended well.")
     else:
         show(f"Suggested, with a twofold margin: WatchdogTimeout = {duration(suggested)}", "bold")
 
 
 def _line(label: str, text: str) -> None:
-    show_item(f"{label + ':' * bool(label):13}", text, "bold")
+    show_item((f"{label}:" if label else "").ljust(13), text, "bold")
 
 
 def _one_line(text: str) -> str:
@@ -118,7 +117,7 @@ def _one_line(text: str) -> str:
 
 
 def _jobs(count: int) -> str:
-    return f"{count:,} job{'s' * (count != 1)}"
+    return f"{count:,} job{'' if count == 1 else 's'}"
 
 
 def _hours(hours: float) -> str:

@@ -1,24 +1,24 @@
-"""Counts what the watchdog has found, one record at a time and in bounded memory."""
+"""Counts the watched jobs for `summary`, and finds a timeout that would have held none that ended well."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from ...condor.job import RESULT_PREFIX
-from ...report.causes import cause_of
 from ...settings import values
 from . import records
-from .history import DATES
+from .earlier_releases import cause_in_reason
 from .records import Record, number, text
+from .schedd import DATES
 
 _RESULTS = (
     "State", "Stuck", "Current", "Rule", "Reason", "Where", "Problem", "Episodes", "Recoveries", "StuckSince",
-    "LongestQuiet",
+    "LongestQuiet", "Cause",
 )  # fmt: skip
-STATE, _, _, _RULE, _REASON, _WHERE, _PROBLEM, _EPISODES, _RECOVERIES, _SINCE, _QUIET = _FULL_NAMES = [
+STATE, _, _, _RULE, _REASON, _WHERE, _PROBLEM, _EPISODES, _RECOVERIES, _SINCE, _QUIET, _CAUSE = _FULL_NAMES = [
     RESULT_PREFIX + name for name in _RESULTS
 ]
 ATTRIBUTES = [
@@ -31,11 +31,16 @@ _ON_A_MACHINE = (records.RUNNING, records.TRANSFERRING, records.SUSPENDED)
 _MOST_KEYS = 10_000
 _PID = re.compile(r"(?<=\bpid )\d+|(?<=\bprocess )\d+|(?<=/dir_)\d+")
 _TIME_IN_REASON = re.compile(r" for (\S+) \(timeout ")
+FEWEST_JOBS = 20
+_MINUTE, _HOUR = 60, 3600
+_STEPS = (10 * _MINUTE, 30 * _MINUTE, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 24 * _HOUR)
+_MARGIN = 2  # LongestQuiet can lag by a quarter, and next month's jobs are not this month's
+_JOBS_PER_OUTLIER = 1000  # in a large pool some job has always waited for a week
 
 
 @dataclass
 class Tally:
-    """Each count is of jobs."""
+    """The counts of `summary`, each of which is of jobs."""
 
     now: float
     watched: int = 0
@@ -77,15 +82,12 @@ class Tally:
         self.gpu_hours += hours * (number(record, "GPUsProvisioned") or number(record, "RequestGpus"))
         if stands or not in_this_run:  # a recovery takes the reason with it
             reason = text(record, _REASON if stands else "LastHoldReason")
-            rule = text(record, _RULE) if stands else ""
-            _count(self.causes, _cause(_PID.sub("1", reason)) or (f"other ({rule})" if rule else "other"))
+            rule, cause = (text(record, _RULE), text(record, _CAUSE)) if stands else ("", "")
+            _count(self.causes, cause or cause_in_reason(_PID.sub("1", reason), rule))
         _count(self.places, text(record, _WHERE))
         _count(self.owners, text(record, "Owner"))
         if in_this_run and is_last_run:  # else the machine is that of a later run
             _count(self.machines, records.host_of(record))
-
-
-_cause = lru_cache(maxsize=_MOST_KEYS)(cause_of)
 
 
 def _count(counter: Counter[str], key: str) -> None:
@@ -97,7 +99,7 @@ def _count(counter: Counter[str], key: str) -> None:
 
 
 def _seconds_stood(record: Record, is_last_run: bool, now: float) -> float:
-    """From the last sign of life to the end of the run. A job takes no slot while it is held."""
+    """Returns the time from the last sign of life to the end of the run. A job takes no slot while it is held."""
     if is_last_run and (since := number(record, _SINCE)):
         if record.get("JobStatus") in _ON_A_MACHINE:
             return max(0, (number(record, "ServerTime") or now) - since)
@@ -111,3 +113,25 @@ def _seconds_stood(record: Record, is_last_run: bool, now: float) -> float:
         return values.duration(said[1]) if said else 0
     except ValueError:
         return 0
+
+
+def suggest_timeout(spells: Counter[int]) -> int | None:
+    """Returns a timeout in seconds, from the longest quiet spell of each job."""
+    jobs = sum(spells.values())
+    if jobs < FEWEST_JOBS:
+        return None
+    outliers = jobs // _JOBS_PER_OUTLIER
+    for longest in sorted(spells, reverse=True):
+        outliers -= spells[longest]
+        if outliers < 0:
+            break
+    needed = _MARGIN * longest
+    return next((step for step in _STEPS if step >= needed), math.ceil(needed / _STEPS[-1]) * _STEPS[-1])
+
+
+def would_hold(spells: Counter[int]) -> dict[int, int]:
+    """Returns how many jobs each timeout would have held."""
+    timeouts = sorted({*_STEPS, suggest_timeout(spells) or _STEPS[0]})
+    return {
+        timeout: sum(jobs for quiet_seconds, jobs in spells.items() if quiet_seconds >= timeout) for timeout in timeouts
+    }

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import re
 import time
 
-from ...report import evidence
+from ...diagnosis import evidence
 from ...text import duration
 from ..terminal import CommandError, show, show_item
 from .advice import next_steps
+from .job_files import PostMortem, read_post_mortem
 from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
-from .records import ended_well, number
-from .remains import PostMortem, read_post_mortem
-from .repeats import repeat_in_words
+from .records import ended_well, number, was_held_for_verdict
 from .status import times
 
 _MEASUREMENTS = {
@@ -21,6 +21,8 @@ _MEASUREMENTS = {
 }  # fmt: skip
 _MOST_IN_CLUSTER = 1000
 _MOST_NODES_LISTED = 20
+# What differs from run to run of one hang: times, pids, addresses, inodes, ports and the sandbox.
+_ACCIDENTS = re.compile(r"0x[0-9a-f]+|\b(\d+(\.\d+)?[dhms])+\b|\d+")
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -140,3 +142,24 @@ def _headline(job: QueuedJob) -> str:
 
 def _date(epoch: object) -> str | None:
     return time.ctime(epoch) if isinstance(epoch, (int, float)) and 0 <= epoch < 2**37 else None
+
+
+def repeat_in_words(job: QueuedJob, earlier_tries: list[QueuedJob]) -> str:
+    """Returns whether the try before hung alike. The schedd keeps its reason, which has its `Where`."""
+    reason, where = str(job.results["Reason"] or ""), str(job.results.get("Where") or "")
+    earlier = str(earlier_tries[-1].results["Reason"] or "") if earlier_tries else _earlier_reason(job)
+    if not (job.is_stuck and reason and earlier):
+        return ""
+    if where and re.search(rf"(?<![\w.-]){re.escape(where)}(?!\w)", earlier):
+        return f"The try before hung in the same place, {where}, so look for the cause before another."
+    if not where and _ACCIDENTS.sub("", reason) == _ACCIDENTS.sub("", earlier):
+        return "The try before hung in the same way, so look for the cause before another."
+    return f"The try before hung too, but otherwise: {earlier}"
+
+
+def _earlier_reason(job: QueuedJob) -> str:
+    if number(job.record, "NumJobMatches") < 2 or not was_held_for_verdict(job.record, "Last"):
+        return ""
+    reason = job.text("LastHoldReason")
+    # Removing a held job makes its own hold the last one.
+    return "" if job.status == "removed" and reason == job.results["Reason"] else reason

@@ -1,40 +1,46 @@
-"""Digests of the job's files, which change when any mtime, size or inode does. Only helpers call these."""
+"""Whether a file has changed: digests of mtime, size and inode, and growth told from any other change.
+
+Only helpers call these.
+"""
 
 from __future__ import annotations
 
 import os
 import stat
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple, Optional
 
+from ... import limits
 from ...condor.job import Job
-from ...linux.proc import Proc
-from ...text import cause, shorten_path
+from ...linux.mounts import is_full
+from ...linux.procfs import Proc
+from ...text import error_text, shorten_path
 from ..helper import keep_alive
 from .search import Search
 from .view import View
 
 
-class Sighting(NamedTuple):
+class FileStatus(NamedTuple):
     name: str
     link: str  # by which the view can open it
     status: os.stat_result
 
 
 class Digests:
-    """Of one group of files."""
+    """The digests of one group of files."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, int] = {}  # without the names that could not be seen at all
-        self.sightings: list[Sighting] = []
+        self.statuses: list[FileStatus] = []
         self.newest_mtime: int | None = None
-        self.unseen = ""
+        self.unavailable = ""
         self.incomplete = False  # for an ordinary reason, which is no problem to report
 
     def compare(self, before: dict[str, int] | None) -> tuple[bool, dict[str, int]]:
-        """Whether anything has changed, and what to remember."""
+        """Returns whether anything has changed, and what to remember."""
         changed = before is not None and any(before.get(name) != each for name, each in self.by_name.items())
         # What did not answer keeps its last digest, so that a change shows once it does.
-        keeps = before if before and self.unseen and len(before) <= 2 * len(self.by_name) + 1000 else {}
+        keeps = before if before and self.unavailable and len(before) <= 2 * len(self.by_name) + 1000 else {}
         return changed, {**keeps, **self.by_name}
 
 
@@ -42,22 +48,22 @@ def digest(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
-def _add(digests: Digests, search: Search, name: str, is_glob: bool = True) -> None:
+def _add_digests(digests: Digests, search: Search, name: str, is_glob: bool = True) -> None:
     total = 0
     for path, status in search.files(name, is_glob):
-        digests.sightings.append(Sighting(path, path, status))
+        digests.statuses.append(FileStatus(path, path, status))
         total += digest(status)
         newest = digests.newest_mtime
         digests.newest_mtime = int(status.st_mtime if newest is None else max(newest, status.st_mtime))
-    if total or not search.unseen:
+    if total or not search.unavailable:
         digests.by_name[name] = total % 2**53
-    digests.unseen = digests.unseen or search.unseen
+    digests.unavailable = digests.unavailable or search.unavailable
 
 
 def watched_files(view: View, job: Job, names: list[str]) -> Digests:
     digests = Digests()
     for name in names:
-        _add(digests, Search(view, job.user_log), name)
+        _add_digests(digests, Search(view, job.user_log), name)
     return digests
 
 
@@ -66,11 +72,14 @@ def scratch_folder(view: View, job: Job) -> Digests:
     try:
         view.check(job.scratch)
     except OSError as error:
-        digests.unseen = f"{shorten_path(job.scratch)}: {cause(error)}"
+        digests.unavailable = f"{shorten_path(job.scratch)}: {error_text(error)}"
     else:
         search = Search(view, job.user_log, follow_links=False)
-        _add(digests, search, job.scratch, is_glob=False)
-        digests.incomplete, digests.unseen = bool(digests.unseen), digests.unseen if search.is_cut_short else ""
+        _add_digests(digests, search, job.scratch, is_glob=False)
+        digests.incomplete, digests.unavailable = (
+            bool(digests.unavailable),
+            digests.unavailable if search.is_cut_short else "",
+        )
     return digests
 
 
@@ -82,11 +91,11 @@ def output_files(view: View, job: Job) -> Digests:
         except FileNotFoundError:
             digests.incomplete = True  # the job may write on to a file that has lost its name
         except OSError as error:
-            digests.unseen = f"{shorten_path(path)}: {cause(error)}"
+            digests.unavailable = f"{shorten_path(path)}: {error_text(error)}"
         else:
             if stat.S_ISREG(status.st_mode):
                 digests.by_name[path] = digest(status)
-                digests.sightings.append(Sighting(path, real, status))
+                digests.statuses.append(FileStatus(path, real, status))
             else:
                 digests.incomplete = True
     return digests
@@ -102,9 +111,53 @@ def open_files(proc: Proc, view: View, links: dict[str, str]) -> Digests:
         except (FileNotFoundError, ProcessLookupError, PermissionError):
             continue  # closed meanwhile
         except OSError as error:
-            digests.unseen = digests.unseen or f"{shorten_path(path)}: {cause(error)}"
+            digests.unavailable = digests.unavailable or f"{shorten_path(path)}: {error_text(error)}"
         else:
             if stat.S_ISREG(status.st_mode):
                 digests.by_name[path] = digest(status)
-                digests.sightings.append(Sighting(path, link, status))
+                digests.statuses.append(FileStatus(path, link, status))
     return digests
+
+
+class Growth(NamedTuple):
+    name: str
+    link: str  # by which the view can open it
+    inode: str
+    start: int
+    end: int
+    since: int  # the epoch time of the write before these
+
+
+@dataclass
+class RecentFiles:
+    """The size and mtime of the files written last, by inode, and one digest for all the others."""
+
+    stamps: dict[str, list[int]] = field(default_factory=dict)
+    rest: Optional[int] = None
+
+    def update(self, statuses: list[FileStatus], view: View) -> tuple[list[Growth], bool]:
+        """Returns the files that have grown, and whether anything else has happened."""
+        files = {str(each.status.st_ino): each for each in reversed(statuses)}
+        grown, otherwise = [], self._rest(files) != self.rest or not self.stamps.keys() <= files.keys()
+        for inode in self.stamps.keys() & files.keys():
+            (name, link, status), (size, mtime) = files[inode], self.stamps[inode]
+            if status.st_size > size:
+                grown.append(Growth(name, link, inode, size, status.st_size, mtime // 10**9))
+            elif (status.st_size, status.st_mtime_ns) != (size, mtime):
+                otherwise |= status.st_size < size or not _is_on_full_disk(view, link)
+        newest = sorted(files, key=lambda inode: -files[inode].status.st_ctime_ns)[: limits.GROWING_FILES]
+        self.stamps = {inode: [files[inode].status.st_size, files[inode].status.st_mtime_ns] for inode in newest}
+        self.rest = self._rest(files)
+        return sorted(grown), otherwise
+
+    def _rest(self, files: dict[str, FileStatus]) -> int:
+        return sum(digest(each.status) for inode, each in files.items() if inode not in self.stamps) % 2**53
+
+
+def _is_on_full_disk(view: View, link: str) -> bool:
+    """Returns whether the file's disk is full. A write that fails for lack of space still moves the mtime."""
+    try:
+        with open(view.open(link), "rb", buffering=0) as file:
+            return is_full(os.fstatvfs(file.fileno()))
+    except OSError:
+        return False

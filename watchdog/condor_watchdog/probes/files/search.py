@@ -11,9 +11,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ... import limits
-from ...settings.expansion import Unset, expand_braces, expand_variables, variables_in
-from ...settings.paths import words_of
-from ...text import cause, shorten_path
+from ...settings.paths import Unset, expand_braces, expand_variables, variables_in, words_of
+from ...text import error_text, shorten_path
 from ..helper import keep_alive
 from .view import View
 
@@ -33,10 +32,10 @@ class _Entry(NamedTuple):
 
 
 class Search:
-    """One name's search. `unseen` tells why it may have left something out."""
+    """The search for one name. `unavailable` tells why it may have left something out."""
 
     def __init__(self, view: View, user_log: str, follow_links: bool = True) -> None:
-        self.unseen = ""
+        self.unavailable = ""
         self._view = view
         self._user_log = user_log
         self._follow_links = follow_links
@@ -49,9 +48,9 @@ class Search:
         return self._entries > limits.FOLDER_ENTRIES
 
     def files(self, name: str, is_glob: bool = True) -> Found:
-        """Each with its real path in the job's view. `is_glob` is for a name that a person has typed."""
+        """Yields each file with its real path in the job's view. `is_glob` is for a name that a person has typed."""
         matches = self._matches(name, is_glob)
-        if is_glob and not (matches or self.unseen or self._folder_has_that_name(name)):
+        if is_glob and not (matches or self.unavailable or self._folder_has_that_name(name)):
             meant = self._expand(name)
             self._typed = name if variables_in(name) or " ~" in name else ""
             by_name = {each: self._matches(each, is_glob) if each != name else [] for each in meant}
@@ -63,7 +62,7 @@ class Search:
             yield from self._descend(*match)
 
     def shown(self, path: str) -> str:
-        """How a path that was found may be published. The value of a variable is the job's secret."""
+        """Returns how a path that was found may be published. The value of a variable is the job's secret."""
         return self._typed or os.path.normpath(path)
 
     def _matches(self, name: str, is_glob: bool) -> list[tuple[str, os.stat_result]]:
@@ -78,7 +77,7 @@ class Search:
         return matches
 
     def _folder_has_that_name(self, name: str) -> bool:
-        """In `run 2/out` with a folder `run 2`, the blank is part of the name although the file is yet to come."""
+        """Returns whether a blank is part of a folder's name, as in `run 2/out` before the file has come."""
         found = re.fullmatch(r"(.*[\s$~{][^/]*)/[^\s$~{]*", name)
         return found is not None and bool(self._matches(found[1], is_glob=False))
 
@@ -96,7 +95,7 @@ class Search:
             yield self._view.resolve(path)
         except OSError as error:
             if error.errno not in ignored:
-                self._miss(path, cause(error))
+                self._miss(path, error_text(error))
 
     def _glob(self, folder: str, parts: list[str]) -> Found:
         if not parts:
@@ -135,7 +134,7 @@ class Search:
             status = self._view.lstat(path)
         except OSError as error:
             if error.errno not in _MISSING:
-                self._miss(path, cause(error))
+                self._miss(path, error_text(error))
             return
         if self._follow_links and stat.S_ISLNK(status.st_mode):
             yield from self._resolve(path, (*_MISSING, errno.ELOOP))
@@ -157,11 +156,11 @@ class Search:
                     entries.append(_Entry(entry.name, entry.is_dir(follow_symlinks=False)))
         except OSError as error:
             if error.errno not in _MISSING:
-                self._miss(folder, cause(error))
+                self._miss(folder, error_text(error))
         return entries
 
     def _miss(self, path: str, why: str) -> None:
-        self.unseen = self.unseen or f"{shorten_path(self.shown(path))}: {why}"
+        self.unavailable = self.unavailable or f"{shorten_path(self.shown(path))}: {why}"
 
 
 def _has_wildcard(name: str) -> bool:
@@ -169,6 +168,6 @@ def _has_wildcard(name: str) -> bool:
 
 
 def _may_be_one_name(name: str, missing: list[str]) -> bool:
-    """`my run.log` has the look of one name, and nothing is called `my`. So `run.log` may be some other file."""
+    """Returns whether a name such as `my run.log` may be one, since nothing is called `my`."""
     *firsts, last = words_of(name)
     return "." in last and any(word in missing and not re.search(r"[.*?]", word) for word in firsts)

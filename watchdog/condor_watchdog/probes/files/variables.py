@@ -1,44 +1,44 @@
 """The values of the variables in the job's file names. They come from the job, since our environment is a daemon's."""
 
 import os
+import pwd
 import re
 from dataclasses import dataclass, field
 
 from ...condor.job import Job
-from ...linux.discovery import is_launcher
+from ...linux.orphans import is_launcher
 from ...settings import kinds
-from ...settings.expansion import expand_braces, variables_in
-from ...settings.paths import words_of
-from ...settings.setting import Options
-from ..base import FileProbe, Scene
-from ..presence import Presence
+from ...settings.paths import expand_braces, variables_in, words_of
+from ...settings.spec import Options
+from ..base import FileProbe, ProbeContext
+from ..liveness import LivenessProbe
 from ..processes.probe import sample_of
 
 _MOST_PROCESSES = 20
 
 
-@dataclass(eq=False, repr=False)
-class Values:
-    """Only of the variables that are used. They are kept, since a process may overwrite its environment, or exit."""
+@dataclass
+class VariableValues:
+    """The values of the variables that are used. They are kept, since a process may overwrite them, or exit."""
 
     by_name: dict[str, str] = field(default_factory=dict)
 
 
-class Variables(FileProbe[Values, Values]):
-    """It looks in a helper, since reading `environ` waits for a process that waits for a dead mount."""
+class VariableProbe(FileProbe[VariableValues, VariableValues]):
+    """Reads the variables in a helper, since `environ` waits for a process that waits for a dead mount."""
 
     name = "variables"
     subject = "The job's environment"
-    reading_kind = memory_kind = Values
+    reading_type = state_type = VariableValues
 
     @classmethod
     def is_wanted(cls, options: Options) -> bool:
         return bool(used_variables(options))
 
-    def look(self, scene: Scene, memory: Values) -> Values:
-        if not scene.local_only:
-            memory.by_name.update(_of_the_payload(scene, used_variables(scene.options)))
-        return Values(before_start(scene.job, scene.options) | memory.by_name)
+    def collect(self, context: ProbeContext, memory: VariableValues) -> VariableValues:
+        if not context.local_only:
+            memory.by_name.update(_of_the_payload(context, used_variables(context.options)))
+        return VariableValues(before_start(context.job, context.options) | memory.by_name)
 
 
 def used_variables(options: Options) -> set[str]:
@@ -48,7 +48,7 @@ def used_variables(options: Options) -> set[str]:
 
 
 def before_start(job: Job, options: Options) -> dict[str, str]:
-    """As far as the ad tells, which lacks what the starter adds."""
+    """Returns the variables as far as the ad tells, which lacks what the starter adds."""
     used = used_variables(options)
     if not used:
         return {}
@@ -58,7 +58,7 @@ def before_start(job: Job, options: Options) -> dict[str, str]:
 
 
 def parse_environment(text: str) -> dict[str, str]:
-    """As an ad has it: blanks part the entries, single quotes protect blanks, and a doubled one stands for itself."""
+    """Returns an ad's environment: blanks part the entries, and single quotes protect blanks and a doubled quote."""
     entries = re.findall(r"(?:'[^']*'|[^\s'])+", text)
     plain = (re.sub(r"'((?:[^']|'')*)'", lambda found: found[1].replace("''", "'"), entry) for entry in entries)
     return {name: value for name, _, value in (entry.partition("=") for entry in plain)}
@@ -69,8 +69,6 @@ def _pick(used: set[str], environment: dict[str, str]) -> dict[str, str]:
 
 
 def _home_folders(used: set[str]) -> dict[str, str]:
-    import pwd
-
     folders = {}
     for name in (name for name in used if name.startswith("~")):
         try:
@@ -80,15 +78,15 @@ def _home_folders(used: set[str]) -> dict[str, str]:
     return folders
 
 
-def _of_the_payload(scene: Scene, used: set[str]) -> dict[str, str]:
-    """A container's runtime has the host's names for things. What a script exports shows only in its children."""
-    attendance, sample = scene.readings.find(Presence), sample_of(scene.readings)
-    if attendance is None or attendance.first is None or attendance.out_of_sight:
+def _of_the_payload(context: ProbeContext, used: set[str]) -> dict[str, str]:
+    """Returns the payload's variables. A runtime has the host's, and what a script exports shows only in children."""
+    liveness, sample = context.seen.find(LivenessProbe), sample_of(context.seen)
+    if liveness is None or liveness.first is None or liveness.out_of_sight:
         return {}
     pids = [each.pid for each in (sample.processes if sample else []) if not is_launcher(each.name)]
     values: dict[str, str] = {}
-    for pid in pids[:_MOST_PROCESSES] or [scene.job.pid]:
-        entries = os.fsdecode(scene.proc.read_all(f"{pid}/environ")).split("\0")
+    for pid in pids[:_MOST_PROCESSES] or [context.job.pid]:
+        entries = os.fsdecode(context.proc.read_all(f"{pid}/environ")).split("\0")
         values = _pick(used, {name: value for name, _, value in (entry.partition("=") for entry in entries)}) | values
         if values.keys() >= used:
             break

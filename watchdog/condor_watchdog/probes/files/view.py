@@ -12,12 +12,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 
 from ...condor.job import Job
-from ...linux.discovery import is_launcher
+from ...linux.files import READING, FileTree
 from ...linux.mounts import Mount, is_inside, mount_of, parse_mounts
-from ...linux.proc import Proc
-from ...linux.tree import READING, FileTree
-from ..container import is_contained, is_known_container
-from ..processes.samples import Process
+from ...linux.orphans import is_launcher
+from ...linux.procfs import Proc
+from ..base import ProbeContext
+from ..liveness import LivenessProbe, is_contained, is_known_container
+from ..processes.probe import sample_of
+from ..processes.sample import Process
+from .variables import VariableProbe, before_start
 
 _MOST_LINKS = 40
 
@@ -70,14 +73,14 @@ class View:
         return tree.scandir(inner)
 
     def open(self, path: str) -> int:
-        """For reading. The path is one that `resolve` has returned, or a descriptor's link as `PID/fd/N`."""
+        """Opens for reading a path that `resolve` has returned, or a descriptor's link as `PID/fd/N`."""
         if link := self._held_output(path) if path.startswith("/") else path:
             return os.open(f"{self._proc.root}/{link}", READING)
         tree, inner = self._locate(path)
         return tree.open(inner)
 
     def resolve(self, path: str) -> tuple[str, os.stat_result]:
-        """The path without links, and its status."""
+        """Returns the path without links, and its status."""
         if link := self._held_output(path):
             return path, os.stat(f"{self._proc.root}/{link}")
         resolved, pending = self._begin(path)
@@ -102,7 +105,10 @@ class View:
         return resolved or "/", self.lstat(resolved or "/")
 
     def _begin(self, path: str) -> tuple[str, list[str]]:
-        """Where an absolute path starts, and its other parts, last first. A container lacks the sandbox's parents."""
+        """Returns where an absolute path starts, and its other parts, last first.
+
+        A container lacks the sandbox's parents.
+        """
         start = self._sandbox if self._is_in_sandbox(path) else ""
         return start, path[len(start) :].split("/")[::-1]
 
@@ -118,7 +124,7 @@ class View:
         return self._root, path
 
     def _held_output(self, path: str) -> str:
-        """The link of the job's descriptor for an output outside the sandbox, if it has that very file open."""
+        """Returns the link of the job's descriptor for an output outside the sandbox, if it has that very file open."""
         if path in self.outputs and not self._is_in_sandbox(path):
             self.check(path, as_ours=True)
             for link in self.output_links:
@@ -131,7 +137,7 @@ class View:
 def job_view(
     proc: Proc, job: Job, processes: list[Process], in_sight: bool, for_outputs: bool, may_block: bool
 ) -> View:
-    """A relative name starts at the job's initial folder, and also wherever its payload has gone since."""
+    """Returns the job's view. A relative name starts at its initial folder, and wherever its payload has gone."""
     contained = is_contained(proc, job) if may_block else is_known_container(proc, job) or _has_runtime(processes)
     payload = [each.pid for each in processes if each.state != "Z" and not is_launcher(each.name)]
     pids = [*payload, job.pid] if contained else [*payload[:1], job.pid]
@@ -155,7 +161,7 @@ def _has_runtime(processes: list[Process]) -> bool:
 
 
 def _shows_view(proc: Proc, pid: int, first: int, contained: bool) -> bool:
-    """A container's runtime and a site's wrapper see the machine's files, as does the payload before it is set up."""
+    """Returns whether a process has the job's view. A container's runtime and a site's wrapper have the machine's."""
     if not (proc.link(f"{pid}/root") and proc.link(f"{pid}/cwd")):
         return False
     with suppress(OSError):
@@ -165,7 +171,7 @@ def _shows_view(proc: Proc, pid: int, first: int, contained: bool) -> bool:
 
 
 def _has_our_mounts(proc: Proc, job: Job) -> bool:
-    """A process that is not dumpable hides its root, but not its table of mounts."""
+    """Returns whether the job has our mounts. A process that is not dumpable hides its root, but not those."""
     return proc.read_all(f"{job.pid}/mountinfo") == proc.read_all("self/mountinfo")
 
 
@@ -179,3 +185,30 @@ def _add_payloads_folders(proc: Proc, view: View, job: Job, pid: int) -> None:
         points = [mount.point for mount in mounts if mount.root != "/" and job.scratch.endswith(mount.root)]
     view.scratch_names += points
     view.folders = list(dict.fromkeys(filter(None, [job.iwd, folder, *(points if job.iwd == job.scratch else [])])))
+
+
+def jobs_view(context: ProbeContext) -> View:
+    """Returns the view for the names that the job's owner has given."""
+    return _view(context, for_outputs=False)
+
+
+def outputs_view(context: ProbeContext) -> View:
+    """Returns the view for the sandbox, stdout and stderr, whose names may mean nothing to the job."""
+    return _view(context, for_outputs=True)
+
+
+def _view(context: ProbeContext, for_outputs: bool) -> View:
+    liveness, sample = context.seen.find(LivenessProbe), sample_of(context.seen)
+    in_sight = liveness is not None and liveness.first is not None and not liveness.out_of_sight
+    processes = sample.processes if sample else []
+    view = job_view(context.proc, context.job, processes, in_sight, for_outputs, may_block=not context.local_only)
+    values = context.seen.find(VariableProbe)
+    view.variables = values.by_name if values else before_start(context.job, context.options)
+    if context.local_only:
+        view.avoid_remote_mounts()
+    return view
+
+
+def has_ended(context: ProbeContext) -> bool:
+    """Returns whether the job has ended. Its view has then gone with it, which is no problem to report."""
+    return not context.seen[LivenessProbe].present

@@ -1,30 +1,37 @@
-"""The cheap look at the job's processes on every tick."""
+"""The sample of the job's processes on every tick, and the full scan before a verdict."""
 
+from __future__ import annotations
+
+import time
 from dataclasses import dataclass
-from typing import Optional, Union
+from typing import NamedTuple, Optional, Union
 
-from ...linux.proc import Stat
-from ...settings.setting import Options
-from ..base import Probe, Readings, Scene, Unseen
-from ..container import is_known_container
-from ..presence import ENGINE_CLIENTS, Presence
-from .activity import HABITUAL_LOSSES, Activity, measure
-from .samples import JobSample
+from ...linux.procfs import Stat
+from ...settings.spec import Options
+from ..base import Observations, Probe, ProbeContext, Unavailable
+from ..helper import NoAnswer, ask_helper
+from ..liveness import ENGINE_CLIENTS, LivenessProbe, is_known_container
+from .connections import watch_connections
+from .sample import JobSample
+from .usage import HABITUAL_LOSSES, Activity, measure
 from .walk import PartlyHidden, sample_job
 
+_CLOSE_WATCH_SECONDS = 1.0
+_CLOSE_WATCH_STEP = 0.02
 
-@dataclass(eq=False, repr=False)
-class ProcessNews:
+
+@dataclass
+class ProcessReading:
     """What the job's processes are, and what they did since the last tick."""
 
     sample: Optional[JobSample] = None
     before: Optional[JobSample] = None
     activity: Optional[Activity] = None  # None unless they were seen at both ends of the interval
-    unseen: str = ""  # why the sample is not all of the job
+    unavailable: str = ""  # why the sample is not all of the job
 
 
-@dataclass(eq=False, repr=False)
-class ProcessMemory:
+@dataclass
+class ProcessState:
     """The last sample, and how often children have taken their CPU time with them."""
 
     sample: Optional[JobSample] = None
@@ -34,51 +41,101 @@ class ProcessMemory:
         self.lost_children = min(HABITUAL_LOSSES, self.lost_children + count)
 
 
-class Processes(Probe[ProcessNews, ProcessMemory]):
+class ProcessProbe(Probe[ProcessReading, ProcessState]):
     name = "processes"
     subject = "The job's processes"
-    memory_kind = ProcessMemory
+    state_type = ProcessState
 
     @classmethod
     def is_wanted(cls, options: Options) -> bool:
         return True  # for RecentCpu and Syscall
 
-    def look(self, scene: Scene, memory: ProcessMemory) -> Union[ProcessNews, Unseen]:
-        job, attendance = scene.job, scene.readings[Presence]
+    def collect(self, context: ProbeContext, memory: ProcessState) -> Union[ProcessReading, Unavailable]:
+        job, liveness = context.job, context.seen[LivenessProbe]
         before, memory.sample = memory.sample, None
         if job.exited:
-            return ProcessNews()
-        if attendance.out_of_sight:
-            return Unseen(self.subject, f"the payload runs in {attendance.out_of_sight}, out of the hook's sight")
-        if attendance.first is None:
-            why = f"/proc hides pid {job.pid}" if attendance.present else f"JobPid {job.pid} is not running"
-            return Unseen(self.subject, why)
+            return ProcessReading()
+        if liveness.out_of_sight:
+            return Unavailable(self.subject, f"the payload runs in {liveness.out_of_sight}, out of the hook's sight")
+        if liveness.first is None:
+            why = f"/proc hides pid {job.pid}" if liveness.present else f"JobPid {job.pid} is not running"
+            return Unavailable(self.subject, why)
         try:
-            sample = memory.sample = sample_in(scene, attendance.first, before)
+            sample = memory.sample = sample_in(context, liveness.first, before)
         except PartlyHidden as why:
-            return Unseen(self.subject, str(why))
-        news = ProcessNews(sample, before)
+            return Unavailable(self.subject, str(why))
+        reading = ProcessReading(sample, before)
         if sample.holdings.excess:
-            scene.gaps.append(Unseen("Some of what the job has open", f"it has {sample.holdings.excess}"))
+            context.unavailable.append(Unavailable("Some of what the job has open", f"it has {sample.holdings.excess}"))
         if client := next((each.name for each in sample.processes if each.name in ENGINE_CLIENTS), ""):
-            news.unseen = f"the job has {client} run a container, out of the hook's sight"
-            scene.gaps.append(Unseen(self.subject, news.unseen))
+            reading.unavailable = f"the job has {client} run a container, out of the hook's sight"
+            context.unavailable.append(Unavailable(self.subject, reading.unavailable))
         elif before:
-            news.activity = measure(before, sample, memory.lost_children)
-            memory.count_losses(min(1, news.activity.lost_children))
-        return news
+            reading.activity = measure(before, sample, memory.lost_children)
+            memory.count_losses(min(1, reading.activity.lost_children))
+        return reading
 
 
-def sample_of(readings: Readings) -> Optional[JobSample]:
-    news = readings.find(Processes)
-    return news.sample if news else None
+def sample_of(seen: Observations) -> Optional[JobSample]:
+    reading = seen.find(ProcessProbe)
+    return reading.sample if reading else None
 
 
-def activity_of(readings: Readings) -> Optional[Activity]:
-    news = readings.find(Processes)
-    return news.activity if news else None
+def activity_of(seen: Observations) -> Optional[Activity]:
+    reading = seen.find(ProcessProbe)
+    return reading.activity if reading else None
 
 
-def sample_in(scene: Scene, first: Stat, before: Optional[JobSample], search_all: bool = False) -> JobSample:
-    scratch, contained = scene.job.scratch if scene.job.home else "", is_known_container(scene.proc, scene.job)
-    return sample_job(scene.proc, first, scratch, scene.folder, before, search_all, contained)
+def sample_in(context: ProbeContext, first: Stat, before: Optional[JobSample], search_all: bool = False) -> JobSample:
+    scratch, contained = context.job.scratch if context.job.home else "", is_known_container(context.proc, context.job)
+    return sample_job(context.proc, first, scratch, context.folder, before, search_all, contained)
+
+
+class FullScan(NamedTuple):
+    """What the sample of every tick did not see."""
+
+    processes: bool = False  # if so, the next interval starts from the fuller sample
+    tcp_rate: float = 0  # bytes a second over connections that open and close between two ticks
+
+
+class FullScanProbe(Probe[FullScan, ProcessState]):
+    name, subject, state_type = ProcessProbe.name, ProcessProbe.subject, ProcessState
+
+    def collect(self, context: ProbeContext, memory: ProcessState) -> FullScan | Unavailable:
+        first, reading = context.seen[LivenessProbe].first, context.seen[ProcessProbe]
+        if first is None or reading.sample is None or reading.activity is None:
+            return FullScan()
+        try:
+            if found := _more_processes(context, first, reading.sample, reading.activity.ran):
+                memory.sample, lost = found
+                memory.count_losses(lost)
+                return FullScan(processes=True)
+            woken = set(map(int, reading.activity.woken)) - set(map(int, reading.activity.runnable))
+            return FullScan(tcp_rate=_short_tcp_rate(context, reading.sample, woken) if woken else 0)
+        except (PartlyHidden, NoAnswer) as why:
+            return Unavailable(self.subject, str(why))
+
+
+def _more_processes(context: ProbeContext, first: Stat, sample: JobSample, ran: bool) -> tuple[JobSample, int] | None:
+    """Returns a fuller sample and the number of children lost, if there is more to the job."""
+    fuller = sample_in(context, first, sample, search_all=True)
+    known = {process.pid for process in sample.processes}
+    members = {process.pid for process in fuller.processes}
+    if any(each.pid not in known and each.parent not in members for each in fuller.processes):
+        return fuller, 0
+    # Children that nobody waits for leave no trace, so short-lived ones must be caught in the act.
+    deadline = time.monotonic() + _CLOSE_WATCH_SECONDS
+    while ran and sample.cgroup_cpu is None and time.monotonic() < deadline:
+        time.sleep(_CLOSE_WATCH_STEP)
+        if context.proc.last_pid() != fuller.last_pid or len(fuller.processes) > len(known):
+            previous, fuller = fuller, sample_in(context, first, fuller)
+            if lost := measure(previous, fuller).lost_children:
+                return fuller, lost
+    return None
+
+
+def _short_tcp_rate(context: ProbeContext, sample: JobSample, woken: set[int]) -> float:
+    def watch() -> float:
+        return watch_connections(context.proc, [each for each in sample.threads if each.tid in woken], context.seconds)
+
+    return ask_helper(context.folder, "connections", float, watch)

@@ -7,13 +7,13 @@ import time
 
 from ... import limits
 from ...linux.cgroup import separate_cgroup
-from ...linux.discovery import Kinship, pids_since
-from ...linux.proc import DENIED, Denied, Gone, Io, Proc, Stat, exists
+from ...linux.orphans import OrphanMatcher, pids_since
+from ...linux.procfs import DENIED, Denied, Gone, Io, Proc, Stat, exists
 from ...storage.folder import StateFolder
 from ..helper import NoAnswer, ask_helper
-from .activity import has_run
-from .holdings import count_tcp, read_holdings
-from .samples import JobSample, Process, Thread
+from .open_files import count_tcp, read_open_files
+from .sample import JobSample, Process, Thread
+from .usage import has_run
 
 
 class PartlyHidden(Exception):
@@ -29,7 +29,9 @@ def sample_job(
     search_all: bool = False,
     contained: bool = False,
 ) -> JobSample:
-    """The tree under the job's first process, its cgroup, and its orphans among the processes new since `before`."""
+    """Returns the tree under the job's first process, its cgroup, and its orphans among the processes new since
+    `before`.
+    """
     earlier = before or JobSample(last_pid=first.pid)
     sample = JobSample(last_pid=proc.last_pid())
     walk = _Walk(proc, earlier)
@@ -39,37 +41,37 @@ def sample_job(
     walk.add(first.pid, first.started)
     if contained:
         walk.keep_to_container(first.pid)
-    kinship = Kinship(proc, first, scratch)
+    matcher = OrphanMatcher(proc, first, scratch)
     cgroup = separate_cgroup(proc, first)
     if cgroup:
         others = [stat for pid in cgroup.pids if pid not in walk.processes and (stat := proc.find(pid))]
         neighbours = set(cgroup.pids)
-        if not any(kinship.is_stranger(other, neighbours) for other in others):
+        if not any(matcher.is_stranger(other, neighbours) for other in others):
             sample.cgroup_cpu = cgroup.cpu
             for other in others:
                 walk.add(other.pid, other.started)
     candidates = proc.numbers() if search_all else pids_since(proc, earlier.last_pid, sample.last_pid)
-    _add_orphans(walk, kinship, candidates, first, folder)
+    _add_orphans(walk, matcher, candidates, first, folder)
     sample.processes = sorted(walk.processes.values(), key=lambda process: (process.started, process.pid))
     sample.threads = walk.threads
-    sample.holdings = read_holdings(proc, set(walk.processes), walk.active, earlier.holdings)
+    sample.holdings = read_open_files(proc, set(walk.processes), walk.active, earlier.holdings)
     sample.tcp = count_tcp(proc, sample.holdings)
     return sample
 
 
-def _add_orphans(walk: _Walk, kinship: Kinship, pids: list[int], first: Stat, folder: StateFolder) -> None:
+def _add_orphans(walk: _Walk, matcher: OrphanMatcher, pids: list[int], first: Stat, folder: StateFolder) -> None:
     found = (walk.proc.find(pid) for pid in pids if pid not in walk.processes and pid != walk.own_pid)
     younger = sorted((stat for stat in found if stat and stat.started >= first.started), key=lambda stat: stat.started)
     possible = []
     for stat in younger:
-        if stat.parent in walk.processes or kinship.is_obvious(stat):
+        if stat.parent in walk.processes or matcher.is_obvious(stat):
             walk.add(stat.pid, stat.started)
-        elif kinship.is_possible(stat):
+        elif matcher.is_possible(stat):
             possible.append(stat.pid)
     if not possible:
         return
     try:
-        marked = set(ask_helper(folder, "orphans", list[int], lambda: kinship.marked(possible)))
+        marked = set(ask_helper(folder, "orphans", list[int], lambda: matcher.marked(possible)))
     except NoAnswer as why:
         raise PartlyHidden(f"the search for the job's orphans failed: {why}") from None
     for stat in younger:

@@ -1,0 +1,114 @@
+"""What is new in a file, by the real hook. The test writes the files, so each tick sees exactly one change."""
+
+import pytest
+
+from condor_watchdog.probes.base import Observations, ProbeContext
+from condor_watchdog.probes.files.digests import Growth
+from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe
+from condor_watchdog.probes.logs import new_output
+from condor_watchdog.probes.processes.probe import ProcessProbe, ProcessReading
+from condor_watchdog.probes.processes.usage import Activity
+
+
+@pytest.fixture
+def watcher(job):
+    watcher = job.start_idle().watch(IdleTimeout=0.3)
+
+    def repeat():
+        for name in ("_condor_stdout", "beat.log"):
+            job.append("waiting\n", name)
+        return watcher["State"] == "stuck"
+
+    watcher.until(repeat).next_tick()
+    return watcher
+
+
+@pytest.mark.parametrize(
+    ("data", "is_new"),
+    [
+        ("waiting\n" * 300, False),
+        ("\x1b[1mwaiting\x1b[0m\r\n\n", False),
+        ("\rwaiting\rwaiting", False),
+        ("waiting\n" * 300 + "done\n" + "waiting\n" * 100, True),
+        (".", True),
+        ("waiting\n\0", True),
+        ("waiting\n" * 200_000, True),
+    ],
+    ids=range(7),
+)
+def test_appended(watcher, data, is_new):
+    watcher.job.append(data, "beat.log")
+    watcher.tick_after(0.5)  # or 3 kB would be work by their rate, whatever they say
+    assert watcher["State"] == ("ok" if is_new else "stuck")
+
+
+@pytest.mark.parametrize("change", ["touch", "rewrite", "rewrite longer", "remove", "create"])
+def test_any_other_change_is_work(watcher, change):
+    log = watcher.job.sandbox / "beat.log"
+    {
+        "touch": log.touch,
+        "rewrite": lambda: log.write_text("waiting\n"),
+        "rewrite longer": lambda: log.write_text(log.read_text().upper() + "waiting\n"),
+        "remove": log.unlink,
+        "create": log.with_name("result").touch,
+    }[change]()
+    assert watcher.next_tick()["State"] == "ok"
+
+
+def test_a_line_is_known_only_in_its_own_file(watcher):
+    watcher.job.append("waiting\n", "_condor_stderr")
+    assert watcher.next_tick()["State"] == "ok"
+
+
+def test_rows_of_dots_that_wrap_between_slow_ticks_are_work(job):
+    watcher = job.start_idle().watch(IdleTimeout=0.3)
+    for _ in range(10):
+        job.append("...\n" + "......\n" * 3 + "...")
+        watcher.next_tick()
+        assert watcher["State"] == "ok"
+
+
+def test_lines_that_cannot_be_read_are_work(job):
+    job.ad["StreamOut"] = True
+    job.start("while true; do echo waiting; sleep 0.1; done > /dev/null")
+    assert job.watch(IdleTimeout=0.5).states_for(2) == {"ok"}
+
+
+def test_repeats_are_seen_though_the_other_stream_is_dev_null(job):
+    job.ad["Err"] = "/dev/null"
+    assert job.start("while true; do echo waiting; sleep 0.3; done").watch(IdleTimeout=1).until_state("stuck")
+
+
+@pytest.mark.parametrize(("target", "is_work"), [("| cat > /dev/null", False), (">> rows", True)])
+def test_childrens_writes_outside_the_scratch_folder(job, target, is_work):
+    (job.folder / "shared").mkdir()
+    watcher = job.start(f"cd ../shared; while true; do date {target}; sleep 0.5; done").watch(IdleTimeout=2)
+    assert watcher.states_for(5) == {"ok"} if is_work else watcher.until_state("stuck")
+
+
+def test_state_is_bounded_and_keeps_no_text(job):
+    watcher, sizes = job.start_idle().watch(IdleTimeout="1h"), []
+    for tick in range(12):
+        for log in range(10):
+            job.append("".join(f"secret {tick}{line}\n" for line in range(35)), f"{(tick // 2 * 10 + log) % 70}.log")
+        watcher.next_tick()
+        sizes.append((watcher.state_folder / "state.json").stat().st_size)
+    assert sizes[-1] < 40_000 and "secret" not in (watcher.state_folder / "state.json").read_text()
+
+
+@pytest.mark.parametrize("page", [4096, 65536])
+@pytest.mark.parametrize(("pages", "is_new"), [(10, False), (1000, True)])
+def test_pages_that_a_heartbeat_dirties_are_no_work_whatever_their_size(monkeypatch, page, pages, is_new):
+    """A line every 30 s dirties its file's last page anew each time."""
+    monkeypatch.setattr(new_output, "PAGE_BYTES", page)
+    activity, readings = Activity(), Observations()
+    activity.traffic.written = activity.traffic.into_files = 300
+    activity.traffic.dirtied = pages * page
+    grown = [Growth("log", "log", "1", 0, 300, 0)]
+    readings.by_probe = {
+        FileChangeProbe: ChangeReading(True, grown=grown),
+        ProcessProbe: ProcessReading(activity=activity),
+    }
+    context = ProbeContext(None, None, None, readings)
+    context.seconds = 300
+    assert new_output._wrote_elsewhere(context, 300, new_output.NewOutputState()) is is_new

@@ -1,0 +1,161 @@
+"""What a diagnosis knows beside its one thread. Each note is plain data, and may point to a cause. This does no I/O."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple, Union
+
+from .cause import Cause
+from .log_tails import Ending
+from .ranking import CulpritRank, Ranking
+from .snapshot import DeadChild, HangSnapshot, Obstacle, Wait
+from .stacks import roles
+from .stacks.model import Frame
+
+_MOST_PLACES = 2
+_MOST_RANK_GROUPS = 4
+
+
+class ParkedThread(NamedTuple):
+    """A thread of the same process, for which the polling one may be waiting."""
+
+    wait: Wait
+
+
+class Deadlock(NamedTuple):
+    """Waits that lead back to the first, each for the next alone."""
+
+    waits: list[Wait]
+
+
+class BlockedOnMonitors(NamedTuple):
+    """Several Java threads, each of which waits to enter a monitor."""
+
+    waits: list[Wait]
+
+
+class MainEnded(NamedTuple):
+    """The threads that keep a JVM alive after its main method has returned."""
+
+    waits: list[Wait]
+
+
+class RankGroup(NamedTuple):
+    """The ranks that are in one MPI call, at one place."""
+
+    call: str
+    frame: Frame | None
+    pids: list[int]
+
+
+class Ranks(NamedTuple):
+    groups: list[RankGroup]
+
+    def shows(self, frame: Frame | None) -> bool:
+        """Returns whether the place is told here, so that it need not be told again."""
+        return frame is None or any(group.frame and group.frame.place == frame.place for group in self.groups)
+
+
+class DeadChildren(NamedTuple):
+    children: list[DeadChild]
+
+
+class MemoryKills(NamedTuple):
+    processes: int
+
+
+class LogEnding(NamedTuple):
+    ending: Ending
+    path: str
+
+
+class OtherPlaces(NamedTuple):
+    """Where else the job's own code waits, in case the one wait is only an effect."""
+
+    waits: list[Wait]
+
+
+Note = Union[
+    ParkedThread, Obstacle, Deadlock, BlockedOnMonitors, MainEnded, Ranks, DeadChildren, MemoryKills, LogEnding,
+    OtherPlaces,
+]  # fmt: skip
+
+
+class Role(Enum):
+    """The part that the thread has in a hang."""
+
+    WAITING = auto()
+    BUSY = auto()
+    NAMED_BY_RULE = auto()  # the rule's own words say what it does
+
+
+@dataclass
+class Diagnosis:
+    cause: Cause | None
+    thread: Wait | None  # `Reason`, `Where`, `Evidence` and `Syscall` all speak of this one
+    role: Role
+    frame: Frame | None  # the thread's innermost one in the job's own code
+    notes: list[Note]
+
+
+def cause_of_note(note: Note) -> Cause | None:
+    if isinstance(note, Obstacle):
+        return Cause.FULL_DISK if note.kind == "full" else Cause.LOCK
+    if isinstance(note, LogEnding):
+        return Cause.FULL_DISK if note.ending is Ending.FULL_DISK else Cause.LOGGED_ERROR
+    if isinstance(note, Ranks):
+        return Cause.MPI if any(group.call for group in note.groups) else None
+    if isinstance(note, (Deadlock, BlockedOnMonitors)):
+        return Cause.DEADLOCK
+    if isinstance(note, (DeadChildren, MemoryKills)):
+        return Cause.KILLED_WORKER
+    return Cause.MAIN_ENDED if isinstance(note, MainEnded) else None
+
+
+def find_parked_thread(snapshot: HangSnapshot, wait: Wait) -> ParkedThread | None:
+    others = (each for each in snapshot.report.waits if each.pid == wait.pid and each.kind in ("futex", "mutex"))
+    other = next(others, None) if wait.kind == "polling" else None
+    return ParkedThread(other) if other else None
+
+
+def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> BlockedOnMonitors | MainEnded | None:
+    if snapshot.runtime(wait.pid) != "jvm":
+        return None
+    threads = [(each, snapshot.stack(each)) for each in snapshot.report.waits if each.pid == wait.pid]
+    blocked = [each for each, stack in threads if roles.is_on_monitor(stack)]
+    if len(blocked) > 1:
+        return BlockedOnMonitors(blocked)
+    if not any(roles.awaits_jvm_end(stack) for _, stack in threads):
+        return None
+    return MainEnded(
+        [each for each, stack in threads if roles.runs_java(stack, snapshot.thread_name(each.pid, each.tid))]
+    )
+
+
+def find_ranks(snapshot: HangSnapshot, ranking: Ranking, culprit: Wait) -> Ranks | None:
+    """Returns each rank's MPI call and line, with the ranks that are at one place together."""
+    doing: dict[int, tuple[str, Frame | None]] = {}
+    for wait in sorted(ranking.waits, key=lambda wait: (not roles.mpi_call(snapshot.stack(wait)), wait is not culprit)):
+        call, frame = roles.mpi_call(snapshot.stack(wait)), snapshot.own_frame(wait)
+        if call or (frame and snapshot.rank(wait.pid) >= 0):
+            doing.setdefault(wait.pid, (call, frame))
+    if len(doing) < 2 and not any(call for call, _ in doing.values()):
+        return None
+    groups: dict[object, RankGroup] = {}
+    for pid in sorted(doing, key=lambda pid: (snapshot.rank(pid), pid)):
+        call, frame = doing[pid]
+        groups.setdefault((call, frame and frame.place), RankGroup(call, frame, [])).pids.append(pid)
+    # Of many, the odd ones out tell most.
+    kept = sorted(groups.values(), key=lambda each: (culprit.pid not in each.pids, len(each.pids)))[:_MOST_RANK_GROUPS]
+    return Ranks([group for group in groups.values() if group in kept])
+
+
+def find_other_places(snapshot: HangSnapshot, ranking: Ranking, wait: Wait) -> OtherPlaces | None:
+    own = snapshot.own_frame(wait)
+    places: dict[object, Wait] = {}
+    for other in ranking.waits:
+        frame = snapshot.own_frame(other)
+        if frame and ranking.standing(other) != CulpritRank.PARKED and not (own and frame.place == own.place):
+            places.setdefault(frame.place, other)
+    return OtherPlaces(list(places.values())[:_MOST_PLACES]) if places else None

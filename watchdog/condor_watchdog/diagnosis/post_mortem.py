@@ -1,0 +1,167 @@
+"""The post-mortem. It is for the job's owner alone, and has no environment and no variable's value."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from .. import limits
+from ..condor.chirp import Chirp, ChirpError
+from ..condor.job import Job
+from ..storage.folder import StateFolder
+from ..text import clean, listing, shorten
+from ..tick.attributes import Verdict
+from .evidence import TreeEntry
+from .log_tails import Tail
+from .reason import thread, who
+from .snapshot import HangSnapshot, Wait
+from .stacks.model import INHERITED, OWN, Frame, Stack
+
+_SAVED = "post-mortem.txt"
+_LINE_CHARACTERS = 1200
+_EVENTS = 30
+_EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): (.*)")
+_ROOM_FOR_PROCESSES, _ROOM_FOR_THREADS, _ROOM_FOR_SHORT = (limits.POST_MORTEM_BYTES // part for part in (8, 3, 20))
+
+
+def file_name(cluster: int, proc: int) -> str:
+    return f"watchdog.{cluster}.{proc}.txt"
+
+
+def first_line(cluster: int, proc: int, start_date: int) -> str:
+    return f"Post-mortem of job {cluster}.{proc}, run {start_date}"
+
+
+def is_of_run(text: str, cluster: int, proc: int, start_date: int) -> bool:
+    """Returns whether the post-mortem is of the run with that JobCurrentStartDate."""
+    return text.partition("\n")[0] == first_line(cluster, proc, start_date)
+
+
+def saved(folder: StateFolder) -> str:
+    """Returns the post-mortem of the latest verdict, or nothing."""
+    try:
+        return (folder.read(_SAVED, limits.POST_MORTEM_BYTES) or b"").decode(errors="replace")
+    except (OSError, ValueError):
+        return ""
+
+
+@dataclass
+class PostMortemData:
+    snapshot: HangSnapshot
+    waits: list[Wait]  # best first
+    tree: list[TreeEntry]
+    command_lines: dict[str, str]
+    tails: list[Tail]
+    stacks_unavailable: str
+    other_nodes: dict[int, str]
+
+
+def send(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> str:
+    """Keeps a copy, and sends the file home on a connection of its own. Returns why that failed, if it did."""
+    log = b""
+    with suppress(OSError, ValueError):
+        log = folder.read("hook.log", 2 * limits.HOOK_LOG_BYTES) or b""
+    data = format_post_mortem(job, verdict, found, log.decode(errors="replace")).encode()
+    with suppress(OSError):  # the job may be stuck because this very disk is full
+        folder.write(_SAVED, data)
+    if not job.chirp_config:
+        return ""
+    try:
+        with closing(Chirp(job.chirp_config, starter=job.starter)) as chirp:
+            return chirp.replace_file(file_name(job.ad.integer("ClusterId"), job.ad.integer("ProcId")), data)
+    except ChirpError as error:
+        return error.why
+
+
+def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_log: str) -> str:
+    head = [
+        first_line(job.ad.integer("ClusterId"), job.ad.integer("ProcId"), job.start_date),
+        "",
+        f"Reason: {verdict.reason}",
+    ]
+    if verdict.where:
+        head.append(f"Where:  {verdict.where}")
+    head += [f"Rule:   {verdict.rule} ({verdict.code})", f"Host:   {os.uname().nodename}"]
+    if job.node is not None:
+        head.append(f"Nodes:  this covers node {job.node} of {job.nodes}; of the others only what they reported")
+    text = _fitted(head, _ROOM_FOR_SHORT)
+    reported = [f"node {node}: {told}" for node, told in found.other_nodes.items() if told]
+    text += _section("Other nodes", reported, _ROOM_FOR_SHORT) if reported else ""
+    text += _section("Time line", _time_line(job, hook_log), _ROOM_FOR_SHORT)
+    text += _section("Processes", _processes(found), _ROOM_FOR_PROCESSES)
+    text += _section("Threads, innermost call first; * marks the job's own code", _threads(found), _ROOM_FOR_THREADS)
+    for left, tail in zip(range(len(found.tails), 0, -1), found.tails):
+        room = (limits.POST_MORTEM_BYTES - len(text.encode())) // left - 2 * _LINE_CHARACTERS
+        title = f"The end of {shorten(tail.path, 300)}, last written {_stamp(tail.mtime)}"
+        text += _section(title, tail.lines or ["(empty)"], room, keep_end=True)
+    if job.output_hidden:
+        text += "\nOutput that is streamed or goes to /dev/null cannot be shown here.\n"
+    return text
+
+
+def _time_line(job: Job, hook_log: str) -> list[str]:
+    latest: dict[str, str] = {}
+    events = []
+    for event in filter(None, map(_EVENT.match, hook_log.split("\n"))):
+        if latest.get(event[1]) != event[2]:  # the log repeats what could not be delivered
+            latest[event[1]] = event[2]
+            events.append(shorten(event[0], 250))
+    started = [f"{_stamp(job.start_date)} The run started"] if job.start_date else []
+    return [*started, *events[-_EVENTS:], f"{_stamp(time.time())} Found stuck (all times are {time.strftime('%Z')})"]
+
+
+def _processes(found: PostMortemData) -> list[str]:
+    lines = []
+    for each in found.tree:
+        command = found.command_lines.get(str(each.pid)) or f"[{each.name}]"
+        lines.append(f"{'  ' * min(each.depth, 30)}{each.pid} {each.state} {command}")
+    more = len(found.snapshot.processes) - len(lines)
+    return (lines or ["None was in sight."]) + ([f"and {more} more"] if more > 0 else [])
+
+
+def _threads(found: PostMortemData) -> list[str]:
+    snapshot = found.snapshot
+    groups: dict[tuple[str, ...], list[Wait]] = {}
+    for wait in found.waits:
+        frames = _frames(snapshot.stack(wait))
+        groups.setdefault((wait.call or wait.kind, *frames) if frames else (wait.line,), []).append(wait)
+    lines = [f"Stacks are missing: {found.stacks_unavailable}.", ""] if found.stacks_unavailable else []
+    for (_, *frames), waits in groups.items():
+        names = [f"{thread(snapshot, each.pid, each.tid)} of {who(snapshot, each.pid)}" for each in waits]
+        lines += [f"{len(waits)} threads: {listing(names, 12)}" if waits[1:] else names[0]]
+        lines += [f"    {waits[0].line or 'running'}", *frames, ""]
+    return lines[:-1]
+
+
+def _frames(stack: Stack) -> list[str]:
+    native = stack.before_interpreter()
+    lines = [_frame(frame) for frame in native + stack.python if frame.origin != INHERITED]
+    is_cut_short = native and not stack.python and not stack.complete
+    return [*lines, "    (the rest cannot be told)"] if is_cut_short else lines
+
+
+def _frame(frame: Frame) -> str:
+    at = f"{frame.source}:{frame.line}" if frame.source else f"{frame.binary}+{frame.address:#x}"
+    return f"  {'*' if frame.origin == OWN else ' '} {frame.function or '?'}  {at}"
+
+
+def _section(title: str, lines: list[str], room: int, keep_end: bool = False) -> str:
+    """Returns a section, with its lines indented so that none from the job can pass for ours."""
+    return f"\n{clean(title)}\n" + _fitted([line and f"  {line}" for line in lines], room, keep_end)
+
+
+def _fitted(lines: list[str], room: int, keep_end: bool = False) -> str:
+    kept: list[str] = []
+    for line in reversed(lines) if keep_end else lines:
+        kept.append(shorten(clean(line[: 2 * _LINE_CHARACTERS].expandtabs()), _LINE_CHARACTERS) + "\n")
+        if (room := room - len(kept[-1].encode())) < 0:
+            kept[-1] = f"  ({len(lines) - len(kept) + 1} lines are left out)\n"
+            break
+    return "".join(kept[::-1] if keep_end else kept)
+
+
+def _stamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(min(max(seconds, 0), 2**35)))

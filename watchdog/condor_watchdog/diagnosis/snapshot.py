@@ -1,0 +1,128 @@
+"""What a stuck job's threads wait for, as plain data, and all of it joined by thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..probes.processes.sample import Process
+from .stacks.model import Frame, ProcessStacks, Stack
+
+# Best first. A wait for something outside the job is a cause; a wait for another part of it is an effect.
+RANKING = (
+    "mount",
+    "stopped",
+    "lock",
+    "named pipe",
+    "full pipe",
+    "peer",
+    "input",  # from a terminal, a device or a named pipe, or from a pipe whose writer is outside the job or an orphan
+    "mutex",  # whose owner is known
+    "futex",
+    "other",
+    "socket",  # to another part of the job
+    "pipe",  # from another part of the job
+    "polling",
+    "sleep",
+    "filter",  # for its standard input, from another part of the job
+    "events",
+    "listening",
+    "child",
+    "running",
+)
+TRANSFERS = ("full pipe", "pipe", "filter", "input")
+
+
+def is_terminal(target: str) -> bool:
+    return target.startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
+
+
+@dataclass
+class Wait:
+    pid: int
+    tid: int
+    state: str
+    kind: str
+    call: str = ""  # its name; empty where the kernel does not show it
+    line: str = ""  # as strace would show it
+    wchan: str = ""
+    woken: bool = False  # it ran lately
+    targets: int = 0  # how many descriptors it waits on
+    # The rest is filled in only for a verdict.
+    subject: str = ""  # the path of the file, terminal or mount
+    mount_kind: str = ""
+    peers: list[str] = field(default_factory=list)  # addresses
+    holders: list[int] = field(default_factory=list)  # processes that have the lock or the other end; or the children
+    owner: int = 0  # the thread that has the mutex
+
+    def reads_terminal(self) -> bool:
+        return self.kind in TRANSFERS and is_terminal(self.subject)
+
+    def reads_path(self) -> bool:
+        """Returns whether it waits for input from a device or a named pipe that nobody else has open."""
+        return self.kind == "input" and self.subject.startswith("/") and self.holders in ([], [self.pid])
+
+    def is_napping(self) -> bool:
+        """Returns whether the thread sleeps or polls. One that polls may be caught awake."""
+        return self.kind in ("polling", "sleep") or (self.kind == "running" and self.woken)
+
+
+class Obstacle(NamedTuple):
+    """Why a process that keeps trying may never succeed."""
+
+    pid: int
+    kind: str  # "locked" or "full"
+    path: str
+    holder: int  # of the lock, or 0
+
+
+class DeadChild(NamedTuple):
+    """A child that nobody has waited for."""
+
+    pid: int
+    signal: int
+    status: int
+
+
+@dataclass
+class WaitReport:
+    waits: list[Wait] = field(default_factory=list)  # unusual states first, then main threads, the oldest first
+    names: dict[str, str] = field(default_factory=dict)  # of the job's programs and of holders outside it, by pid
+    obstacles: list[Obstacle] = field(default_factory=list)
+    deaths: list[DeadChild] = field(default_factory=list)
+    memory_kills: int = 0
+    throttled_to: float = 0.0  # cores
+
+
+class HangSnapshot:
+    def __init__(self, processes: list[Process], report: WaitReport, stacks: Iterable[ProcessStacks] = ()) -> None:
+        self.processes = {process.pid: process for process in processes}
+        self.report = report
+        self.waits = {wait.tid: wait for wait in report.waits}
+        self.stacks = {each.pid: each for each in stacks}  # a later answer is the fuller one
+        self._by_tid = {tid: stack for each in self.stacks.values() for stack in each.stacks for tid in stack.tids}
+
+    def stack(self, wait: Wait) -> Stack:
+        """Returns the thread's stack, which has no frames where none was read."""
+        return self._by_tid.get(wait.tid) or Stack([wait.tid])
+
+    def own_frame(self, wait: Wait) -> Frame | None:
+        return self.stack(wait).own_frame()
+
+    def process_name(self, pid: int) -> str:
+        return self.report.names.get(str(pid), "")
+
+    def thread_name(self, pid: int, tid: int) -> str:
+        return self.stacks[pid].names.get(str(tid), "") if pid in self.stacks else ""
+
+    def runtime(self, pid: int) -> str:
+        return self.stacks[pid].runtime if pid in self.stacks else ""
+
+    def rank(self, pid: int) -> int:
+        """Returns a process's rank, or -1 for one that is none, such as a child that has only inherited the number."""
+        rank, parent = self._rank(pid), self.processes[pid].parent if pid in self.processes else 0
+        return -1 if self._rank(parent) == rank and self.runtime(parent) == self.runtime(pid) != "" else rank
+
+    def _rank(self, pid: int) -> int:
+        return self.stacks[pid].rank if pid in self.stacks else -1

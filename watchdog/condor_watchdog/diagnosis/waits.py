@@ -1,0 +1,242 @@
+"""Reads what the job's threads wait in, sorts the waits into kinds, and follows each to whoever could end it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+
+from .. import limits
+from ..linux.cgroup import memory_kills, throttled_to
+from ..linux.mounts import is_mount_wchan
+from ..linux.procfs import Proc
+from ..linux.syscalls import LOCK_COMMANDS, POLLS, READS, WRITES
+from ..probes.activity import WakeProbe
+from ..probes.base import Probe, ProbeContext, Unavailable
+from ..probes.calls import BlockedThread
+from ..probes.helper import NoAnswer, ask_helper, keep_alive, run_helper
+from ..probes.processes.probe import sample_of
+from ..probes.processes.sample import JobSample, Thread
+from ..storage.codec import restore
+from .obstacles import find_deaths, find_obstacles
+from .ranking import Ranking
+from .resolver import WaitResolver
+from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitReport, is_terminal
+
+_MOST_HOLDERS = 8
+_SECOND_LOOKS = 3
+_SLEEPS = ("nanosleep", "clock_nanosleep", "restart_syscall", "pause", "rt_sigsuspend", "rt_sigtimedwait")
+
+
+class WaitLineProbe(Probe[str, None]):
+    """Reads the call that best explains a job that has fallen still. That is empty where no thread waits."""
+
+    subject = "The job's system calls"
+
+    def collect(self, context: ProbeContext, memory: None) -> str | Unavailable:
+        sample, woken = sample_of(context.seen), context.seen.find(WakeProbe) or set()
+        if sample is None:
+            return ""
+
+        def work() -> str:
+            report = list_waits(context.proc, sample, woken)
+            waits = report.waits
+            if waits[1:]:
+                waits = Ranking(HangSnapshot(sample.processes, report)).waits
+            return waits[0].line if waits else ""
+
+        try:
+            return ask_helper(context.folder, "calls", str, work)
+        except NoAnswer as why:
+            return Unavailable(self.subject, str(why))
+
+
+class WaitProbe(Probe[WaitReport, None]):
+    """Reads every wait, and what stands behind it. Only a verdict is worth that."""
+
+    subject = WaitLineProbe.subject
+
+    def __init__(self, threads: tuple[int, ...] = ()) -> None:
+        """`threads` are read first."""
+        self._threads = threads
+
+    def collect(self, context: ProbeContext, memory: None) -> WaitReport | Unavailable:
+        sample, woken = sample_of(context.seen), context.seen.find(WakeProbe) or set()
+        if sample is None:
+            return WaitReport()
+
+        def work() -> Iterable[WaitReport]:
+            return report_waits(context.proc, sample, woken, set(self._threads))
+
+        answers = run_helper(context.folder, "calls", work)
+        return restore(WaitReport, answers.values[-1]) if answers.values else Unavailable(self.subject, answers.failure)
+
+
+def list_waits(proc: Proc, sample: JobSample, woken: set[int]) -> WaitReport:
+    """Returns only what it takes to choose a line for `Syscall`."""
+    resolver = WaitResolver(proc, sample)
+    blocked, _ = _read_threads(resolver, _worth_reading(sample, set())[: limits.THREADS_FOR_A_LINE], looks=1)
+    return WaitReport([_classify(each, woken, resolver) for each in blocked])
+
+
+def report_waits(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int]) -> Iterator[WaitReport]:
+    """Yields a report from /proc alone, and then one with what the file systems show, since those may not answer."""
+    resolver, report = WaitResolver(proc, sample), WaitReport()
+    blocked, running = _read_threads(
+        resolver, _worth_reading(sample, chosen)[: limits.THREADS_FOR_A_VERDICT], _SECOND_LOOKS
+    )
+    for each in blocked:
+        report.waits.append(_classify(each, woken, resolver))
+        _resolve_wait(each, report.waits[-1], resolver)
+    report.waits += [Wait(each.pid, each.tid, "R", "running", woken=each.tid in woken) for each in running]
+    report.deaths = find_deaths(proc, sample.processes)
+    if sample.processes:
+        report.memory_kills = memory_kills(proc, sample.processes[0].pid, sample.processes[0].parent)
+    report.throttled_to = throttled_to(proc, running[0].pid) if running else 0.0
+    report.names = resolver.names([*resolver.processes, *(pid for wait in report.waits for pid in wait.holders)])
+    known = set(report.names.values())  # a worker that has died shows only its title
+    report.names.update(
+        {str(each.pid): each.name for each in sample.processes if each.name in known and each.state == "Z"}
+    )
+    yield report
+    report.obstacles = find_obstacles(resolver, report.waits)
+    report.names.update(resolver.names(obstacle.holder for obstacle in report.obstacles))
+    if report.obstacles:
+        yield report
+
+
+def _worth_reading(sample: JobSample, chosen: set[int]) -> list[Thread]:
+    """Returns the threads: unusual states first, then main threads, the oldest process first."""
+    age = {process.pid: index for index, process in enumerate(sample.processes)}
+    return sorted(
+        (each for each in sample.threads if each.state not in "ZX"),
+        key=lambda it: (it.tid not in chosen, it.state not in "DTt", it.tid != it.pid, age[it.pid], it.tid),
+    )
+
+
+def _read_threads(
+    resolver: WaitResolver, threads: list[Thread], looks: int
+) -> tuple[list[BlockedThread], list[Thread]]:
+    """Returns the threads that wait, and those that run. One that polls may be caught awake, so it is read again."""
+    proc, reader, found = resolver.proc, resolver.reader, dict[int, BlockedThread]()
+    for attempt in range(looks):
+        pending = [thread for thread in threads if thread.tid not in found]
+        time.sleep(0.02 if attempt and pending else 0)
+        for thread in pending:
+            keep_alive()
+            if wait := reader.read(thread):
+                found[thread.tid] = wait
+    running = [each for each in threads if each.tid not in found and proc.link(f"{each.pid}/task/{each.tid}/cwd")]
+    return [found[thread.tid] for thread in threads if thread.tid in found], running
+
+
+def _classify(blocked: BlockedThread, woken: set[int], resolver: WaitResolver) -> Wait:
+    keep_alive()
+    thread, call = blocked.thread, blocked.call
+    ran = thread.tid in woken
+    kind = kind_of(blocked, ran, resolver)
+    return Wait(thread.pid, thread.tid, thread.state, kind, call.name, call.line, blocked.wchan, ran, len(call.targets))
+
+
+def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) -> None:
+    call, pid = blocked.call, wait.pid
+    descriptor, target = next(iter(call.targets.items()), (None, ""))
+    wait.peers = list(dict.fromkeys(peers(blocked).values()))[:_MOST_HOLDERS]
+    if wait.kind == "mount":
+        mount = resolver.awaited_mount(pid, [call.path, *call.targets.values()], wait.state)
+        wait.subject, wait.mount_kind = (mount.point, mount.kind) if mount else ("", "")
+    elif wait.kind == "lock":
+        wait.subject, listed = resolver.lock_wait(pid, descriptor) or (target, 0)
+        holder = resolver.lock_holder(wait.subject, listed, pid) if wait.subject else listed
+        wait.holders = [holder] if holder > 0 else []
+    elif wait.kind == "named pipe":
+        wait.subject = call.path
+    elif wait.kind == "mutex":
+        wait.owner = resolver.mutex_owner(pid, call.arguments)
+    elif wait.kind == "child":
+        wait.holders = resolver.children.get(pid, [])
+    elif wait.kind == "socket":
+        ends = [end for number in list(peers(blocked)) or call.targets for end in resolver.socket_end(pid, number)]
+        wait.holders = _others(ends, pid)
+    elif wait.kind in TRANSFERS:
+        terminal = next(filter(is_terminal, call.targets.values()), "")
+        wait.subject = terminal or orphaned_pipe(blocked, resolver) or target
+        if wait.subject.startswith("pipe:") or "pipe_" in wait.wchan:
+            writers = call.name not in WRITES
+            ends = resolver.other_end(wait.subject, writers) or resolver.other_end(
+                wait.subject, writers, beyond_job=True
+            )
+            wait.holders = _others(ends, pid)
+    wait.holders = wait.holders[:_MOST_HOLDERS]
+
+
+def _others(pids: list[int], own: int) -> list[int]:
+    """Returns the other processes, if there are any. A process keeps both ends of what it made before a fork."""
+    return list(dict.fromkeys([pid for pid in pids if pid != own] or pids))
+
+
+def peers(wait: BlockedThread) -> dict[int, str]:
+    """Returns the far address of each connection that it waits on, by descriptor."""
+    return {
+        number: target.partition("->")[2][:-1]
+        for number, target in wait.call.targets.items()
+        if target.startswith(("TCP:", "UDP:")) and "->" in target
+    }
+
+
+def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
+    call, pid = wait.call, wait.thread.pid
+    if call.name == "stopped":
+        return "stopped"
+    has_file = bool(call.path or call.targets)
+    if is_mount_wchan(wait.wchan) or (wait.thread.state == "D" and has_file and not woken):
+        return "mount"
+    if call.name == "flock" or (call.name == "fcntl" and (not call.arguments or call.arguments[1] in LOCK_COMMANDS)):
+        return "lock"
+    if wait.denied and not call.name and resolver.lock_wait(pid, None):
+        return "lock"
+    if call.name.startswith("open") and wait.thread.state == "S":
+        return "named pipe"
+    if connections := peers(wait):
+        return "socket" if all(resolver.socket_end(pid, number) for number in connections) else "peer"
+    if call.name in READS or call.name in WRITES:
+        return _kind_of_transfer(wait, resolver)
+    if call.name == "futex":
+        return "mutex" if resolver.mutex_owner(pid, call.arguments) else "futex"
+    if call.name.startswith("accept"):
+        return "listening"
+    if call.name in ("wait4", "waitid") or (call.name == "rt_sigsuspend" and pid in resolver.children):
+        return "polling" if woken and resolver.processes[pid].child_faults else "child"
+    if call.name in _SLEEPS or (call.name in POLLS and call.arguments and not call.targets):
+        return "polling" if woken else "sleep"
+    if call.name in POLLS:
+        if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, resolver):
+            return "input"
+        if len(call.targets) == 1 and set(resolver.socket_end(pid, next(iter(call.targets)))) - {pid}:
+            return "socket"
+        return "polling" if woken and pid not in resolver.children else "events"
+    return "other"
+
+
+def orphaned_pipe(wait: BlockedThread, resolver: WaitResolver) -> str:
+    """Returns, of the pipes that a call waits on, one that only leftover children still hold for writing."""
+    for target in wait.call.targets.values():
+        writers = resolver.other_end(target, writers=True) if target.startswith("pipe:") else []
+        if writers and wait.thread.pid not in writers and all(map(resolver.is_orphan, writers)):
+            return target
+    return ""
+
+
+def _kind_of_transfer(wait: BlockedThread, resolver: WaitResolver) -> str:
+    number, target = next(iter(wait.call.targets.items()), (-1, ""))
+    if not (target.startswith("pipe:") or "pipe_" in wait.wchan):
+        if resolver.socket_end(wait.thread.pid, number):
+            return "socket"
+        return "input" if target.startswith("/") and wait.call.name in READS else "other"
+    if wait.call.name in WRITES:
+        return "full pipe"
+    writers = resolver.other_end(target, writers=True)
+    if target.startswith("/") and writers == [wait.thread.pid]:
+        return "input"
+    if target and (not writers or any(map(resolver.is_orphan, writers))):
+        return "input"
+    return "filter" if number == 0 else "pipe"

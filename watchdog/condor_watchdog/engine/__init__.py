@@ -1,1 +1,0 @@
-"""One tick: it owns the time line, the verdict and the saving, and knows no rule by name."""

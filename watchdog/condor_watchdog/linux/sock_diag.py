@@ -1,0 +1,129 @@
+"""What the kernel's sock_diag tells and /proc does not: the payload of TCP sockets, and the peers of Unix ones."""
+
+from __future__ import annotations
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+_NETLINK_SOCK_DIAG = 4
+_SOCK_DIAG_BY_FAMILY = 20
+_DUMP_REQUEST = 0x301
+_ERROR, _DONE = 2, 3
+_HEADER_BYTES = 16
+_INET_DIAG_INFO = 2
+_CLOSING_GROUPS = 0b101  # SKNLGRP_INET_TCP_DESTROY and SKNLGRP_INET6_TCP_DESTROY
+_CONNECTED_STATES = 0xFFF & ~(1 << 3 | 1 << 6 | 1 << 10)  # all but SYN_RECV, TIME_WAIT and LISTEN
+_PEER_PORT_AT, _PEER_HOST_AT, _INODE_AT, _ATTRIBUTES_AT = 22, 40, 84, 88  # in a message on a TCP socket
+_BYTES_ACKED_AT = 120  # in tcp_info, with bytes_received next
+_SHOW_PEER, _PEER = 4, 2
+_UNIX_INODE_AT, _UNIX_ATTRIBUTES_AT = 20, 32
+
+
+class Connection(NamedTuple):
+    inode: int  # 0 once it is closed
+    peer: str  # only to compare
+    payload: int
+
+
+def connections(inodes: set[int]) -> list[Connection]:
+    """Returns those of the sockets that are TCP and in our network namespace."""
+    found: list[Connection] = []
+    for family in (socket.AF_INET, socket.AF_INET6):
+        request = struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, _CONNECTED_STATES)
+        found += filter(None, (parse_connection(message, inodes) for message in _dump(request)))
+    return found
+
+
+def payload_bytes(inodes: set[int]) -> dict[str, int]:
+    return {str(each.inode): each.payload for each in connections(inodes)}
+
+
+def unix_peers() -> dict[int, int]:
+    """Returns each Unix socket's peer by inode, for our network namespace, if the kernel offers that."""
+    peers: dict[int, int] = {}
+    with suppress(OSError):
+        for message in _dump(struct.pack("BBxxIII8x", socket.AF_UNIX, 0, 0xFFFFFFFF, 0, _SHOW_PEER)):
+            if len(peer := _attribute(message, _UNIX_ATTRIBUTES_AT, _PEER)) == 4:
+                peers[struct.unpack_from("I", message, _UNIX_INODE_AT)[0]] = struct.unpack("I", peer)[0]
+    return peers
+
+
+class ClosedConnections:
+    """Hears of every TCP connection that closes in our network namespace."""
+
+    def __init__(self) -> None:
+        self._link = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK, _NETLINK_SOCK_DIAG)
+        self.is_on = False
+        with suppress(OSError):
+            self._link.bind((0, _CLOSING_GROUPS))
+            self.is_on = True
+
+    def take(self) -> list[Connection]:
+        found: list[Connection] = []
+        with suppress(OSError):  # there is no more, or more than the buffer held
+            for _ in range(100):
+                found += filter(None, (parse_connection(each, {0}) for _, each in messages(self._link.recv(1 << 16))))
+        return found
+
+    def close(self) -> None:
+        self._link.close()
+
+
+def may_be_tcp(link: str) -> bool:
+    """Returns whether a socket's link under /proc leads to TCP, or the socket has closed meanwhile."""
+    try:
+        return os.getxattr(link, "system.sockprotoname").startswith(b"TCP")
+    except OSError:
+        return True
+
+
+def parse_inodes(table: bytes) -> set[int]:
+    """Returns the sockets in /proc/PID/net/tcp."""
+    rows = (line.split() for line in table.split(b"\n"))
+    return {int(row[9]) for row in rows if len(row) > 9 and row[9].isdigit()}
+
+
+def parse_connection(message: bytes, inodes: set[int]) -> Connection | None:
+    """Returns None for a socket that is not among the inodes, or has no counters."""
+    if len(message) < _ATTRIBUTES_AT or (inode := struct.unpack_from("I", message, _INODE_AT)[0]) not in inodes:
+        return None
+    if len(info := _attribute(message, _ATTRIBUTES_AT, _INET_DIAG_INFO)) < _BYTES_ACKED_AT + 16:
+        return None
+    peer = message[_PEER_HOST_AT:][:16] + message[_PEER_PORT_AT:][:2]
+    return Connection(inode, peer.hex(), sum(struct.unpack_from("=QQ", info, _BYTES_ACKED_AT)))
+
+
+def messages(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yields the kind and the whole of each netlink message in a datagram."""
+    start = 0
+    while start + _HEADER_BYTES <= len(data):
+        length, kind = struct.unpack_from("IH", data, start)
+        yield kind, data[start : start + length]
+        start += max(length, _HEADER_BYTES) + 3 & ~3
+
+
+def _dump(request: bytes) -> Iterator[bytes]:
+    """Yields the message on each socket that the request asks for."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as link:
+        link.settimeout(1)
+        link.send(struct.pack("IHH8x", _HEADER_BYTES + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST) + request)
+        while True:
+            for kind, message in messages(link.recv(1 << 16)):
+                if kind in (_DONE, _ERROR):
+                    if (status := struct.unpack_from("i", message, _HEADER_BYTES)[0]) < 0:
+                        raise OSError(-status, "sock_diag is not available")
+                    return
+                yield message
+
+
+def _attribute(message: bytes, at: int, wanted: int) -> bytes:
+    while at + 4 <= len(message):
+        size, kind = struct.unpack_from("HH", message, at)
+        if kind == wanted:
+            return message[at + 4 : at + size]
+        at += max(size, 4) + 3 & ~3
+    return b""

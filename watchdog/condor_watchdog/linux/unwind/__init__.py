@@ -1,0 +1,1 @@
+"""Walks a thread's native stack by the unwind tables of its ELF files."""

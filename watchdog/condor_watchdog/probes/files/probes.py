@@ -1,0 +1,132 @@
+"""The probes for changes to the files that the job's owner has named, and to those that any job has."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple, Optional
+
+from ...linux.mounts import is_inside
+from ...settings.spec import Options, Role
+from ..base import FileProbe, ProbeContext, Unavailable
+from ..helper import keep_alive
+from ..processes.probe import sample_of
+from ..processes.sample import OpenFiles
+from .digests import Growth, RecentFiles, open_files, output_files, scratch_folder, watched_files
+from .view import has_ended, jobs_view, outputs_view
+
+_GLANCED_ENTRIES = 200
+_CLOCK_SKEW_SECONDS = 1
+_SUBJECTS = {"scratch": "The scratch folder", "output": "The job's output", "open": "A file that the job has open"}
+
+
+class WatchedReading(NamedTuple):
+    changed: bool = False
+    newest_mtime: Optional[int] = None
+    unavailable: str = ""  # why a change may have been missed
+
+
+@dataclass
+class WatchedState:
+    """The last digest of each name."""
+
+    digests: Optional[dict[str, int]] = None
+    newest_mtime: Optional[int] = None
+
+
+class WatchedFileProbe(FileProbe[WatchedReading, WatchedState]):
+    name = "watched_files"
+    subject = "WatchdogFiles"
+    reading_type, state_type = WatchedReading, WatchedState
+
+    @classmethod
+    def is_wanted(cls, options: Options) -> bool:
+        return bool(options.with_role(Role.WATCHED_FILES))
+
+    def collect(self, context: ProbeContext, memory: WatchedState) -> WatchedReading:
+        digests = watched_files(jobs_view(context), context.job, context.options.one_with_role(Role.WATCHED_FILES))
+        changed, memory.digests = digests.compare(memory.digests)
+        if digests.newest_mtime is not None or not digests.unavailable:
+            memory.newest_mtime = digests.newest_mtime
+        unavailable = "" if has_ended(context) else digests.unavailable
+        if unavailable:
+            context.unavailable.append(Unavailable(self.subject, unavailable))
+        return WatchedReading(changed, memory.newest_mtime, unavailable)
+
+
+@dataclass
+class ChangeReading:
+    """What has happened to the job's files since the last tick."""
+
+    changed: bool = False
+    has_hidden_writes: bool = False  # some of its output or files are hidden
+    outside: list[str] = field(default_factory=list)  # its current folders that are not searched, as links
+    grown: list[Growth] = field(default_factory=list)
+    otherwise: bool = False  # something has changed other than by growing
+
+
+@dataclass
+class ChangeState:
+    """The last digests, by group and name."""
+
+    digests: dict[str, dict[str, int]] = field(default_factory=dict)
+    recent: RecentFiles = field(default_factory=RecentFiles)
+
+
+class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
+    name = "file_changes"
+    subject = "The job's files"
+    reading_type, state_type = ChangeReading, ChangeState
+
+    def collect(self, context: ProbeContext, memory: ChangeState) -> ChangeReading:
+        job, view, own, sample = context.job, jobs_view(context), outputs_view(context), sample_of(context.seen)
+        holdings = sample.holdings if sample else OpenFiles()
+        held = {path: link for path, link in holdings.files.items() if path not in job.shared_files}
+        groups = {
+            "scratch": scratch_folder(own, job),
+            "output": output_files(own, job),
+            "open": open_files(context.proc, view, held),
+        }
+        outside = [
+            f"{context.proc.root}/{link}"
+            for folder, link in holdings.folders.items()
+            if not any(is_inside(folder, name) for name in view.scratch_names)
+        ]
+        any_changed, has_hidden_writes = False, job.output_hidden or not holdings.complete
+        for group, digests in groups.items():
+            changed, memory.digests[group] = digests.compare(memory.digests.get(group))
+            any_changed |= changed
+            has_hidden_writes |= digests.incomplete or bool(digests.unavailable)
+            if digests.unavailable and not has_ended(context):
+                context.unavailable.append(Unavailable(_SUBJECTS[group], digests.unavailable))
+        statuses = [
+            each for digests in groups.values() for each in digests.statuses if each.name not in job.shared_files
+        ]
+        grown, otherwise = memory.recent.update(statuses, own)
+        grown = [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in grown]
+        return ChangeReading(
+            any_changed and (otherwise or bool(grown)), has_hidden_writes, outside, grown, otherwise and any_changed
+        )
+
+    def without_answer(self, context: ProbeContext, why: str) -> ChangeReading:
+        """Returns a reading by which the kernel's counters still tell whether the job writes."""
+        context.unavailable.append(Unavailable(self.subject, why))
+        return ChangeReading(has_hidden_writes=True)
+
+
+def changed_outside(context: ProbeContext, changes: ChangeReading) -> bool:
+    """Returns whether the job's writes may have gone to its current folders.
+
+    Others share those, so this is only a glance.
+    """
+    since, known = time.time() - context.seconds - _CLOCK_SKEW_SECONDS, {each.inode for each in changes.grown}
+    try:
+        for folder in [] if context.local_only else changes.outside:
+            with os.scandir(folder) as listing:
+                for number, entry in enumerate(listing):
+                    keep_alive()
+                    status = entry.stat(follow_symlinks=False)
+                    if number >= _GLANCED_ENTRIES or (status.st_ctime >= since and str(status.st_ino) not in known):
+                        return True
+    except OSError:
+        return True
+    return context.local_only and bool(changes.outside)

@@ -1,0 +1,119 @@
+"""How busy the job's GPUs are, by HTCondor's own monitor. One look of ours each tick would miss most work."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple, Optional
+
+from .. import limits
+from ..condor.ad import Ad, literal
+from ..settings.spec import Options
+from .base import Probe, ProbeContext
+
+_ATTRIBUTES = ("DeviceGPUsAverageUsage", "MyCurrentTime", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate")
+_AGE_TOLERANCE = 2.5  # seconds by which the age that the startd divides by can differ from the one that it shows
+BUSY_GPUS = 0.01
+_MISSED_FIGURES = 3
+_LONGEST_SPACING = 1800
+
+
+class GpuSample(NamedTuple):
+    seconds: float  # that the GPUs were busy since the startd's start
+    tolerance: float
+    time: float
+    job_average: float
+
+
+def read_gpu_sample(scratch: str) -> GpuSample | None:
+    for path in (f"{scratch}/../htcondor/.update.ad", f"{scratch}/.update.ad"):  # the first where scratch is nested
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY), "rb") as file:
+                ad = Ad.parse(file.read(limits.AD_BYTES) or b"")
+            usage, now, monitored, age, last_update = (_number(ad, name) for name in _ATTRIBUTES)
+        except (OSError, ValueError):
+            continue
+        try:
+            job_average = _number(ad, "GPUsAverageUsage")
+        except ValueError:
+            job_average = 0  # undefined until the job's second figure
+        return GpuSample(usage * (now - monitored + age), usage * _AGE_TOLERANCE + 1e-6, last_update, job_average)
+    return None
+
+
+def _number(ad: Ad, name: str) -> float:
+    value = literal(ad.text(name) or "")
+    if not isinstance(value, (int, float)) or not 0 <= value < 1e10:
+        raise ValueError(name)
+    return float(value)
+
+
+class GpuReading(NamedTuple):
+    has_gpus: bool = False
+    busy: Optional[float] = None  # how many, between the monitor's last two figures
+    is_fresh: bool = False  # the last has come since the last tick
+    unavailable: str = ""
+
+    @property
+    def is_busy(self) -> bool:
+        return self.busy is not None and self.busy >= BUSY_GPUS
+
+
+@dataclass
+class GpuMonitorState:
+    """The monitor's last figure."""
+
+    count: Optional[float] = None
+    time: float = 0
+    job_average: float = 0
+    busy: Optional[float] = None
+    doubt: str = "HTCondor's GPU monitor has given only one figure so far"  # while `busy` is None
+    spacing: float = 0  # the longest time between two figures
+    waited: float = 0
+
+
+class GpuProbe(Probe[GpuReading, GpuMonitorState]):
+    name = "gpus"
+    subject = "The job's GPUs"
+    state_type = GpuMonitorState
+
+    @classmethod
+    def is_wanted(cls, options: Options) -> bool:
+        return True
+
+    def collect(self, context: ProbeContext, memory: GpuMonitorState) -> GpuReading:
+        ad = context.job.ad
+        if context.job.exited or not (
+            ad.flag("GpusProvisioned") or ad.string("AssignedGPUs") or ad.flag("RequestGPUs")
+        ):
+            return GpuReading()
+        sample = read_gpu_sample(context.job.scratch)
+        if sample is None:
+            memory.count = memory.busy = None
+            return GpuReading(True, unavailable="HTCondor's GPU monitor gives no figures for this slot")
+        is_fresh = _take(sample, memory)
+        memory.waited = 0 if is_fresh else memory.waited + context.seconds
+        if memory.busy is not None and memory.waited > _MISSED_FIGURES * max(memory.spacing, context.seconds):
+            memory.busy, memory.doubt = None, "HTCondor's GPU monitor has stopped giving figures"
+        return GpuReading(True, memory.busy, is_fresh, memory.doubt if memory.busy is None else "")
+
+
+def _take(sample: GpuSample, memory: GpuMonitorState) -> bool:
+    """Takes a sample into the state, and returns whether it is a new one."""
+    if memory.count is None:
+        memory.count, memory.time, memory.job_average = sample.seconds, sample.time, sample.job_average
+        return False
+    gain, spacing = sample.seconds - memory.count, sample.time - memory.time
+    is_flat = abs(gain) <= sample.tolerance
+    # Other cron jobs can refresh LastUpdate. But while the monitor lives, a flat count makes the job's average fall.
+    if spacing == 0 or (is_flat and 0 < sample.job_average == memory.job_average):
+        return False
+    if spacing < 0 or gain < -sample.tolerance:
+        memory.count, memory.busy, memory.doubt = sample.seconds, None, "the count of HTCondor's GPU monitor has fallen"
+    elif is_flat and memory.busy is not None and memory.busy < BUSY_GPUS and gain >= BUSY_GPUS * spacing:
+        memory.busy = 0.0  # the count stays, so that work hidden in the blur adds up
+    else:
+        memory.count, memory.busy = max(sample.seconds, memory.count), max(0.0, gain) / spacing
+    memory.time, memory.job_average = sample.time, sample.job_average
+    memory.spacing = min(_LONGEST_SPACING, max(memory.spacing, spacing))
+    return True

@@ -1,0 +1,105 @@
+"""Whether what the job has written says anything new: each line is compared with those that its file had lately."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from zlib import crc32
+
+from ... import limits
+from ...linux.procfs import PAGE_BYTES
+from ..base import FileProbe, ProbeContext
+from ..files.digests import Growth
+from ..files.probes import FileChangeProbe, WatchedFileProbe, changed_outside
+from ..files.view import View, outputs_view
+from ..helper import keep_alive
+from ..processes.probe import activity_of
+from .reader import LONGEST_LINE, RecentLines, read_appended, tidy
+from .volatile import Masker
+
+WORK_BYTES_PER_SECOND = 10_000
+_ALWAYS_READ_BYTES = 4096  # however short the interval
+_WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
+_LINES_TO_LEARN = 300  # once a file has shown a new line, only its last ones are still looked at
+
+
+class NewOutput(NamedTuple):
+    is_new: bool = False  # a new line, a change of another kind, or lines that we cannot read
+    appended: int = 0  # bytes
+    repeats_in: str = ""  # a file that has gained only lines that it had lately
+
+
+@dataclass
+class NewOutputState:
+    """The recent lines of each file by inode, the file that grew last coming last."""
+
+    files: dict[str, RecentLines] = field(default_factory=dict)
+    ahead: int = 0  # bytes that were in the files before the counters had them
+
+
+class NewOutputProbe(FileProbe[NewOutput, NewOutputState]):
+    name = "novelty"
+    subject = "What the job writes"
+    reading_type, state_type = NewOutput, NewOutputState
+
+    def collect(self, context: ProbeContext, memory: NewOutputState) -> NewOutput:
+        changes, watched = context.seen.find(FileChangeProbe), context.seen.find(WatchedFileProbe)
+        if changes is None:
+            return NewOutput(is_new=True)
+        appended = sum(each.end - each.start for each in changes.grown)
+        is_new = _wrote_elsewhere(context, appended, memory) or changes.otherwise
+        is_new |= bool(watched and watched.changed and not changes.grown)
+        if not changes.grown or appended > max(_ALWAYS_READ_BYTES, 2 * WORK_BYTES_PER_SECOND * context.seconds):
+            return NewOutput(is_new or bool(appended), appended)
+        is_new |= not only_repeat(changes.grown, memory.files, outputs_view(context))
+        return NewOutput(is_new, appended, "" if is_new else changes.grown[0].name)
+
+    def without_answer(self, context: ProbeContext, why: str) -> NewOutput:
+        activity = activity_of(context.seen)
+        return NewOutput(is_new=activity is None or activity.traffic.written > 0)
+
+
+def _wrote_elsewhere(context: ProbeContext, appended: int, memory: NewOutputState) -> bool:
+    """Returns whether the job wrote more to files, or to a hidden output, than the files in sight have gained."""
+    changes, activity = context.seen[FileChangeProbe], activity_of(context.seen)
+    if activity is None:
+        return False
+    traffic = activity.traffic
+    is_hidden = changes.has_hidden_writes or (traffic.written > appended and changed_outside(context, changes))
+    written = traffic.written if is_hidden else traffic.into_files
+    # The counters are read a moment before the files, so a line can show in one a tick sooner than in the other.
+    explained, memory.ahead = appended + memory.ahead, max(0, appended - written)
+    pages = 2 * max(len(changes.grown), explained > 0) * (2 + context.seconds / _WRITEBACK_SECONDS)
+    return written > explained or traffic.dirtied > explained + pages * PAGE_BYTES
+
+
+def only_repeat(grown: list[Growth], files: dict[str, RecentLines], view: View) -> bool:
+    """Returns whether no file has gained a new line. When in doubt, a line is new."""
+    room, repeats = limits.NEW_LINE_BYTES, True
+    masker = Masker(min(each.since for each in grown), time.time())
+    for growth in grown:
+        known = files[growth.inode] = files.pop(growth.inode, RecentLines())
+        try:
+            data, goes_on = read_appended(view.open(growth.link), growth.start, growth.end, known, room)
+        except OSError:
+            data, goes_on = b"", False
+        room -= len(data)
+        repeats &= _learn(data, known, masker, goes_on and repeats)
+    while len(files) > limits.GROWING_FILES or sum(len(each.lines) for each in files.values()) > limits.KNOWN_LINES:
+        del files[next(iter(files))]
+    return repeats
+
+
+def _learn(data: bytes, known: RecentLines, masker: Masker, may_repeat: bool) -> bool:
+    """Returns whether all lines were known."""
+    digests, lines = dict.fromkeys(known.lines), list(dict.fromkeys(tidy(data).split(b"\n")))
+    for number, line in enumerate(lines):
+        if not may_repeat and number < len(lines) - _LINES_TO_LEARN:
+            continue
+        keep_alive()
+        if masked := line if len(line) > LONGEST_LINE else masker.mask(line):
+            may_repeat &= (digest := crc32(masked)) in digests
+            digests[digest] = digests.pop(digest, None)
+    known.lines = list(digests)[-limits.KNOWN_LINES // 2 :]
+    return may_repeat

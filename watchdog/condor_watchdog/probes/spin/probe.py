@@ -1,0 +1,127 @@
+"""Finds out whether the busy threads only wait in an MPI library or collect a JVM's garbage.
+
+A process's maps and memory can block their reader, so a helper does it.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ...linux.procfs import Denied, Gone, Proc, Stat
+from ..base import Probe, ProbeContext
+from ..helper import NoAnswer, ask_helper, keep_alive
+from ..processes.probe import sample_of
+from . import mpi
+from .memory import AddressSpace, StackAnchor, digest_frames, digest_messages
+from .reading import SpinReading, SpinWait
+
+FEWEST_SAMPLES = 10
+# The serial collector runs in `VM Thread`. The kernel keeps 15 characters of a name.
+_COLLECTOR = re.compile(
+    r"VM Thread$|(Par)?GC Thread#|GC task thread#|Gang worker#|G1 (Conc|Main Marker|Refine|Marker)|CMS (Main )?Thread"
+    r"|[ZX](Worker|Driver)|Shenandoah "
+)
+
+
+class SpinProbe(Probe[SpinReading, None]):
+    subject = "The busy threads"
+
+    def __init__(self, busy: dict[int, int], woken: dict[int, int], anchors: dict[int, int]) -> None:
+        """The pid of each busy thread and of each other that has run, and the anchors of earlier waits, by tid."""
+        self.busy, self.woken, self.anchors = busy, woken, anchors
+
+    def collect(self, context: ProbeContext, memory: None) -> SpinReading:
+        sample = sample_of(context.seen)
+        pids = [process.pid for process in sample.processes] if sample else []
+        try:
+            return ask_helper(context.folder, "spinning", SpinReading, lambda: self.inspect(context.proc, pids))
+        except NoAnswer as why:
+            return SpinReading(denied=f"the look at the busy threads failed: {why}")
+
+    def inspect(self, proc: Proc, pids: list[int]) -> SpinReading:
+        for pid in set(self.busy.values()):
+            keep_alive()
+            maps = proc.read_all(f"{pid}/maps")
+            if b"/libmpi" not in maps and b"/libjvm.so" not in maps:
+                return SpinReading(plain=pid)
+        try:
+            return inspect_runtimes(proc, pids, self.busy, self.woken, self.anchors)
+        except (Gone, FileNotFoundError, ProcessLookupError):
+            return SpinReading()
+        except Denied as why:
+            return SpinReading(denied=str(why))
+
+
+def inspect_runtimes(
+    proc: Proc, pids: list[int], busy: dict[int, int], woken: dict[int, int], anchors: dict[int, int]
+) -> SpinReading:
+    """Raises Denied where it cannot tell, and Gone if a process ends meanwhile."""
+    spaces = {}
+    for pid in pids:
+        keep_alive()
+        spaces[pid] = AddressSpace(proc, pid)
+    ranks = {pid: space for pid, space in spaces.items() if space.has_mpi()}
+    if all(pid in ranks for pid in busy.values()):
+        return _inspect_ranks(proc, ranks, busy, woken, anchors)
+    jvms = sorted(set(busy.values()))
+    if all(spaces[pid].has_jvm() for pid in jvms):
+        return SpinReading(jvms=jvms, collectors=[tid for pid in jvms for tid in find_collectors(proc, pid)])
+    return SpinReading()
+
+
+def _inspect_ranks(
+    proc: Proc, ranks: dict[int, AddressSpace], busy: dict[int, int], woken: dict[int, int], anchors: dict[int, int]
+) -> SpinReading:
+    event_threads = [tid for space in ranks.values() for tid in mpi.find_event_threads(proc, space)]
+    # A rank that naps between its polls, as in Open MPI's MPI_Finalize, may not count as busy.
+    woken = {tid: pid for tid, pid in woken.items() if pid in ranks and tid not in event_threads}
+    waits = _find_waits(proc, {tid: ranks[pid] for tid, pid in {**busy, **woken}.items()}, woken, anchors)
+    if not waits:
+        return SpinReading()
+    if device := next(filter(None, (space.device() for space in ranks.values())), ""):
+        raise Denied(f"messages may pass unseen through {device}")
+    return SpinReading(
+        ranks=[mpi.find_rank(proc, pid) for pid in ranks],
+        waits=waits,
+        event_threads=event_threads,
+        messages=digest_messages(proc, list(ranks.values())),
+    )
+
+
+def _find_waits(
+    proc: Proc, threads: dict[int, AddressSpace], woken: dict[int, int], earlier: dict[int, int]
+) -> list[SpinWait]:
+    """Returns a wait for each thread, or none at all if any thread may be working."""
+    samples = mpi.sample_inside(threads)
+    if samples is None or any(len(samples[tid]) < FEWEST_SAMPLES for tid in woken):
+        return []
+    places = {}
+    for tid, space in threads.items():
+        if len(samples[tid]) >= FEWEST_SAMPLES:
+            anchor = mpi.find_anchor(space, samples[tid], earlier.get(tid, 0))
+            if anchor is None:
+                return []
+            places[tid] = StackAnchor(space, tid, anchor)
+    if unsampled := threads.keys() - places.keys():
+        raise Denied(f"too few samples could be taken of pid {threads[min(unsampled)].pid}")
+    stacks, progress, waits = digest_frames(proc, set(places.values())), mpi.ProgressFunctions(proc), []
+    for tid, place in places.items():
+        keep_alive()
+        own = samples[tid]
+        polls, registers = progress.were_sampled(place.space, own), mpi.steady_registers(own)
+        waits.append(SpinWait(tid, place.space.pid, len(own), polls, place.address, registers, stacks[place]))
+    return waits
+
+
+def find_collectors(proc: Proc, pid: int) -> list[int]:
+    return [thread.pid for thread in threads_of(proc, pid) if _COLLECTOR.match(thread.name)]
+
+
+def threads_of(proc: Proc, pid: int) -> list[Stat]:
+    threads = []
+    for tid in proc.numbers(f"{pid}/task"):
+        try:
+            threads.append(proc.stat(pid, tid))
+        except (Gone, Denied):
+            continue
+    return threads

@@ -1,1 +1,0 @@
-"""The stacks of a stuck job, read without a debugger or a signal."""

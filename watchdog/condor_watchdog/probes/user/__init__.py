@@ -1,1 +1,0 @@
-"""The user's own script, which the setting WatchdogProbe names."""

@@ -1,1 +1,0 @@
-"""What the job's threads wait for."""

@@ -1,1 +1,0 @@
-"""The ways in. Each builds a Job and calls the one tick."""

@@ -1,1 +1,0 @@
-"""`condor_watchdog run`: a command, watched from beside it."""

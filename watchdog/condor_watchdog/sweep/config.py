@@ -1,0 +1,108 @@
+"""What the sweep takes from HTCondor's configuration."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from typing import NamedTuple
+
+from .. import limits
+from ..linux.children import limit_memory
+from ..text import error_text
+
+CONTAINER_ATTRIBUTES = ("WantContainer", "ContainerImage", "SingularityImage", "WantDocker", "DockerImage")
+RUN_ATTRIBUTES = ("JobPid", "JobState", "JobCurrentStartDate", "NumJobCompletions")
+_LONGEST_DEFAULT_INTERVAL = 60
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.1, 86400
+_TOOL_SECONDS = 20
+_TOOL_BYTES = 64 * limits.MIB
+
+
+class ToolError(Exception):
+    """One of HTCondor's tools gave no answer."""
+
+
+class TooLarge(ToolError):
+    """The answer is past the limit on its size, or on the tool's memory."""
+
+
+class Config(NamedTuple):
+    program: str  # what the master would start now
+    tools: str
+    log_folder: str
+    execute_folder: str
+    address_file: str
+    job_attributes: list[str]  # those that the startd copies from a job's ad to its slot's
+    interval: float
+    update_interval: float
+    mistakes: list[str]
+
+    def lacks(self, names: tuple[str, ...]) -> list[str]:
+        copied = {name.lower() for name in self.job_attributes}
+        return [name for name in names if name.lower() not in copied]
+
+
+def read_config(tools: str = "") -> Config:
+    def knob(name: str, daemon: str = "STARTD") -> str:
+        return _expand(tools, f"$({name})", daemon)
+
+    def seconds(name: str, daemon: str, default: float) -> float:
+        if not (text := knob(name, daemon)):
+            return default
+        try:
+            number = float(_expand(tools, f"$REAL({name})", daemon))
+        except (ToolError, ValueError):
+            number = 0
+        if _SHORTEST_INTERVAL <= number <= _LONGEST_INTERVAL:
+            return number
+        mistakes.append(f"{name} = {text} is no number of seconds up to a day, so {default:g} is used")
+        return default
+
+    mistakes: list[str] = []
+    update_interval = seconds("STARTER_UPDATE_INTERVAL", "STARTER", 300)
+    return Config(
+        program=knob("WATCHDOG", "MASTER"),
+        tools=knob("BIN"),
+        log_folder=knob("LOG"),
+        execute_folder=knob("EXECUTE"),
+        address_file=knob("STARTD_ADDRESS_FILE"),
+        job_attributes=_expand(tools, "$(STARTD_JOB_ATTRS) $(SYSTEM_STARTD_JOB_ATTRS)").replace(",", " ").split(),
+        interval=seconds("WATCHDOG_INTERVAL", "MASTER", min(_LONGEST_DEFAULT_INTERVAL, update_interval)),
+        update_interval=update_interval,
+        mistakes=mistakes,
+    )
+
+
+def _expand(tools: str, text: str, daemon: str = "STARTD") -> str:
+    """Returns the text expanded. The tool expands only knobs, so it becomes one, and brackets keep it defined."""
+    command = [os.path.join(tools, "condor_config_val"), "-subsystem", daemon, "WATCHDOG_QUESTION"]
+    return run_tool(command, _CONDOR_WATCHDOG_QUESTION=f"[{text}]").strip()[1:-1].strip()
+
+
+def run_tool(command: list[str], most: int = limits.MIB, **variables: str) -> str:
+    """Runs a tool, and returns its output, of at most so many bytes."""
+
+    def bound() -> None:
+        limit_memory(_TOOL_BYTES)
+        signal.alarm(_TOOL_SECONDS)
+
+    name, pipe = os.path.basename(command[0]), subprocess.PIPE
+    try:
+        tool = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=os.environ | variables, preexec_fn=bound
+        )
+    except OSError as error:
+        raise ToolError(f"{name} cannot be run: {error_text(error)}") from None
+    with tool:
+        assert tool.stdout and tool.stderr
+        if len(output := tool.stdout.read(most + 1)) > most:
+            tool.kill()
+        complaint = " ".join(os.fsdecode(tool.stderr.read(1 << 16)).split())
+    if tool.returncode == -signal.SIGALRM:
+        raise ToolError(f"{name} does not answer in {_TOOL_SECONDS} s")
+    if len(output) > most or tool.returncode == -signal.SIGABRT:  # it aborts when its memory runs out
+        raise TooLarge(f"the answer of {name} is too large")
+    if tool.returncode:
+        raise ToolError(f"{name} failed: {complaint[:300]}")
+    return os.fsdecode(output)

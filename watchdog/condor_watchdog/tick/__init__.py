@@ -1,0 +1,1 @@
+"""One tick: its order, its state, and the results that it publishes."""

@@ -1,0 +1,46 @@
+"""Keeps a run's record: how often it was stuck, how often it went on by itself, and its longest quiet spell."""
+
+from __future__ import annotations
+
+from ..probes.base import Observations
+from ..rules import RULES, TIMEOUT_RULES
+from ..rules.base import QUIET
+from ..settings.spec import Options
+from .attributes import RunRecord
+from .evaluate import Findings
+from .state import Execution
+
+
+class EpisodeTracker:
+    """Notes one tick in the run's record. It is made before the rules judge."""
+
+    def __init__(self, options: Options, execution: Execution, record: RunRecord) -> None:
+        self._options, self._execution, self._record = options, execution, record
+        self._before = self._quiet_seconds()
+
+    def note(self, seen: Observations, findings: Findings, deciding_rule: str | None) -> None:
+        record, began, ended = self._record, self._execution.spell_began, set()
+        for name, seconds in self._quiet_seconds().items():
+            if RULES[name].starts_quiet_period(seen, seconds) or name not in began:
+                began[name] = int(seen.wall_time - seconds)
+            if not seconds and seen.interval.running and name in findings and findings[name].status == QUIET:
+                ended.add(name)
+            if name in TIMEOUT_RULES and (name in ended or seen.exited_by_itself):
+                record.note_quiet(self._before.get(name, 0))
+        # A suspension or a blind tick only interrupts a verdict: that is no recovery, and no new episode follows.
+        if deciding_rule is not None:
+            if not record.open_rules:
+                record.episodes += 1
+                record.stuck_since = began.get(deciding_rule, int(seen.wall_time))
+            record.open_rules = self._execution.firing or [deciding_rule]
+        elif seen.declares_a_wait or ended.intersection(record.open_rules):
+            record.recover()
+
+    def _quiet_seconds(self) -> dict[str, float]:
+        """Returns for how long each rule has been timing."""
+        memories = self._execution.rules
+        return {
+            name: RULES[name].quiet_seconds(self._options, memories[name])
+            for name in self._options.rules
+            if name in memories
+        }

@@ -1,0 +1,117 @@
+"""Sends each channel the results that differ from what it last got."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..condor.chirp import Chirp, ChirpError
+from ..condor.job import RESULT_PREFIX, Job
+from ..condor.quoting import old_syntax
+
+_REFRESH_SECONDS = 3600
+_VERDICT = ("Rule", "Code", "Reason", "Cause", "Where", "Evidence", "State", "Stuck")
+_GUARDS = ("State", "Stuck", "Current")
+
+
+@dataclass
+class Delivered:
+    """The text that each channel last took, by short name."""
+
+    stdout: dict[str, str] = field(default_factory=dict)
+    delayed: dict[str, str] = field(default_factory=dict)
+    immediate: dict[str, str] = field(default_factory=dict)
+    refreshed: Optional[float] = None  # on the monotonic clock
+    refusal: str = ""  # for the next tick's Problem, since the delayed channel may still work
+
+
+class Publisher:
+    def __init__(self, job: Job, stdout: Optional[int]) -> None:
+        self.chirp = Chirp(job.chirp_config, job.nests_updates, job.starter) if job.chirp_config else None
+        self._at_once = job.remote_updates
+        self._stdout = stdout
+
+    def prepare(self, results: dict[str, object], delivered: Delivered) -> set[str]:
+        """Returns the names that have changed.
+
+        Chirp's are marked as in doubt, in case we die before noting their delivery.
+        """
+        if self.chirp is None:
+            return set(_changed(results, delivered.stdout))
+        delayed = [name for name in _changed(results, delivered.delayed) if not name.startswith("Node")]
+        immediate = _immediate(results, delivered, bool(results.get("Stuck"))) if self._at_once else []
+        delivered.delayed.update(dict.fromkeys(delayed, ""))
+        delivered.immediate.update(dict.fromkeys(immediate, ""))
+        return set(delayed)
+
+    def publish(self, results: dict[str, object], delivered: Delivered, now: float) -> None:
+        """Publishes by chirp first, so that stdout can tell of its failure."""
+        if self.chirp:
+            problem = publish_by_chirp(results, delivered, self.chirp, self._at_once, now)
+            self.chirp.close()
+            if problem and "Problem" in results and problem not in str(results["Problem"]):
+                results["Problem"] = "; ".join(filter(None, [str(results["Problem"] or ""), problem]))
+        if self._stdout is not None:
+            _publish_on_stdout(results, delivered, self._stdout)
+
+
+def _changed(results: dict[str, object], delivered: dict[str, str]) -> list[str]:
+    return [name for name, value in results.items() if delivered.get(name) != old_syntax(value)]
+
+
+def _publish_on_stdout(results: dict[str, object], delivered: Delivered, descriptor: int) -> None:
+    texts = {name: old_syntax(results[name]) for name in _changed(results, delivered.stdout)}
+    data = "".join(f"{RESULT_PREFIX}{name} = {text}\n" for name, text in texts.items()).encode()
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError:
+        return
+    delivered.stdout.update(texts)
+
+
+def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Chirp, at_once: bool, now: float) -> str:
+    """Returns the problem, if any. What was not delivered is tried again at the next tick."""
+    try:
+        _claim_names(results, delivered, chirp)
+    except ChirpError as error:
+        return str(error)
+    if delivered.refreshed is None or not 0 <= now - delivered.refreshed < _REFRESH_SECONDS:
+        delivered.refreshed, delivered.delayed = now, {}
+    stuck = bool(results.get("Stuck"))
+    changed = _changed(results, delivered.delayed)
+    # The starter can lose a delayed update, so a standing verdict goes out every time.
+    delayed = [name for name in results if name in changed or (stuck and name in (*_VERDICT, "Current"))]
+    delivered.refusal = ""
+    try:
+        for name in _in_safe_order([name for name in delayed if not name.startswith("Node")], stuck):
+            if chirp.set_delayed(RESULT_PREFIX + name, results[name]):
+                delivered.delayed[name] = old_syntax(results[name])
+            elif not delivered.refusal:  # the rest still go out: a job that has used up the names must be held too
+                delivered.refusal = f"The starter refuses the delayed chirp update of {RESULT_PREFIX}{name}"
+        for name in _in_safe_order(_immediate(results, delivered, stuck), stuck) if at_once else []:
+            if not chirp.set_now(RESULT_PREFIX + name, results[name]):
+                delivered.refusal = "The starter refuses immediate chirp updates, which WantRemoteUpdates asks for"
+                break
+            delivered.immediate[name] = old_syntax(results[name])
+    except ChirpError as error:
+        return str(error)
+    return delivered.refusal
+
+
+def _claim_names(results: dict[str, object], delivered: Delivered, chirp: Chirp) -> None:
+    """A job has 100 names, first come, first served. Those that a hold needs go out last, so they are claimed first."""
+    if delivered.refreshed is None:
+        for name in (name for name in _GUARDS if name in results):
+            chirp.set_delayed(RESULT_PREFIX + name, None)
+
+
+def _immediate(results: dict[str, object], delivered: Delivered, stuck: bool) -> list[str]:
+    """Returns the names to send at once. Each costs the schedd a transaction, so only nodes and verdicts are."""
+    was_stuck = delivered.immediate.get("Stuck", "false") != "false"
+    changed = _changed(results, delivered.immediate)
+    return [name for name in changed if name.startswith("Node") or (name in _VERDICT and (stuck or was_stuck))]
+
+
+def _in_safe_order(names: list[str], stuck: bool) -> list[str]:
+    """Returns the names so that a verdict is given after its reason, and withdrawn before it."""
+    return names if stuck or "Current" in names else sorted(names, key=lambda name: name != "Stuck")

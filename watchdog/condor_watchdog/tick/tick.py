@@ -1,0 +1,199 @@
+"""One tick from top to bottom, whoever starts it: lock, state, probes, rules, verdict, and what has changed."""
+
+from __future__ import annotations
+
+import os
+import time
+import traceback
+from contextlib import closing
+
+from .. import limits
+from ..condor.chirp import Chirp
+from ..condor.job import Job
+from ..probes.base import Unavailable
+from ..probes.logs.probe import LogSizeProbe
+from ..probes.processes.probe import activity_of, sample_of
+from ..probes.script import read_script_report, run_script_if_due
+from ..settings.common import REQUIRE, SCRIPT
+from ..settings.spec import Options
+from ..storage.codec import to_json
+from ..storage.folder import StateFolder, folder_path
+from ..text import error_text
+from . import deadline, parallel
+from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
+from .episodes import EpisodeTracker
+from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
+from .probe_runner import ProbeRunner
+from .publish import Delivered, Publisher
+from .state import FORMAT, Execution, State, load_state, mark_outage, save_state
+
+TICK_LOCK = "lock"
+_LOGGED = ("State", "Reason", "Problem")
+
+
+def tick(job: Job, options: Options, stdout: int | None = None, lock: TickLock | None = None) -> Results:
+    """Judges a job and publishes what has changed. Returns all results, or none where it is another's turn."""
+    lock = lock or TickLock()
+    try:
+        with closing(StateFolder(job.home)) as folder:
+            if job.pid and options[SCRIPT]:  # before the lock, so that a slow script holds up no other tick
+                deadline.renew(limits.PROBE_SECONDS)
+                run_script_if_due(job, options, folder)
+                deadline.renew()
+            return _tick(job, options, folder, stdout) if lock.run(folder) else {}
+    except OSError as error:
+        path = folder_path(job.home)
+        mark_outage(path)
+        problem = f"The state cannot be saved in {path}: {error_text(error)}"
+        return publish_unknown(job, problem, *options.all_problems, stdout=stdout) if job.pid else {}
+    finally:
+        lock.end()
+
+
+def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -> Results:
+    state, state_problem = load_state(folder, job.run)
+    if not job.pid:  # nothing is published and no clock starts, but a log that an earlier run left can be measured
+        ProbeRunner(job, options, folder, state).run(LogSizeProbe())
+        save_state(folder, state)
+        return {}
+    if state.is_judged_by_another(job, time.monotonic()) or (job.killed and state.execution.verdict):
+        return {}  # the verdict of a job that is being held must outlive it
+    state.follow(job)
+    publisher = Publisher(job, stdout)
+    script_values, script_problem = _script_says(job, options, folder)
+    problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
+    try:
+        results = assess(ProbeRunner(job, options, folder, state), state, problems, script_values, publisher.chirp)
+    except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
+        folder.log(traceback.format_exc())
+        measured = Measurements(record=state.measurements.record)
+        state = State(FORMAT, job.run, measurements=measured, delivered=state.delivered)
+        problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
+        results = _unknown(job, measured, problem, *options.all_problems)
+
+    # Saved before anything goes out, since a verdict that cannot be remembered could never be withdrawn.
+    news = publisher.prepare(results, state.delivered)
+    save_state(folder, state)
+    folder.remove_spoiled()
+    saved = to_json(state.delivered)
+    publisher.publish(results, state.delivered, time.monotonic())
+    if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
+        folder.log("\n".join(lines))
+    if to_json(state.delivered) != saved:
+        try:
+            save_state(folder, state)
+        except OSError:
+            pass  # the next tick publishes everything again
+    return results
+
+
+def _script_says(job: Job, options: Options, folder: StateFolder) -> tuple[dict[str, str], str]:
+    if not options[SCRIPT]:
+        return {}, ""
+    report = read_script_report(job, options, folder)
+    return report.values, report.problem
+
+
+def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Results:
+    """Publishes and returns all results as unknown. An earlier verdict is withdrawn by a delayed update."""
+    results = _unknown(job, Measurements(), *problems)
+    Publisher(job, stdout).publish(results, Delivered(), time.monotonic())
+    return results
+
+
+def _unknown(job: Job, measured: Measurements, *problems: str) -> Results:
+    results = {} if job.node else assemble(job, "unknown", None, measured, list(problems), {})
+    if job.node is None:
+        return results
+    return parallel.own_report(job, [], problems[0], "") | results
+
+
+def assess(
+    runner: ProbeRunner, state: State, problems: list[str], script_values: dict[str, str], chirp: Chirp | None
+) -> Results:
+    """Moves the state on by one tick, and returns the results. `problems` are those that are known beforehand."""
+    job, options, execution, measured = runner.context.job, runner.context.options, state.execution, state.measurements
+    seen = runner.observe()
+    if job.starter and (sample := sample_of(seen)):
+        job.starter.jobs_sockets = set(sample.holdings.sockets)
+    episodes = EpisodeTracker(options, execution, measured.record)
+    own = findings = evaluate(runner, execution)
+    execution.firing = firing(own)
+
+    node_result: Results = {}
+    other_nodes: dict[int, parallel.NodeReport] = {}
+    if job.node is not None:
+        if not job.remote_updates:
+            problems, findings = [parallel.NO_REMOTE_UPDATES, *problems], {}
+        node_result = _report_as_node(runner, execution, own, findings, problems)
+        if job.node > 0:
+            return node_result
+        other_nodes, heard = parallel.hear_nodes(job, chirp)
+        problems, findings = problems + heard, parallel.combine(findings, other_nodes, job.nodes)
+
+    measured.update(options, seen)
+    rule = deciding_rule(findings, options[REQUIRE], execution.verdict)
+    if rule is None:
+        execution.verdict = None
+    elif execution.verdict is None or execution.verdict.rule != rule:
+        from ..diagnosis.diagnose import make_verdict
+
+        execution.verdict = make_verdict(rule, findings, other_nodes, runner, measured)
+    episodes.note(seen, own, rule)
+    _note_syscall(runner, rule is not None, measured)
+
+    word = state_of(findings, options[REQUIRE], rule is not None, seen.paused, execution.timeline.is_starting(options))
+    problems = [*problems, *describe_unavailable(own, runner.context.unavailable, options)]
+    return {**node_result, **assemble(job, word, execution.verdict, measured, problems, script_values)}
+
+
+def _report_as_node(
+    runner: ProbeRunner, execution: Execution, own: Findings, told: Findings, problems: list[str]
+) -> Results:
+    """Returns the attribute by which a node of a parallel job tells node 0 of its findings."""
+    context = runner.context
+    if execution.firing != runner.seen.firing:
+        from ..diagnosis.diagnose import diagnose_node
+
+        execution.node_text, execution.node_cause = diagnose_node(told, runner)
+    problem = "; ".join([*problems, *describe_unavailable(own, context.unavailable, context.options)])
+    return parallel.own_report(context.job, firing(told), problem, execution.node_text, execution.node_cause)
+
+
+def _note_syscall(runner: ProbeRunner, is_stuck: bool, measured: Measurements) -> None:
+    """The line is read once, when the job falls still or is found stuck, and stands for as long as that lasts."""
+    sample, activity = sample_of(runner.seen), activity_of(runner.seen)
+    if sample is None:
+        measured.syscall = None
+    elif is_stuck and measured.syscall:
+        return  # it is of the thread that the reason is about
+    elif activity.ran if activity else any(thread.state == "R" for thread in sample.threads):
+        measured.syscall = RUNNING
+    elif measured.syscall in (None, RUNNING) or activity is None:
+        from ..diagnosis.waits import WaitLineProbe
+
+        line = runner.run(WaitLineProbe())
+        measured.syscall = None if isinstance(line, Unavailable) else line or RUNNING
+
+
+class TickLock:
+    def __init__(self, is_kept: bool = False) -> None:
+        """A lock that is kept between ticks leaves no room for another route."""
+        self._is_kept = is_kept
+        self._lock: int | None = None
+
+    def run(self, folder: StateFolder) -> bool:
+        if self._lock is not None and os.fstat(self._lock).st_nlink == 0:  # the job has removed the folder
+            self._release()
+        if self._lock is None:
+            self._lock = folder.lock(TICK_LOCK)
+        return self._lock is not None
+
+    def end(self) -> None:
+        if not self._is_kept:
+            self._release()
+
+    def _release(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+        self._lock = None
