@@ -138,7 +138,7 @@ def _transfer(wait: Wait, path: str, holders: str) -> str:
     if wait.reads_path():
         return f"waits for input from {path}, in {wait.call}"
     action = "write to a full pipe" if wait.kind == "full pipe" else "read from a pipe"
-    other_end = f" whose other end is held by {holders or 'a process out of runner'}" if path else ""
+    other_end = f" whose other end is held by {holders or 'a process out of sight'}" if path else ""
     return f"waits to {action}{other_end}, in {wait.line}"
 
 
