@@ -46,6 +46,7 @@ def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
     printed = watcher.next_tick()
     assert printed.pop("LongestQuiet") >= 1 and printed.pop("Recoveries") == 1
     assert printed == {
+        "Cause": None,
         "State": "ok",
         "Stuck": False,
         **dict.fromkeys(["Rule", "Code", "Reason", "Evidence"]),

@@ -36,14 +36,14 @@ def sweep(tmp_path, monkeypatch):
     sweep.until = lambda condition: wait_for(lambda: sweep.advance() and condition(), "the ticks")
     yield sweep
     sweep.end()
-    sweep.until(lambda: not any(turn.child for turn in sweep._turns.values()))
+    sweep.until(lambda: not any(turn.child for turn in sweep._scheduled.values()))
 
 
 def test_ticks_are_spread_and_each_job_keeps_its_place(sweep):
     def places(slots):
         sweep.plan(slots, time.monotonic() + 1000, 60)
-        first = min(turn.due for turn in sweep._turns.values())
-        return {turn.slot.name: round(turn.due - first, 3) for turn in sweep._turns.values()}
+        first = min(turn.due for turn in sweep._scheduled.values())
+        return {turn.slot.name: round(turn.due - first, 3) for turn in sweep._scheduled.values()}
 
     slots = [slot(str(number)) for number in range(16)]
     earlier = places(slots)
@@ -55,7 +55,7 @@ def test_ticks_are_spread_and_each_job_keeps_its_place(sweep):
 def test_a_tick_that_never_ends_gets_no_second_and_delays_no_other(sweep):
     for count in (1, 2, 3):
         sweep.plan([slot("stops"), slot("well")], time.monotonic(), 0)
-        sweep.until(lambda: sweep.ticked().count("well") == count and not sweep._turns["well", "ap#well#1"].child)
+        sweep.until(lambda: sweep.ticked().count("well") == count and not sweep._scheduled["well", "ap#well#1"].child)
     sweep.until(lambda: "stops" in sweep.ticked())
     assert sweep.ticked() == ["stops", "well", "well", "well"]
     assert sweep.said == ["well: job ap#well#1 is watched"]

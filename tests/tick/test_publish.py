@@ -27,7 +27,17 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
     watcher.next_tick()
     assert sent(watcher.starter.take(), "set_job_attr") == []
     assert watcher.next_tick() == {}
-    assert sent(watcher.starter.take()) == ["Rule", "Code", "Reason", "Where", "Evidence", "State", "Stuck", "Current"]
+    assert sent(watcher.starter.take()) == [
+        "Rule",
+        "Code",
+        "Reason",
+        "Cause",
+        "Where",
+        "Evidence",
+        "State",
+        "Stuck",
+        "Current",
+    ]
 
 
 def test_job_that_has_used_most_of_the_chirp_names_still_gets_its_verdict(job):

@@ -67,8 +67,9 @@ def program_name(proc: Proc, pid: int) -> str:
     if started_as := _executed_file(proc, pid):
         return _short(started_as)
     # Yama denies the memory, and a zombie has none. But an interpreter keeps its script open, or has it as an argument.
-    script = os.fsdecode(proc.read_all(f"{pid}/cmdline")).split("\0")[1:2]
-    if title in map(_short, [*script, *proc.descriptors(pid).values()]) or _is_installed(title):
+    command, *arguments = os.fsdecode(proc.read_all(f"{pid}/cmdline")).split("\0")
+    files = [command, *arguments[:1]] if command.startswith("/") else arguments[:1]
+    if title in map(_short, [*files, *proc.descriptors(pid).values()]) or _is_installed(title):
         return title
     return _short(executable)
 
