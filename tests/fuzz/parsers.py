@@ -54,7 +54,7 @@ def path_lists(data):
 def proc_files(data):
     refusing(proc.parse_stat, data)
     refusing(proc.parse_syscall, data)
-    for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits, sock_diag.parse_inodes):
+    for parse in (proc.parse_fields, cgroup.parse_membership, locks.parse_lock_waits):
         parse(data)
     locks.parse_held_locks(data)
     for _, message in sock_diag.messages(data):

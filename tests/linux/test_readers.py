@@ -12,7 +12,7 @@ from condor_watchdog.linux.locks import parse_lock_waits
 from condor_watchdog.linux.mounts import mount_of, parse_mounts
 from condor_watchdog.linux.orphans import pids_since
 from condor_watchdog.linux.procfs import Proc
-from condor_watchdog.linux.sock_diag import payload_bytes
+from condor_watchdog.linux.sock_diag import connections
 from condor_watchdog.linux.syscalls import CALLS
 
 
@@ -89,4 +89,4 @@ def test_tcp_payload_is_counted():
         with server.accept()[0] as accepted:
             assert len(accepted.recv(1234, socket.MSG_WAITALL)) == 1234
             inode = os.fstat(accepted.fileno()).st_ino
-            assert payload_bytes({inode}) == {str(inode): 1234}
+            assert [each.received + each.sent for each in connections({inode})] == [1234]

@@ -12,7 +12,8 @@ from condor_watchdog.probes.liveness import JobLiveness, LivenessProbe
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
 from condor_watchdog.probes.logs.probe import LogProbe
 from condor_watchdog.probes.logs.scanner import LogReading, Matches
-from condor_watchdog.probes.processes.probe import FullScan, FullScanProbe, ProcessProbe, ProcessReading
+from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
+from condor_watchdog.probes.processes.probe import FullScanProbe, ProcessProbe, ProcessReading
 from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import Activity, ThreadTime
 from condor_watchdog.probes.storage import StorageProbe
@@ -74,6 +75,7 @@ class Simulation:
         self.now, self.state = 1000.0, State(FORMAT, "run")
         self.trace, self.traces = YIELDS, []
         self.readings = {}  # for every tick, in place of the usual ones
+        self.adjust = lambda activity: None  # for what `tick` has no argument for
         self.tick(0)
 
     @property
@@ -98,7 +100,8 @@ class Simulation:
             ProcessProbe: Unavailable("", unavailable)
             if unavailable
             else ProcessReading(JobSample(), JobSample(), activity),
-            FullScanProbe: FullScan(),
+            FullScanProbe: False,
+            ShortTrafficProbe: ShortTraffic(),
             StorageProbe: 0.0,
             GpuProbe: GpuReading(),
             NewOutputProbe: NewOutput(is_new=alive),
@@ -108,7 +111,10 @@ class Simulation:
             LogProbe: LogReading(grew=alive or bool(logs), matches=matches, progressed=alive, unavailable=unavailable),
             TraceProbe: self._trace,
         }
-        self.results = assess(StagedRunner(self, {**readings, **self.readings}), self.state, [], {}, None)
+        self.adjust(activity)
+        runner = StagedRunner(self, {**readings, **self.readings})
+        self.results = assess(runner, self.state, [], {}, None)
+        self.later = runner.later
         return self.state.execution.firing
 
     def _trace(self, _):

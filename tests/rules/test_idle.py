@@ -3,7 +3,7 @@
 import pytest
 
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
-from condor_watchdog.probes.processes.probe import FullScan, FullScanProbe
+from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
 from condor_watchdog.probes.storage import StorageProbe
 from tests.rules.simulation import HOUR, Simulation
 
@@ -65,9 +65,9 @@ def test_time_in_requests_that_a_mount_answers(share, is_stuck):
 
 
 @pytest.mark.parametrize(("rate", "firing"), [(50, ["stall", "idle"]), (3000, ["idle"]), (20_000, [])])
-def test_short_connections_that_the_second_look_finds(rate, firing):
+def test_short_connections_that_the_watch_finds(rate, firing):
     job = Simulation(Timeout=HOUR)
-    job.readings[FullScanProbe] = FullScan(tcp_rate=rate)
+    job.readings[ShortTrafficProbe] = ShortTraffic(60, rate=rate)
     assert ticks(job, 14, cores=0.001)[-1] == firing
 
 

@@ -4,14 +4,13 @@ from condor_watchdog.probes.processes.usage import measure
 from condor_watchdog.rules.base import Clock, Interval, Window
 from condor_watchdog.tick.state import parse_state
 
-from .rows import TIMEOUT
-
 NAMES = ("Lifetime CPU", "Sandbox mtime", "Window CPU", "Output mtime")
 CORES = 0.05
 
 
 class Baselines:
-    def __init__(self):
+    def __init__(self, timeout):
+        self._timeout = timeout
         self.fired = set()
         self._before = None
         self._was_running = False
@@ -33,17 +32,17 @@ class Baselines:
 
     def _judge(self, seconds, cpu, changed):
         self._cpu, self._age = self._cpu + cpu, self._age + seconds
-        self._window.add(seconds, cpu, TIMEOUT)
+        self._window.add(seconds, cpu, self._timeout)
         for clock, has_changed in zip((self._unchanged, self._silent), changed):
             if has_changed:
                 clock.restart()
             else:
                 clock.advance(Interval(seconds, True, True, seconds))
         verdicts = (
-            self._age >= TIMEOUT and self._cpu / self._age < CORES,
-            self._unchanged.has_reached(TIMEOUT),
-            self._window.covers(TIMEOUT) and self._window.rate() < CORES,
-            self._silent.has_reached(TIMEOUT),
+            self._age >= self._timeout and self._cpu / self._age < CORES,
+            self._unchanged.has_reached(self._timeout),
+            self._window.covers(self._timeout) and self._window.rate() < CORES,
+            self._silent.has_reached(self._timeout),
         )
         self.fired.update(name for name, fires in zip(NAMES, verdicts) if fires)
 

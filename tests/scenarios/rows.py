@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-TIMEOUT = 3
+from .pace import TIMEOUT
+
 ONE_TIMEOUT = {"Timeout": TIMEOUT}
 STALL = {"StallTimeout": TIMEOUT}
 SYSCALL = {"SyscallTimeout": TIMEOUT}
@@ -47,6 +48,7 @@ class Case:
     staging: object = ""  # what happens around the program: a Stage, or its name in staging.py
     results: dict = field(default_factory=dict)  # patterns for other results of that first verdict
     unknown: bool = False  # a healthy one that cannot be judged, and must say so
+    is_paced: bool = False  # its verdict depends on its real periods, so it never runs with the short timeout
 
 
 class Row:
@@ -97,7 +99,7 @@ STUCK = [
         Case(
             "one_part_hangs.py",
             {"file": files("solver.out"), "syscall": {**SYSCALL, "SyscallPattern": r"^flock\(.*mesh"}},
-            r"No change to solver\.out for \d+s \(timeout 3s\)",
+            r"No change to solver\.out for \w+ \(timeout \w+\)",
         ),
     ),
     Row("Hard work, then almost none", Case("work_then_trickle.py", {"cpu": CPU}, r"0\.0[0-5] cores, below 0\.05")),
@@ -148,7 +150,7 @@ STUCK = [
     ),
     Row(
         "A leftover thread prevents the exit",
-        Case("LeftoverThread.java", {"done": DONE}, r'for \d+s \(timeout 3s\) after "Tool finished\. Elapsed'),
+        Case("LeftoverThread.java", {"done": DONE}, r'for \w+ \(timeout \w+\) after "Tool finished\. Elapsed'),
     ),
     Row("The run goes on, printing NaN", Case("prints_nan.py", {"error": error(r"(?i)\bnan\b")}, r"max height nan")),
 ]

@@ -83,9 +83,6 @@ STUCK = [
             r"repeats itself in tracker\.log: at \S+:16 in <module>, \S+ \(pid {pid}\) waits",
         ),
     ),
-    Row(
-        "A task hangs under a wrapper that polls its memory", Case("memory_poller.sh", IDLE, r"\bwc \(pid \d+\) waits")
-    ),
     Row("A status table is printed again and again", Case("status_table.py", IDLE, "repeats itself in _condor_stdout")),
     Row(
         "`curl` with its meter, on a server that stalls",

@@ -15,6 +15,7 @@ NEEDS = {
     "mpi4py": ("mpirun.openmpi", "/usr/lib/python3/dist-packages/mpi4py"),
     "lammps": ("mpirun.openmpi", "lmp"),
     "jvm.sh": ("javac",),
+    "openmp.sh": ("gfortran",),
 }
 
 
@@ -80,6 +81,13 @@ STUCK = [
         hung("stops_a_rank.sh lammps 2", rf"rank 1 \(pid \d+\) is stopped and {spin(0)}"),
         hung("stops_a_rank.sh lammps 4", rf"rank 1 \(pid \d+\) is stopped and {spin(0, 2, 3)}"),
     ),
+    Row(
+        "Every busy thread spins inside the OpenMP runtime",
+        *(
+            hung(f"openmp.sh {runtime} critical", r"waiting in OpenMP .*pid {pid}, at critical_section\.f90:\d+")
+            for runtime in ("gnu", "llvm")
+        ),
+    ),
     Row("A JVM only collects garbage", hung("jvm.sh Serial", r"garbage collection .*pid {pid}"), third_party=True),
     slow(
         "A JVM only collects garbage, with several threads",
@@ -102,6 +110,10 @@ HEALTHY = [
     slow("MPI: one rank writes a checkpoint slowly", *mpi_work("checkpoint")),
     slow("LAMMPS runs silently", fine("mpi.sh lammps 2"), fine("mpi.sh lammps 4")),
     Row("One process writes a checkpoint slowly while another spins", fine("slow_checkpoint.py", "")),
+    Row(
+        "An OpenMP team spins between short regions, or while one thread works",
+        *(fine(f"openmp.sh {it} {mode}") for it in ("gnu", "llvm") for mode in ("regions", "one_works", "one_naps")),
+    ),
     Row("A silent loop with a tiny state", fine("tiny_loop.c", ""), fine("tiny_loop.py", "")),
     Row("A JVM allocates heavily and gets on", fine("jvm.sh Serial room"), third_party=True),
     slow("The same JVM, with several collector threads", fine("jvm.sh Parallel room"), fine("jvm.sh G1 room")),

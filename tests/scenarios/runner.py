@@ -1,25 +1,35 @@
 """Runs a scenario's program against the real hook."""
 
+import copy
+import itertools
 import re
 import shutil
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from tests.support import Unavailable
 from tests.support.jobs import Job
+from tests.support.network import enter_own_network
+from tests.support.waiting import wait_for
 
-from .rows import ONE_TIMEOUT, STALL, TIMEOUT
+from .pace import SHORT, TIMEOUT
+from .rows import ONE_TIMEOUT, STALL
 from .staging import STAGES
 
-INTERVAL = TIMEOUT / 4
 AT_ONCE = 5
 ALONE = {"timeout alone": ONE_TIMEOUT, "stall alone": STALL}
 _PATIENCE = 60
 _PROGRAMS = Path(__file__).parent / "programs"
+_INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".R": "Rscript", ".pl": "perl", ".jl": "julia", ".js": "node"}
+_starting = threading.Semaphore(2)  # or the first interval of dozens of jobs would be all start-up
 _building = threading.Lock()
 
 
@@ -40,8 +50,10 @@ class Outcome:
 def command_for(text, build_folder):
     name, *arguments = text.split()
     source = _PROGRAMS / name
-    if source.suffix in (".py", ".sh"):
-        return [sys.executable if source.suffix == ".py" else "bash", source, *arguments]
+    if interpreter := _INTERPRETERS.get(source.suffix):
+        if not shutil.which(interpreter):
+            raise Unavailable(f"{name} needs {interpreter}")
+        return [interpreter, source, *arguments]
     compiler, product = ("cc", source.stem) if source.suffix == ".c" else ("javac", f"{source.stem}.class")
     if not shutil.which(compiler):
         raise Unavailable(f"{name} needs {compiler}")
@@ -52,45 +64,87 @@ def command_for(text, build_folder):
     return [build_folder / product, *arguments] if compiler == "cc" else ["java", "-cp", build_folder, source.stem]
 
 
-def run_case(case, expect_stuck, folder, build_folder, baselines=None):
-    """For at least three timeouts if healthy, else until every rule has fired. `baselines` adds ALONE."""
-    job = Job(folder)
-    stage = STAGES.get(case.staging, case.staging)(job)
-    try:
-        text = case.command.format(**stage.words)
-        command = stage.command(text, build_folder) or command_for(text, build_folder)
+def run_case(case, expect_stuck, folder, build_folder, baselines=None, pace=SHORT):
+    """Runs a healthy case until a wrong verdict would have come, and a stuck one until every rule has fired.
+
+    `baselines` adds ALONE.
+    """
+    with ThreadPoolExecutor(1) as own_thread:  # a network namespace belongs to a thread
+        return own_thread.submit(_run, case, expect_stuck, folder, build_folder, baselines, pace).result()
+
+
+def _run(case, expect_stuck, folder, build_folder, baselines, pace):
+    if pace is not SHORT:
+        enter_own_network()
+    with ExitStack() as cleanup:
+        job = cleanup.enter_context(closing(Job(folder)))
+        ticking = cleanup.enter_context(ThreadPoolExecutor())
+        with nullcontext() if pace is SHORT else _starting:
+            cleanup.callback(job.kill)
+            stage = cleanup.enter_context(closing(STAGES.get(case.staging, case.staging)(job)))
+            text = case.command.format(**stage.words)
+            command = stage.command(text, build_folder) or command_for(text, build_folder)
+            job.start(command, stage.through)
+            stage.after_start()
+            if pace is not SHORT:
+                _wait_for_start_up(job)
         settings = {**case.settings, **(ALONE if baselines else {})}
-        watchers = {key: job.watch(chirp=True, **_filled(each, stage.words)) for key, each in settings.items()}
-        job.start(command, stage.through)
-        stage.after_start()
-        outcome = Outcome({**stage.words, "pid": job.pid})
-        began, ticks = time.monotonic(), 0
-        while True:
+        if baselines and list(case.settings.values()) == [ONE_TIMEOUT]:
+            del settings["timeout alone"]
+        watchers = {
+            key: job.watch(chirp=True, **_filled(pace.stretch(it), stage.words)) for key, it in settings.items()
+        }
+        outcome, began, ticks = Outcome({**stage.words, "pid": job.pid}), time.monotonic(), {}
+
+        def tick(key, watcher):
+            started, watcher.through = time.monotonic() - began, stage.ticks_through
+            watcher.tick()
+            outcome.last[key] = dict(watcher.results)
+            outcome.states.setdefault(key, []).append(watcher["State"])
+            if watcher["State"] == "stuck" and key not in outcome.verdicts:
+                outcome.verdicts[key] = outcome.last[key]
+                outcome.seconds[key] = time.monotonic() - began if pace is SHORT else started
+            if baselines and key == "stall alone":
+                baselines.see((watcher.state_folder / "state.json").read_bytes(), job.ad["JobState"] == "Running")
+
+        for rounds in itertools.count(1):
             seconds = time.monotonic() - began
-            stage.before_tick(seconds, command)
+            stage.before_tick(seconds * TIMEOUT / pace.timeout, command)
             for key, watcher in watchers.items():
-                if key not in outcome.verdicts or key == "stall alone":
-                    watcher.tick()
-                    outcome.last[key] = dict(watcher.results)
-                    outcome.states.setdefault(key, []).append(watcher["State"])
-                    if watcher["State"] == "stuck" and key not in outcome.verdicts:
-                        outcome.verdicts[key], outcome.seconds[key] = outcome.last[key], time.monotonic() - began
-            if baselines:
-                baselines.see(
-                    (watchers["stall alone"].state_folder / "state.json").read_bytes(), job.ad["JobState"] == "Running"
-                )
-            ticks += 1
-            long_enough = seconds > 3 * TIMEOUT and ticks > 6
-            if baselines and expect_stuck and ONE_TIMEOUT in case.settings.values():
-                long_enough &= "timeout alone" in outcome.verdicts
+                # As the sweep does, a round passes over a tick that is still watching the job's sockets.
+                if (key not in outcome.verdicts or key == "stall alone") and (key not in ticks or ticks[key].done()):
+                    if key in ticks:
+                        ticks[key].result()
+                    ticks[key] = ticking.submit(tick, key, watcher)
+                    if pace is SHORT:
+                        ticks[key].result()
+            wait(ticks.values(), pace.interval / 2)
+            if pace is SHORT:
+                long_enough, patience = seconds > 3 * TIMEOUT and rounds > 6, _PATIENCE
+            else:
+                long_enough, patience = seconds > pace.latest_verdict, pace.latest_verdict + pace.interval
             caught = outcome.verdicts.keys() >= case.settings.keys() and (long_enough or not baselines)
-            if (caught or seconds > _PATIENCE) if expect_stuck else long_enough:
+            if (caught or seconds > patience) if expect_stuck else long_enough:
                 outcome.unharmed = job.is_unharmed()
-                return outcome
-            time.sleep(max(0, began + seconds + INTERVAL - time.monotonic()))
-    finally:
-        stage.close()
-        job.close()
+                if baselines and "timeout alone" not in settings:
+                    _copy_outcome(outcome, next(iter(settings)), "timeout alone")
+                return copy.deepcopy(outcome)
+            time.sleep(max(0, began + seconds + pace.interval - time.monotonic()))
+
+
+def _wait_for_start_up(job):
+    def is_asleep():
+        first = psutil.Process(job.pid)
+        with suppress(psutil.NoSuchProcess):
+            return all(each.status() != "running" for each in [first, *first.children(recursive=True)])
+
+    wait_for(is_asleep, "the job to fall asleep", 300, 0.1)
+
+
+def _copy_outcome(outcome, key, other):
+    for by_key in (outcome.verdicts, outcome.last, outcome.seconds, outcome.states):
+        if key in by_key:
+            by_key[other] = by_key[key]
 
 
 def faults_of_stuck(case, outcome):

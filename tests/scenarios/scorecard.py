@@ -7,19 +7,25 @@ from pathlib import Path
 
 from .all_rows import HEALTHY, STUCK
 from .baselines import NAMES, Baselines
+from .pace import REAL, SHORT, is_busy
 from .runner import ALONE, faults_of_stuck, run_case
 
 COLUMNS = ("Own setting", "`WatchdogTimeout`", "`stall` alone", *NAMES)
 WORST_FIRST = ("missed", "wrong reason", "called stuck", "unknown", "caught", "ok")
-AT_ONCE = 3  # each has three watchers or more
+BUSY_AT_ONCE = 3  # each has three watchers or more
 
 
-def score(row, folder):
+def run(case, is_stuck, folder):
+    pace = SHORT if is_busy(case) else REAL
+    baselines = Baselines(pace.timeout)
+    return run_case(case, is_stuck, Path(tempfile.mkdtemp(dir=folder)), folder, baselines, pace), baselines
+
+
+def score(row, runs):
     """For each column, the worst of its words on the row's programs."""
     is_stuck, columns = row in STUCK, [[] for _ in COLUMNS]
     for case in row.cases:
-        baselines = Baselines()
-        outcome = run_case(case, is_stuck, Path(tempfile.mkdtemp(dir=folder)), folder, baselines)
+        outcome, baselines = runs[id(case)].result()
         for column, keys in zip(columns, [case.settings, *([key] for key in ALONE)]):
             column += [_word(is_stuck, key in outcome.verdicts, outcome.stays_unknown(key)) for key in keys]
         for column, name in zip(columns[1 + len(ALONE) :], NAMES):
@@ -53,8 +59,14 @@ def print_table(title, scores, *totals):
 
 def main(words):
     rows = [row for row in STUCK + HEALTHY if not words or any(word in row.kind for word in words)]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as executor:
-        scores = dict(zip(rows, executor.map(lambda row: score(row, Path(folder)), rows)))
+    cases = [(case, row in STUCK) for row in rows for case in row.cases]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(len(cases)) as quiet,
+        ThreadPoolExecutor(BUSY_AT_ONCE) as busy,
+    ):
+        runs = {id(it): (busy if is_busy(it) else quiet).submit(run, it, stuck, Path(folder)) for it, stuck in cases}
+        scores = {row: score(row, runs) for row in rows}
     for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
         print(f"## {heading}\n")
         chosen = {row: each for row, each in scores.items() if row.third_party == third_party}

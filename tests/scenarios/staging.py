@@ -16,6 +16,7 @@ class Stage:
         self.job = job
         self.words = {}
         self.through = ()
+        self.ticks_through = []
 
     def command(self, text, build_folder):
         """For a program that the runner cannot build or start by itself."""

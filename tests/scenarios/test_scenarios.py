@@ -1,4 +1,4 @@
-"""Every row, against the real hook. They run side by side, and each test waits for its own."""
+"""The rows that suit a short timeout, against the real hook. They run side by side, and each test waits for its own."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +13,13 @@ from tests.scenarios.runner import AT_ONCE, faults_of_stuck, run_case
 
 
 def cases(table):
-    return [pytest.param(case, id=f"{row.kind}: {case.command}") for row in table if not row.slow for case in row.cases]
+    return [
+        pytest.param(case, id=f"{row.kind}: {case.command}")
+        for row in table
+        if not row.slow
+        for case in row.cases
+        if not case.is_paced
+    ]
 
 
 @pytest.fixture(scope="module")

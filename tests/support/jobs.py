@@ -230,7 +230,7 @@ class Watcher:
         self._last_tick = time.monotonic()
         hook = self.spawn()
         try:
-            stdout, stderr = hook.communicate(timeout=75)
+            stdout, stderr = hook.communicate(timeout=150)
         finally:
             hook.kill()
         assert (hook.returncode, stderr) == (0, b"")

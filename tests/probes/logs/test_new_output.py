@@ -55,6 +55,22 @@ def test_any_other_change_is_work(watcher, change):
     assert watcher.next_tick()["State"] == "ok"
 
 
+@pytest.mark.parametrize(("settings", "state"), [({}, "stuck"), ({"Files": "build.lock"}, "ok")])
+def test_touching_a_lock_file_is_work_only_if_it_is_watched(job, settings, state):
+    job.start("echo $$ > build.lock; while true; do touch build.lock; echo waiting; sleep 0.3; done")
+    watcher = job.watch(IdleTimeout=1, **settings)
+    assert watcher.until_state("stuck") if state == "stuck" else watcher.states_for(6) == {"ok"}
+
+
+def test_more_logs_than_are_followed_is_a_problem(job):
+    watcher = job.start_idle().watch(IdleTimeout="1h")
+    for _ in range(3):
+        for number in range(200):
+            job.append("waiting\n", f"{number}.log")
+        watcher.next_tick()
+    assert "more than 128 files" in watcher["Problem"]
+
+
 def test_a_line_is_known_only_in_its_own_file(watcher):
     watcher.job.append("waiting\n", "_condor_stderr")
     assert watcher.next_tick()["State"] == "ok"

@@ -43,6 +43,10 @@ SAME = {
     "hadoop": lambda s: f"Retrying connect to server. Already tried {s} time(s)",
     "terraform": lambda s: f"Still creating... [{s // 60}m{s % 60}s elapsed]",
     "ray": lambda s: f"Current status (running for 00:{s // 60:02}:{s % 60:02}.17)",
+    "rclone": lambda s: f" * run.h5: 10% /47.684Mi, {'23.4Ki/s, 31m2s' if s < 99 else '0/s, 2y3w4d'}",
+    "rclone at a standstill": lambda s: f"4.7 MiB / 47 MiB, 10%, {'9 KiB/s, ETA 1h2m' if s < 99 else '0 B/s, ETA -'}",
+    "a failure's UUID": lambda s: f"request 1b4e28ba-2fa1-11d2-883f-{s:012x} failed with 503",
+    "a failure's id": lambda s: f"connection refused (trace=4bf92f35{s:08x})",
     "elapsed": lambda s: f"barrier pending, elapsed={s}.5",
 }
 NEW = {
@@ -53,6 +57,10 @@ NEW = {
     "simulated, and a word of waiting": lambda s: f"simulated time {s} s, elapsed 1 s",
     "what remains": lambda s: f"remaining: {999 - s} files",
     "velocity": lambda s: f"wind {s} m/s",
+    "an id": lambda s: f"uploading 4bf92f35{s:08x}",
+    "an id without errors": lambda s: f"shard 4bf92f35{s:08x}: errors=0",
+    "a failing file": lambda s: f"cannot parse /data/4bf92f35{s:08x}.json",
+    "a count of failures": lambda s: f"failed {10_000_000 + s}",
     "trial": lambda s: f"trial {s} started",
     "entry": lambda s: f"entry {s} stored",
     "identifier": lambda s: f"event {1_500_000_000 + s}",

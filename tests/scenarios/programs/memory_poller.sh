@@ -6,5 +6,5 @@ while [ -d /proc/$task ]; do
     while read -r pid _; do
         [ "$pid" = $task ] && peak=$(grep VmRSS /proc/$task/status)
     done < <(ps -e -o pid= -o comm=)
-    sleep 1
+    sleep 5
 done

@@ -63,7 +63,7 @@ def make_verdict(
 ) -> Verdict:
     """Returns a new verdict, with its words and its evidence, and sends its post-mortem."""
     options, found = runner.context.options, collect(runner, findings[rule].threads)
-    diagnosis = diagnose(found, findings[rule], _is_busy(runner, rule, findings[rule]))
+    diagnosis = diagnose(found, findings[rule], _is_busy(runner, rule, findings[rule]), _timeout(runner, rule))
     nodes = other_nodes if RULES[rule].scope == "all_nodes" else {}
     cause = deepest([diagnosis.cause, *(report.cause for report in nodes.values())])
     node_texts = {node: report.text for node, report in nodes.items()}
@@ -94,7 +94,7 @@ def diagnose_node(findings: Findings, runner: ProbeRunner) -> tuple[str, str]:
     if rule is None or (finding.explains_itself and not finding.threads):
         return finding.text + finding.detail, ""
     found = collect(runner, finding.threads)
-    diagnosis = diagnose(found, finding, _is_busy(runner, rule, finding))
+    diagnosis = diagnose(found, finding, _is_busy(runner, rule, finding), _timeout(runner, rule))
     return format_node(finding, diagnosis, found.snapshot), diagnosis.cause.value if diagnosis.cause else ""
 
 
@@ -113,7 +113,7 @@ def collect(runner: ProbeRunner, threads: tuple[int, ...]) -> Collected:
     return Collected(snapshot, Ranking(snapshot), tails, stacks.unavailable)
 
 
-def diagnose(found: Collected, finding: Finding, is_busy: bool) -> Diagnosis:
+def diagnose(found: Collected, finding: Finding, is_busy: bool, timeout: float) -> Diagnosis:
     """Returns the thread that a hang is about, what else is known of it, and its cause."""
     snapshot, ranking = found.snapshot, found.ranking
     thread, role = _choose_thread(snapshot, ranking, finding, is_busy)
@@ -126,7 +126,7 @@ def diagnose(found: Collected, finding: Finding, is_busy: bool) -> Diagnosis:
         candidates = []
     elif thread and role is Role.WAITING:
         elsewhere = None if ranks or is_busy else notes.find_other_places(snapshot, ranking, thread)
-        candidates = [*_notes_on_a_wait(snapshot, ranking, thread), *candidates, elsewhere]
+        candidates = [*_notes_on_a_wait(snapshot, ranking, thread, timeout), *candidates, elsewhere]
         causes.append(_cause_of_wait(snapshot, thread))
     kept = [note for note in candidates if note is not None]
     return Diagnosis(deepest([*causes, *map(notes.cause_of_note, kept)]), thread, role, frame, kept)
@@ -167,10 +167,11 @@ def _cause_of_wait(snapshot: HangSnapshot, wait: Wait) -> Cause | None:
     return _CAUSE_BY_KIND.get(wait.kind, Cause.THREADS if roles.is_on_monitor(snapshot.stack(wait)) else None)
 
 
-def _notes_on_a_wait(snapshot: HangSnapshot, ranking: Ranking, wait: Wait) -> list[Note | None]:
+def _notes_on_a_wait(snapshot: HangSnapshot, ranking: Ranking, wait: Wait, timeout: float) -> list[Note | None]:
     circle = ranking.circle(wait)
     return [
         notes.find_parked_thread(snapshot, wait),
+        notes.find_peer_status(wait, timeout),
         next((each for each in snapshot.report.obstacles if each.pid == wait.pid), None),
         notes.Deadlock(circle) if circle else None,
         notes.find_java_hang(snapshot, wait),
@@ -193,6 +194,10 @@ def _is_busy(runner: ProbeRunner, rule: str, finding: Finding) -> bool:
     """Returns whether the job computes. A rule about all processes, or about the busy threads, has ruled that out."""
     is_about_work = ProcessProbe in RULES[rule].needs or bool(finding.threads)
     return not is_about_work and latest_cores(runner.seen) >= IDLE_CORES
+
+
+def _timeout(runner: ProbeRunner, rule: str) -> float:
+    return RULES[rule].timeout(runner.context.options)
 
 
 def _send_post_mortem(

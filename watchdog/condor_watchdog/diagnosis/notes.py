@@ -23,6 +23,12 @@ class ParkedThread(NamedTuple):
     wait: Wait
 
 
+class PeerStatus(NamedTuple):
+    """Whether the peer that the thread waits for has sent anything in the later half of the timeout."""
+
+    answers: bool
+
+
 class Deadlock(NamedTuple):
     """Waits that lead back to the first, each for the next alone."""
 
@@ -78,7 +84,7 @@ class OtherPlaces(NamedTuple):
 
 Note = Union[
     ParkedThread, Obstacle, Deadlock, BlockedOnMonitors, MainEnded, Ranks, DeadChildren, MemoryKills, LogEnding,
-    OtherPlaces,
+    OtherPlaces, PeerStatus,
 ]  # fmt: skip
 
 
@@ -117,6 +123,10 @@ def find_parked_thread(snapshot: HangSnapshot, wait: Wait) -> ParkedThread | Non
     others = (each for each in snapshot.report.waits if each.pid == wait.pid and each.kind in ("futex", "mutex"))
     other = next(others, None) if wait.kind == "polling" else None
     return ParkedThread(other) if other else None
+
+
+def find_peer_status(wait: Wait, timeout: float) -> PeerStatus | None:
+    return PeerStatus(wait.peer_silent_for < timeout / 2) if timeout and wait.peer_silent_for is not None else None
 
 
 def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> BlockedOnMonitors | MainEnded | None:

@@ -151,6 +151,8 @@ def _running(snapshot: HangSnapshot, wait: Wait) -> str:
 def _clause(snapshot: HangSnapshot, note: Note, culprit: Wait | None) -> str:
     if isinstance(note, notes.ParkedThread):
         return f"while other threads wait as in {note.wait.line}"
+    if isinstance(note, notes.PeerStatus):
+        return "the peer still answers" if note.answers else "the peer does not answer"
     if isinstance(note, Obstacle):
         path, holder = shorten_path(note.path), who(snapshot, note.holder) if note.holder else "another process"
         is_full = note.kind == "full"

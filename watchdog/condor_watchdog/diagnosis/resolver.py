@@ -8,14 +8,14 @@ from functools import cached_property
 
 from ..linux.address_space import program_name
 from ..linux.locks import HeldLock, LockWait, parse_lock_waits
-from ..linux.mounts import Mount, mount_of, parse_mounts
 from ..linux.procfs import Proc, inner_id, parse_fields
-from ..linux.sock_diag import unix_peers
+from ..linux.sock_diag import Connection, connections, unix_peers
 from ..probes.calls import WaitReader
 from ..probes.helper import keep_alive
 from ..probes.processes.sample import JobSample
 
 _FUTEX_WAITS = (0, 9)
+_NEVER = 1e9
 _CONTENDED = 2  # a glibc mutex that has waiters
 
 
@@ -27,6 +27,7 @@ class WaitResolver:
         for process in (each for each in sample.processes if each.state != "Z"):
             self.children.setdefault(process.parent, []).append(process.pid)
         self._threads = sample.threads
+        self._sockets = set(map(int, sample.holdings.sockets))
         self.reader = WaitReader(proc)
         self._inner_ids: dict[int, dict[int, int]] = {}
         self._first = sample.processes[0].pid if sample.processes else 0
@@ -57,6 +58,12 @@ class WaitResolver:
         if ends := there and self._job_connections.get(f"TCP:[{there}->{here}]"):
             return ends
         return [holder for holder, _ in self._holders(f"socket:[{self._unix_peers.get(int(link[8:-1]))}]", False)]
+
+    def silence_of_peers(self, pid: int, descriptors: list[int]) -> float | None:
+        """Returns the seconds since the latest data on these connections; None where the kernel does not tell."""
+        links = {self.proc.link(f"{pid}/fd/{number}") for number in descriptors}
+        found = [each for each in self._connections if f"socket:[{each.inode}]" in links]
+        return min((each.since_received if each.received else _NEVER for each in found), default=None)
 
     def mutex_owner(self, pid: int, arguments: list[int]) -> int:
         """Returns the thread that has the glibc mutex behind a futex call; 0 if it is no such call."""
@@ -99,20 +106,6 @@ class WaitResolver:
                     return pid
         return max(listed, 0)
 
-    def awaited_mount(self, pid: int, paths: list[str], state: str) -> Mount | None:
-        mount = self._mount(pid, paths)
-        if mount and (state == "D" or not mount.is_local()):
-            return mount
-        # The call is hidden, or its path leads through a symlink: any remote mount in use is the best guess.
-        mount = self._mount(pid, [self.proc.link(f"{pid}/cwd"), *self.proc.descriptors(pid).values()])
-        return None if mount and mount.is_local() else mount
-
-    def _mount(self, pid: int, paths: list[str]) -> Mount | None:
-        """Returns the first mount under these paths that is not local, else the first one."""
-        mounts = parse_mounts(self.proc.read_all(f"{pid}/mountinfo"))
-        found = [mount for path in paths if path.startswith("/") and (mount := mount_of(path, mounts))]
-        return next((mount for mount in found if not mount.is_local()), found[0] if found else None)
-
     def _info(self, pid: int, descriptor: int) -> dict[bytes, bytes]:
         return parse_fields(self.proc.read_all(f"{pid}/fdinfo/{descriptor}"))
 
@@ -122,6 +115,13 @@ class WaitResolver:
     @cached_property
     def _lock_waits(self) -> list[LockWait]:
         return parse_lock_waits(self.proc.read_all("locks"))
+
+    @cached_property
+    def _connections(self) -> list[Connection]:
+        try:
+            return connections(self._sockets)
+        except OSError:
+            return []
 
     @cached_property
     def _unix_peers(self) -> dict[int, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ..probes.processes.sample import Process
 from .stacks.model import Frame, ProcessStacks, Stack
@@ -54,6 +54,7 @@ class Wait:
     mount_kind: str = ""
     peers: list[str] = field(default_factory=list)  # addresses
     holders: list[int] = field(default_factory=list)  # processes that have the lock or the other end; or the children
+    peer_silent_for: Optional[float] = None  # seconds since a peer outside the job last sent anything
     owner: int = 0  # the thread that has the mutex
 
     def reads_terminal(self) -> bool:

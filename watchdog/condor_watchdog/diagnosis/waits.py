@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from .. import limits
 from ..linux.cgroup import memory_kills, throttled_to
 from ..linux.mounts import is_mount_wchan
-from ..linux.procfs import Proc
-from ..linux.syscalls import LOCK_COMMANDS, POLLS, READS, WRITES
+from ..linux.procfs import UNINTERRUPTIBLE, Proc
+from ..linux.syscalls import FILE_CALLS, LOCK_COMMANDS, POLLS, READS, WRITES
 from ..probes.activity import WakeProbe
 from ..probes.base import Probe, ProbeContext, Unavailable
-from ..probes.calls import BlockedThread
+from ..probes.calls import BlockedThread, awaited_mount, mount_under
 from ..probes.helper import NoAnswer, ask_helper, keep_alive, run_helper
 from ..probes.processes.probe import sample_of
 from ..probes.processes.sample import JobSample, Thread
@@ -109,7 +109,7 @@ def _worth_reading(sample: JobSample, chosen: set[int]) -> list[Thread]:
     age = {process.pid: index for index, process in enumerate(sample.processes)}
     return sorted(
         (each for each in sample.threads if each.state not in "ZX"),
-        key=lambda it: (it.tid not in chosen, it.state not in "DTt", it.tid != it.pid, age[it.pid], it.tid),
+        key=lambda it: (it.tid not in chosen, it.state not in "DITt", it.tid != it.pid, age[it.pid], it.tid),
     )
 
 
@@ -142,8 +142,10 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
     descriptor, target = next(iter(call.targets.items()), (None, ""))
     wait.peers = list(dict.fromkeys(peers(blocked).values()))[:_MOST_HOLDERS]
     if wait.kind == "mount":
-        mount = resolver.awaited_mount(pid, [call.path, *call.targets.values()], wait.state)
+        mount = awaited_mount(resolver.proc, blocked)
         wait.subject, wait.mount_kind = (mount.point, mount.kind) if mount else ("", "")
+    elif wait.kind == "peer":
+        wait.peer_silent_for = resolver.silence_of_peers(pid, list(peers(blocked)))
     elif wait.kind == "lock":
         wait.subject, listed = resolver.lock_wait(pid, descriptor) or (target, 0)
         holder = resolver.lock_holder(wait.subject, listed, pid) if wait.subject else listed
@@ -187,8 +189,7 @@ def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
     call, pid = wait.call, wait.thread.pid
     if call.name == "stopped":
         return "stopped"
-    has_file = bool(call.path or call.targets)
-    if is_mount_wchan(wait.wchan) or (wait.thread.state == "D" and has_file and not woken):
+    if _is_in_request(wait, woken, resolver.proc):
         return "mount"
     if call.name == "flock" or (call.name == "fcntl" and (not call.arguments or call.arguments[1] in LOCK_COMMANDS)):
         return "lock"
@@ -215,6 +216,17 @@ def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
             return "socket"
         return "polling" if woken and pid not in resolver.children else "events"
     return "other"
+
+
+def _is_in_request(wait: BlockedThread, woken: bool, proc: Proc) -> bool:
+    call, is_uninterruptible = wait.call, wait.thread.state in UNINTERRUPTIBLE
+    paths = [path for path in (call.path, *call.targets.values()) if path]
+    if is_mount_wchan(wait.wchan) or (is_uninterruptible and paths and not woken):
+        return True
+    if wait.wchan or call.name not in FILE_CALLS:
+        return False
+    mount = mount_under(proc, wait.thread.pid, paths)
+    return mount is not None and not mount.is_local()
 
 
 def orphaned_pipe(wait: BlockedThread, resolver: WaitResolver) -> str:

@@ -59,6 +59,17 @@ def is_mount_wchan(wchan: str) -> bool:
     return any(part in wchan for part in (*_FUSE_WCHANS, *_NETWORK_WCHANS))
 
 
+def parse_nfs_received(mountstats: bytes) -> dict[str, int]:
+    """Returns the bytes that each NFS mount has had from its server, by its point."""
+    received = {}
+    for section in (b"\n" + mountstats).split(b"\ndevice ")[1:]:
+        head, _, rest = section.partition(b"\n")
+        if mount := re.search(rb" mounted on (\S+) with fstype nfs4? ", head):
+            rows = (line.split() for line in rest.partition(b"per-op statistics")[2].split(b"\n"))
+            received[_unescape(mount[1])] = sum(int(row[5]) for row in rows if len(row) > 5 and row[5].isdigit())
+    return received
+
+
 def is_full(disk: os.statvfs_result) -> bool:
     """Returns whether a file system has run out of blocks or of inodes."""
     if disk.f_flag & os.ST_RDONLY or not disk.f_blocks:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Optional
 TICKS_PER_SECOND = 100  # USER_HZ, the unit of CPU times in /proc on every supported machine
 PAGE_BYTES = os.sysconf("SC_PAGESIZE")  # up to 64 kB on aarch64 and POWER
 DENIED = -1
+UNINTERRUPTIBLE = "DI"  # some file systems wait in state I, which adds nothing to the load
 _SIGCHLD_BIT = 1 << 16
 
 
@@ -158,6 +159,15 @@ class Proc:
             return int(status[b"nonvoluntary_ctxt_switches"]), int(status[b"voluntary_ctxt_switches"])
         except (KeyError, ValueError):
             raise Gone from None
+
+    def wakes(self, pid: int, tid: int) -> int:
+        """Returns how often the thread has gone to sleep by itself, or DENIED."""
+        count = self.read_all(f"{pid}/task/{tid}/status").partition(b"\nvoluntary_ctxt_switches:")[2].split()[:1]
+        return int(count[0]) if count else DENIED
+
+    def wchan(self, pid: int, tid: int) -> str:
+        """Returns the kernel function that a thread sleeps in. Some kernels before 5.16 show none for any thread."""
+        return self.read_all(f"{pid}/task/{tid}/wchan").decode(errors="replace").strip().removeprefix("0")
 
     def io(self, task: str) -> Io:
         try:

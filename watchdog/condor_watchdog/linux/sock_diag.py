@@ -16,30 +16,45 @@ _ERROR, _DONE = 2, 3
 _HEADER_BYTES = 16
 _INET_DIAG_INFO = 2
 _CLOSING_GROUPS = 0b101  # SKNLGRP_INET_TCP_DESTROY and SKNLGRP_INET6_TCP_DESTROY
-_CONNECTED_STATES = 0xFFF & ~(1 << 3 | 1 << 6 | 1 << 10)  # all but SYN_RECV, TIME_WAIT and LISTEN
-_PEER_PORT_AT, _PEER_HOST_AT, _INODE_AT, _ATTRIBUTES_AT = 22, 40, 84, 88  # in a message on a TCP socket
-_BYTES_ACKED_AT = 120  # in tcp_info, with bytes_received next
+_LISTEN_STATE = 1 << 10
+_CONNECTED_STATES = 0xFFF & ~(1 << 3 | 1 << 6 | _LISTEN_STATE)  # all but SYN_RECV, TIME_WAIT and LISTEN
+_FAMILY_AT, _ENDS_AT, _INODE_AT, _ATTRIBUTES_AT = 16, 20, 84, 88  # in a message on a TCP socket
+_ENDS = struct.Struct(">HH16s16s")
+# Of tcp_info: last_data_sent, last_data_recv, bytes_acked, bytes_received, data_segs_in and data_segs_out.
+_COUNTERS = struct.Struct("=44xI4xI64xQQ16xII")
+_IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
 _SHOW_PEER, _PEER = 4, 2
 _UNIX_INODE_AT, _UNIX_ATTRIBUTES_AT = 20, 32
 
 
+class Endpoint(NamedTuple):
+    host: bytes  # as IPv6, so that the two ends of a connection compare equal whatever their families
+    port: int
+
+
 class Connection(NamedTuple):
     inode: int  # 0 once it is closed
-    peer: str  # only to compare
-    payload: int
+    local: Endpoint
+    peer: Endpoint
+    received: int  # bytes of payload
+    sent: int  # and acknowledged
+    segments_in: int  # with payload
+    segments_out: int
+    since_received: float  # seconds since the last payload, or since it was opened
+    since_sent: float
 
 
 def connections(inodes: set[int]) -> list[Connection]:
-    """Returns those of the sockets that are TCP and in our network namespace."""
-    found: list[Connection] = []
-    for family in (socket.AF_INET, socket.AF_INET6):
-        request = struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, _CONNECTED_STATES)
-        found += filter(None, (parse_connection(message, inodes) for message in _dump(request)))
-    return found
+    """Returns those of the sockets that are TCP connections in our network namespace."""
+    return list(filter(None, (parse_connection(message, inodes) for message in _dump_tcp(_CONNECTED_STATES))))
 
 
-def payload_bytes(inodes: set[int]) -> dict[str, int]:
-    return {str(each.inode): each.payload for each in connections(inodes)}
+def listening_ports() -> dict[int, int]:
+    """Returns the port of each TCP socket that listens in our network namespace, by inode."""
+    return {
+        struct.unpack_from("I", message, _INODE_AT)[0]: _ENDS.unpack_from(message, _ENDS_AT)[0]
+        for message in _dump_tcp(_LISTEN_STATE)
+    }
 
 
 def unix_peers() -> dict[int, int]:
@@ -81,20 +96,18 @@ def may_be_tcp(link: str) -> bool:
         return True
 
 
-def parse_inodes(table: bytes) -> set[int]:
-    """Returns the sockets in /proc/PID/net/tcp."""
-    rows = (line.split() for line in table.split(b"\n"))
-    return {int(row[9]) for row in rows if len(row) > 9 and row[9].isdigit()}
-
-
 def parse_connection(message: bytes, inodes: set[int]) -> Connection | None:
     """Returns None for a socket that is not among the inodes, or has no counters."""
     if len(message) < _ATTRIBUTES_AT or (inode := struct.unpack_from("I", message, _INODE_AT)[0]) not in inodes:
         return None
-    if len(info := _attribute(message, _ATTRIBUTES_AT, _INET_DIAG_INFO)) < _BYTES_ACKED_AT + 16:
+    if len(info := _attribute(message, _ATTRIBUTES_AT, _INET_DIAG_INFO)) < _COUNTERS.size:
         return None
-    peer = message[_PEER_HOST_AT:][:16] + message[_PEER_PORT_AT:][:2]
-    return Connection(inode, peer.hex(), sum(struct.unpack_from("=QQ", info, _BYTES_ACKED_AT)))
+    port, peer_port, host, peer_host = _ENDS.unpack_from(message, _ENDS_AT)
+    if message[_FAMILY_AT] == socket.AF_INET:
+        host, peer_host = _IPV4_IN_IPV6 + host[:4], _IPV4_IN_IPV6 + peer_host[:4]
+    sent_ms, received_ms, sent, received, segments_in, segments_out = _COUNTERS.unpack_from(info)
+    ends = Endpoint(host, port), Endpoint(peer_host, peer_port)
+    return Connection(inode, *ends, received, sent, segments_in, segments_out, received_ms / 1000, sent_ms / 1000)
 
 
 def messages(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -104,6 +117,11 @@ def messages(data: bytes) -> Iterator[tuple[int, bytes]]:
         length, kind = struct.unpack_from("IH", data, start)
         yield kind, data[start : start + length]
         start += max(length, _HEADER_BYTES) + 3 & ~3
+
+
+def _dump_tcp(states: int) -> Iterator[bytes]:
+    for family in (socket.AF_INET, socket.AF_INET6):
+        yield from _dump(struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, states))
 
 
 def _dump(request: bytes) -> Iterator[bytes]:

@@ -13,11 +13,13 @@ from .files.probes import FileChangeProbe, WatchedFileProbe
 from .gpu import GpuProbe
 from .logs.new_output import WORK_BYTES_PER_SECOND, NewOutputProbe
 from .logs.probe import LogProbe
+from .network.flows import Exchange
+from .network.probe import ShortTrafficProbe
 from .processes.probe import ProcessProbe, activity_of, sample_of
 from .processes.usage import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity
 from .storage import MOST_OF_THE_TIME, StorageProbe
 
-NEEDS_FOR_WORK = (ProcessProbe, FileChangeProbe, NewOutputProbe, StorageProbe, GpuProbe)
+NEEDS_FOR_WORK = (ProcessProbe, FileChangeProbe, NewOutputProbe, StorageProbe, ShortTrafficProbe, GpuProbe)
 READ_BYTES_PER_SECOND = 100_000
 WORK_CORES = 0.1  # of one process: the heartbeats of a whole cluster of workers can add up to as much
 _POLLING_WAKES = 2
@@ -60,9 +62,16 @@ def shows_output(seen: Observations) -> bool:
     return files_changed(seen) or seen[GpuProbe].is_busy
 
 
+def exchange_with_peers(seen: Observations, activity: Activity) -> Exchange:
+    """Returns the most that the job has exchanged with a peer outside, over connections of any length."""
+    return Exchange(max(activity.traffic.exchange, min(seen[ShortTrafficProbe].exchange, Exchange.DATA)))
+
+
 def is_certainly_alive(seen: Observations, activity: Activity) -> bool:
     """Returns whether there was a sign of life that counts however small it is."""
-    return shows_output(seen) or bool(activity.runnable) or activity.spawned_unseen
+    moves_data = exchange_with_peers(seen, activity) is Exchange.DATA
+    is_busy = bool(activity.runnable) or activity.spawned_unseen
+    return shows_output(seen) or is_busy or moves_data or seen[ShortTrafficProbe].rate >= IDLE_BYTES_PER_SECOND
 
 
 def life_rates(seen: Observations, activity: Activity) -> tuple[Rate, Rate, Rate]:
@@ -83,7 +92,9 @@ def stirred(seen: Observations, activity: Activity) -> bool:
 
 def is_certain_work(seen: Observations, activity: Activity) -> bool:
     """Returns whether there was a sign of work that counts however small it is. Heartbeats and meters are none."""
-    return seen[NewOutputProbe].is_new or activity.spawned_unseen or seen[GpuProbe].is_busy
+    moves_data = exchange_with_peers(seen, activity) is Exchange.DATA
+    is_busy = activity.spawned_unseen or seen[GpuProbe].is_busy
+    return seen[NewOutputProbe].is_new or is_busy or moves_data or seen[ShortTrafficProbe].rate >= WORK_BYTES_PER_SECOND
 
 
 def data_efforts(seen: Observations, activity: Activity) -> dict[str, float]:

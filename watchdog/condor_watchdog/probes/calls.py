@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..linux.procfs import Denied, Gone, Proc, parse_syscall
+from ..linux.mounts import Mount, mount_of, parse_mounts
+from ..linux.procfs import UNINTERRUPTIBLE, Denied, Gone, Proc, parse_syscall
 from ..linux.syscalls import Call, Decoder, call_name
 from ..settings.patterns import Pattern
 from ..settings.spec import Role
@@ -59,7 +60,7 @@ class WaitReader:
             return None
         if thread.state in "Tt":
             return BlockedThread(thread, Call("stopped", "--- stopped by a signal ---"), "")
-        wchan = self._proc.read_all(f"{task}/wchan").decode(errors="replace").strip().removeprefix("0")
+        wchan = self._proc.wchan(thread.pid, thread.tid)
         try:
             text = self._proc.read(f"{task}/syscall")
         except Gone:
@@ -79,6 +80,24 @@ class WaitReader:
         name = _guess(wchan)
         line = f"{name}(?)" if name else f"? in {wchan}" if wchan else f"? in state {thread.state}"
         return BlockedThread(thread, Call(name, line), wchan, denied=not text)
+
+
+def awaited_mount(proc: Proc, wait: BlockedThread) -> Mount | None:
+    """Returns the mount that a thread in a request waits for."""
+    pid = wait.thread.pid
+    mount = mount_under(proc, pid, [wait.call.path, *wait.call.targets.values()])
+    if mount and (wait.thread.state in UNINTERRUPTIBLE or not mount.is_local()):
+        return mount
+    # The call is hidden, or its path leads through a symlink: any remote mount in use is the best guess.
+    mount = mount_under(proc, pid, [proc.link(f"{pid}/cwd"), *proc.descriptors(pid).values()])
+    return None if mount and mount.is_local() else mount
+
+
+def mount_under(proc: Proc, pid: int, paths: list[str]) -> Mount | None:
+    """Returns the first mount under these paths that is not local, else the first one."""
+    mounts = parse_mounts(proc.read_all(f"{pid}/mountinfo"))
+    found = [mount for path in paths if path.startswith("/") and (mount := mount_of(path, mounts))]
+    return next((mount for mount in found if not mount.is_local()), found[0] if found else None)
 
 
 def _guess(wchan: str) -> str:

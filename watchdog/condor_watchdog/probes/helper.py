@@ -47,8 +47,10 @@ def keep_alive() -> None:
         os.write(_pipe, b"\n")
 
 
-def ask_helper(folder: StateFolder, name: str, kind: type[T], work: Callable[[], T]) -> T:
-    answers = run_helper(folder, name, lambda: [work()])
+def ask_helper(
+    folder: StateFolder, name: str, kind: type[T], work: Callable[[], T], seconds: float = limits.HELPER_SECONDS
+) -> T:
+    answers = run_helper(folder, name, lambda: [work()], seconds)
     if not answers.values:
         raise NoAnswer(answers.failure)
     return restore(kind, answers.values[0])

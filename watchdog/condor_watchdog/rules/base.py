@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from ..diagnosis.cause import Cause
 from ..probes.base import Interval, Observations, Probe
-from ..probes.processes.probe import FullScan, FullScanProbe
+from ..probes.processes.probe import FullScanProbe
 from ..settings.spec import Options, Setting
 
 M = TypeVar("M")
@@ -34,6 +33,7 @@ class Finding(NamedTuple):
     call: str = ""  # that the first of them keeps making, where only the rule could see it
     cause: Cause | None = None  # where the rule itself knows it
     explains_itself: bool = False  # its reason does not go on to say what the job waits for
+    later: Probe[Any, Any] | None = None  # a long probe, to be run once the results are out, for the next tick
 
 
 class ProbeRequest(NamedTuple):
@@ -67,6 +67,10 @@ class Rule(Generic[M]):
     def judge(self, options: Options, seen: Observations, memory: M) -> Finding | ProbeRequest:
         raise NotImplementedError
 
+    def timeout(self, options: Options) -> float:
+        """Returns the value of the rule's one setting that is a time, at which `quiet_seconds` makes it fire."""
+        return next((float(options[each]) for each in self.settings if each.suffix.endswith("Timeout")), 0)
+
     def quiet_seconds(self, options: Options, memory: M) -> float:
         """Returns for how long the rule has been timing. Back at 0, the job has recovered."""
         return memory.seconds if isinstance(memory, Clock) else 0
@@ -76,15 +80,11 @@ class Rule(Generic[M]):
         return not quiet_seconds
 
 
-def after_full_scan(
-    rule: Rule[Any], seen: Observations, answer: Finding | ProbeRequest, tcp_rate: float = math.inf
-) -> Finding | ProbeRequest:
-    """Returns the answer of a rule that is about to fire, unless a scan finds more processes or that much traffic."""
-
-    def conclude(scan: FullScan) -> Finding | ProbeRequest:
-        return Finding(REFUTED) if scan.processes or scan.tcp_rate >= tcp_rate else answer
-
-    return answer if rule.name in seen.firing else ProbeRequest(FullScanProbe(), conclude)
+def after_full_scan(rule: Rule[Any], seen: Observations, answer: Finding | ProbeRequest) -> Finding | ProbeRequest:
+    """Returns the answer of a rule that is about to fire, unless a scan finds more processes."""
+    if rule.name in seen.firing:
+        return answer
+    return ProbeRequest(FullScanProbe(), lambda has_more: Finding(REFUTED) if has_more else answer)
 
 
 @dataclass
@@ -141,3 +141,11 @@ class Window:
     def rate(self) -> float:
         total = sum(self.seconds)
         return sum(self.amounts) / total if total > 0 else 0.0
+
+    def is_above(self, rate: float, seconds: float, amount: float, length: float) -> tuple[bool, bool]:
+        """Adds an interval. Returns whether both it and the average over that length are above a rate; and either."""
+        if seconds >= length:
+            self.clear()
+        self.add(seconds, amount, length, spans=8)
+        latest, average = amount > rate * seconds, self.rate() > rate
+        return latest and average, latest or average

@@ -1,4 +1,4 @@
-"""For the timeout the job has only ticked over: it used next to nothing, and wrote only what it had written before."""
+"""For the timeout the job has done no work: it used next to nothing, and wrote only what it had written before."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ from ..probes.activity import (
     work_efforts,
 )
 from ..probes.base import Observations
-from ..probes.logs.new_output import WORK_BYTES_PER_SECOND, NewOutputProbe
+from ..probes.logs.new_output import NewOutputProbe
 from ..probes.processes.probe import ProcessProbe
 from ..probes.processes.usage import Activity
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, shorten_path
-from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Window, Words, after_full_scan
+from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Window, Words
+from .slow_work import AVERAGE_SECONDS, SlowWork, confirm
 
 TIMEOUT = Setting(
-    "IdleTimeout", kinds.TIMEOUT, "stuck after this long of only ticking over", no_site_default_for=MAY_LOOK_IDLE
+    "IdleTimeout", kinds.TIMEOUT, "stuck after this long with no sign of work", no_site_default_for=MAY_LOOK_IDLE
 )
-_AVERAGE_SECONDS = 60  # shorter ticks are taken together, so that one sample of a monitor is no work
 
 
 @dataclass
@@ -34,6 +34,7 @@ class IdleState:
     efforts: dict[str, Window] = field(default_factory=dict)
     just_worked: bool = True
     repeats_in: str = ""
+    slow: SlowWork = field(default_factory=SlowWork)
 
 
 class Idle(Rule[IdleState]):
@@ -54,7 +55,7 @@ class Idle(Rule[IdleState]):
         if (unavailable := why_work_is_hidden(seen)) or activity is None:
             memory.quiet, memory.efforts = Clock(), {}
             return Finding(UNKNOWN, unavailable) if unavailable else Finding()
-        worked, in_doubt = _weigh(seen, activity, memory, min(timeout, _AVERAGE_SECONDS))
+        worked, in_doubt = _weigh(seen, activity, memory, timeout)
         worked |= is_certain_work(seen, activity) or bool(activity.runnable)
         # Work ends in the middle of an interval. So a job that falls silent is no sooner idle than stalled.
         trails_off, memory.just_worked = memory.just_worked and stirred(seen, activity), worked
@@ -63,24 +64,24 @@ class Idle(Rule[IdleState]):
             return Finding()
         memory.quiet.advance(seen.interval)
         memory.repeats_in = seen[NewOutputProbe].repeats_in or memory.repeats_in
-        if in_doubt or not (seen.interval.counts and memory.quiet.has_reached(timeout)):
-            return Finding()
-        repeats = memory.repeats_in and f", and the output only repeats itself in {shorten_path(memory.repeats_in, 80)}"
-        finding = Finding(FIRING, f"No work {elapsed(memory.quiet.seconds, timeout)}", repeats)
-        return after_full_scan(self, seen, finding, WORK_BYTES_PER_SECOND)
+        finding = Finding()
+        if not in_doubt and memory.quiet.has_reached(timeout):
+            log = shorten_path(memory.repeats_in, 80)
+            repeats = log and f", and the output only repeats itself in {log}"
+            finding = Finding(FIRING, f"No work {elapsed(memory.quiet.seconds, timeout)}", repeats)
+        return confirm(self, seen, activity, memory.quiet, memory.slow, timeout, finding)
 
     def quiet_seconds(self, options: Options, memory: IdleState) -> float:
         return memory.quiet.seconds
 
 
-def _weigh(seen: Observations, activity: Activity, memory: IdleState, length: float) -> tuple[bool, bool]:
+def _weigh(seen: Observations, activity: Activity, memory: IdleState, timeout: float) -> tuple[bool, bool]:
     """Returns whether some effort was work both in the latest interval and on average; and whether in either."""
-    seconds, both, either = seen.interval.seconds, False, False
+    both, either = memory.slow.is_computing(seen, activity, timeout)
     for name, effort in work_efforts(seen, activity).items():
         window = memory.efforts.setdefault(name, Window())
-        if seconds >= length or not seen.interval.counts:
+        if not seen.interval.counts:
             window.clear()
-        window.add(seconds, effort, length, spans=8)
-        latest, average = effort > seconds, window.rate() > 1
-        both, either = both or (latest and average), either or latest or average
+        is_sure, is_possible = window.is_above(1, seen.interval.seconds, effort, min(timeout, AVERAGE_SECONDS))
+        both, either = both or is_sure, either or is_possible
     return both, either

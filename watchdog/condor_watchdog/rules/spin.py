@@ -1,4 +1,4 @@
-"""The busy threads only wait inside an MPI call or collect garbage, and the rest of the job does no work."""
+"""The busy threads only wait inside MPI or OpenMP, or collect garbage, and the rest of the job does no work."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, af
 TIMEOUT = Setting(
     "SpinTimeout",
     kinds.TIMEOUT,
-    "stuck after this long of only waiting in MPI or collecting garbage",
+    "stuck after this long of only waiting in MPI or OpenMP, or collecting garbage",
     no_site_default_for=MAY_LOOK_IDLE,
 )
 
@@ -44,7 +44,7 @@ class SpinState:
     found: Optional[SpinReading] = None
     since_look: Optional[float] = None
     excess: float = 0  # CPU seconds that the rest of the job has lately used beyond its limit
-    plain: int = 0  # a busy process that had no MPI library and no JVM
+    plain: int = 0  # a busy process that was in no runtime that could spin
     stopped: list[int] = field(default_factory=list)
     denied: str = ""
 
@@ -59,11 +59,12 @@ class Spin(Rule[SpinState]):
     state_type = SpinState
     advice = (
         "If ranks wait, look for one that has failed or stopped, and for calls that do not match. "
+        "If OpenMP threads wait, look for a lock or critical section that is entered twice. "
         "If a JVM collects garbage, raise its -Xmx and request_memory."
     )
 
     def in_words(self, options: Options, words: Words) -> str:
-        return f"its busy threads only wait in an MPI call or collect garbage for {words(TIMEOUT)}"
+        return f"its busy threads only wait in MPI or OpenMP, or collect garbage, for {words(TIMEOUT)}"
 
     def judge(self, options: Options, seen: Observations, memory: SpinState) -> Finding | ProbeRequest:
         reading, seconds, timeout = seen[ProcessProbe], seen.interval.seconds, options[TIMEOUT]
@@ -124,6 +125,8 @@ class Spin(Rule[SpinState]):
         if not all(wait.polls for wait in waits):  # it computes inside the library
             memory.restart()
             return Finding()
+        if all(wait.in_openmp for wait in waits):
+            return after_full_scan(self, seen, _waiting_in_openmp(answer, memory.clock, options[TIMEOUT]))
         text = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}, while {_who(answer, memory.stopped)}"
         is_stopped = any(rank.pid in memory.stopped for rank in answer.ranks)
         threads, cause = tuple(wait.tid for wait in waits), Cause.STOPPED if is_stopped else Cause.MPI
@@ -155,6 +158,13 @@ def _collecting(found: SpinReading, usage: CpuUsage, clock: Clock, timeout: floa
     busiest = max(found.collectors, key=lambda tid: usage.of([tid]))
     text = f"Nothing but garbage collection {elapsed(clock.seconds, timeout)} in {jvms}"
     return Finding(FIRING, text, threads=(busiest,), cause=Cause.GARBAGE_COLLECTION, explains_itself=True)
+
+
+def _waiting_in_openmp(found: SpinReading, clock: Clock, timeout: float) -> Finding:
+    pids = listing([f"pid {pid}" for pid in sorted({wait.pid for wait in found.waits})])
+    text = f"Nothing but waiting in OpenMP {elapsed(clock.seconds, timeout)}, by every busy thread of {pids}"
+    threads = tuple(wait.tid for wait in found.waits)
+    return Finding(FIRING, text, threads=threads, cause=Cause.THREADS, explains_itself=True)
 
 
 def _who(found: SpinReading, stopped: list[int]) -> str:

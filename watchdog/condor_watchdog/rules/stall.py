@@ -13,13 +13,14 @@ from ..probes.activity import (
 from ..probes.base import Observations
 from ..probes.files.probes import FileChangeProbe
 from ..probes.gpu import GpuProbe
+from ..probes.network.probe import ShortTrafficProbe
 from ..probes.processes.probe import ProcessProbe
-from ..probes.processes.usage import IDLE_BYTES_PER_SECOND
 from ..probes.storage import StorageProbe
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed
-from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Window, Words, after_full_scan
+from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Window, Words
+from .slow_work import SlowWork, confirm
 
 TIMEOUT = Setting(
     "StallTimeout", kinds.TIMEOUT, "stuck after this long with no sign of life", no_site_default_for=MAY_LOOK_IDLE
@@ -34,12 +35,13 @@ class StallState:
     cpu: Window = field(default_factory=Window)
     moved: Window = field(default_factory=Window)
     answered: Window = field(default_factory=Window)
+    slow: SlowWork = field(default_factory=SlowWork)
 
 
 class Stall(Rule[StallState]):
     name, code = "stall", 7005
     settings, switch = (TIMEOUT,), TIMEOUT
-    needs = (ProcessProbe, FileChangeProbe, StorageProbe, GpuProbe)
+    needs = (ProcessProbe, FileChangeProbe, StorageProbe, ShortTrafficProbe, GpuProbe)
     state_type = StallState
     advice = (
         "If the job was only waiting, raise WatchdogStallTimeout, or have it declare the wait with "
@@ -56,7 +58,8 @@ class Stall(Rule[StallState]):
         if (activity := seen[ProcessProbe].activity) is None or unavailable:
             memory.quiet.restart()
             return Finding(UNKNOWN, unavailable) if unavailable else Finding()
-        alive, in_doubt = is_certainly_alive(seen, activity), False
+        alive, in_doubt = memory.slow.is_computing(seen, activity, timeout)
+        alive |= is_certainly_alive(seen, activity)
         windows = (memory.cpu, memory.moved, memory.answered)
         for window, (amount, latest, enough) in zip(windows, life_rates(seen, activity)):
             if seen.interval.counts:
@@ -68,10 +71,10 @@ class Stall(Rule[StallState]):
             memory.quiet.restart()
             return Finding()
         memory.quiet.advance(seen.interval)
-        if in_doubt or not (seen.interval.counts and memory.quiet.has_reached(timeout)):
-            return Finding()
-        finding = Finding(FIRING, f"No CPU, I/O or output {elapsed(memory.quiet.seconds, timeout)}")
-        return after_full_scan(self, seen, finding, IDLE_BYTES_PER_SECOND)
+        finding = Finding()
+        if not in_doubt and memory.quiet.has_reached(timeout):
+            finding = Finding(FIRING, f"No CPU, I/O or output {elapsed(memory.quiet.seconds, timeout)}")
+        return confirm(self, seen, activity, memory.quiet, memory.slow, timeout, finding)
 
     def quiet_seconds(self, options: Options, memory: StallState) -> float:
         return memory.quiet.seconds

@@ -11,7 +11,7 @@ WATCHDOG = Setting("", kinds.FLAG, "true watches the job, false opts out", defau
 ONE_TIMEOUT = Setting(
     "Timeout",
     kinds.TIMEOUT,
-    "stuck after this long of being silent, only ticking over, or spinning",
+    "stuck after this long without work: silent, repeating itself, or spinning",
     no_site_default_for=(INTERACTIVE,),
 )
 LOG_FILES = Setting("LogFiles", kinds.PATHS, "the logs that patterns read (default stdout and stderr)")

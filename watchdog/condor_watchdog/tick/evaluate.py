@@ -20,10 +20,11 @@ def evaluate(runner: ProbeRunner, execution: Execution) -> Findings:
     context, memories = runner.context, execution.rules
     rules = [RULES[name] for name in context.options.rules if not (context.job.node and RULES[name].scope == "node_0")]
     findings = {rule.name: _evaluate_alone(rule, runner, memories) for rule in rules}
-    if (scan := runner.seen.find(FullScanProbe)) and scan.processes:  # no rule has seen what those processes did
+    if runner.seen.find(FullScanProbe):  # no rule has seen what those processes did
         for rule in (each for each in rules if ProcessProbe in each.needs):
             memories.pop(rule.name, None)
             findings[rule.name] = Finding()
+    runner.later = next((finding.later for finding in findings.values() if finding.later), None)
     return findings
 
 

@@ -28,6 +28,7 @@ class ProbeRunner:
     def __init__(self, job: Job, options: Options, folder: StateFolder, state: State) -> None:
         self.seen = Observations(firing=state.execution.firing)
         self.context = ProbeContext(job, options, folder, self.seen)
+        self.later: Probe[Any, Any] | None = None  # which a rule wants run once the results are out
         self._state = state
 
     def observe(self) -> Observations:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 import traceback
-from contextlib import closing
+from contextlib import closing, suppress
 
 from .. import limits
 from ..condor.chirp import Chirp
@@ -62,14 +62,16 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     publisher = Publisher(job, stdout)
     script_values, script_problem = _script_says(job, options, folder)
     problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
+    runner = ProbeRunner(job, options, folder, state)
     try:
-        results = assess(ProbeRunner(job, options, folder, state), state, problems, script_values, publisher.chirp)
+        results = assess(runner, state, problems, script_values, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
         folder.log(traceback.format_exc())
         measured = Measurements(record=state.measurements.record)
         state = State(FORMAT, job.run, measurements=measured, delivered=state.delivered)
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
         results = _unknown(job, measured, problem, *options.all_problems)
+        runner.later = None
 
     # Saved before anything goes out, since a verdict that cannot be remembered could never be withdrawn.
     news = publisher.prepare(results, state.delivered)
@@ -79,11 +81,13 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     publisher.publish(results, state.delivered, time.monotonic())
     if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
         folder.log("\n".join(lines))
-    if to_json(state.delivered) != saved:
-        try:
+    with suppress(OSError):  # the next tick then publishes everything again
+        if to_json(state.delivered) != saved:
             save_state(folder, state)
-        except OSError:
-            pass  # the next tick publishes everything again
+        if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
+            deadline.renew(limits.WATCH_SECONDS)
+            runner.run(runner.later)
+            save_state(folder, state)
     return results
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...linux.address_space import Mapping, mapping_at, read_maps
@@ -68,7 +69,7 @@ class StackProbe(Probe[StackReading, None]):
 
 def read_stacks(proc: Proc, threads: dict[int, list[int]], seconds: float) -> Iterator[ProcessStacks]:
     """Yields each process's stacks in the order of `threads`. A process may come again, with source lines."""
-    reader = _StackReader(proc, time.monotonic() + seconds)
+    reader = StackReader(proc, time.monotonic() + seconds)
     processes = []
     for pid, tids in threads.items():
         if reader.is_late():
@@ -80,28 +81,31 @@ def read_stacks(proc: Proc, threads: dict[int, list[int]], seconds: float) -> It
     yield from filter(reader.add_lines, processes)
 
 
-class _StackReader:
+class StackReader:
     def __init__(self, proc: Proc, deadline: float) -> None:
         self._proc = proc
         self._deadline = deadline
         self._py_spy = python.find_py_spy()
         self._timeouts = 0
-        self._native: NativeReader | None = None
+
+    @cached_property
+    def _native(self) -> NativeReader | None:
         try:
-            from . import native
-        except ImportError:  # the one-file release has no libraries
-            return
-        self._native = native.NativeReader(proc)
+            from .native import NativeReader
+        except ImportError:  # the one-file release may lack pyelftools
+            return None
+        return NativeReader(self._proc)
 
     def is_late(self) -> bool:
         keep_alive()
         return time.monotonic() > self._deadline
 
-    def read(self, pid: int, tids: list[int]) -> ProcessStacks:
-        process = ProcessStacks(pid, missing=[] if self._native else ["pyelftools"])
+    def read(self, pid: int, tids: list[int], unwinds: bool = True) -> ProcessStacks:
+        """Returns a process's stacks. Without native frames they cost a tenth."""
+        process = ProcessStacks(pid, missing=["pyelftools"] if unwinds and not self._native else [])
         mappings = read_maps(self._proc, pid)
         process.rank = find_rank(self._proc, pid).number
-        stacks, pointers = self._read_native(pid, tids, mappings)
+        stacks, pointers = self._read_native(pid, tids, mappings, self._native if unwinds else None)
         first_name = self._name(pid, pid)
         process.names = {str(tid): name for tid in tids if (name := self._name(pid, tid)) not in ("", first_name)}
         if any(each.file_name() == "libjvm.so" for each in mappings):
@@ -130,10 +134,10 @@ class _StackReader:
         return any(frame.line for stack in process.stacks for frame in stack.native)
 
     def _read_native(
-        self, pid: int, tids: list[int], mappings: list[Mapping]
+        self, pid: int, tids: list[int], mappings: list[Mapping], native: NativeReader | None
     ) -> tuple[dict[int, Stack], dict[int, int]]:
         """Returns the stacks, and each thread's stack pointer or 0."""
-        native, stacks, pointers = self._native, {}, dict.fromkeys(tids, 0)
+        stacks, pointers = {}, dict.fromkeys(tids, 0)
         unwinder = native.unwinder(pid, mappings) if native else None
 
         def note(tid: int, samples: list[Sample]) -> None:

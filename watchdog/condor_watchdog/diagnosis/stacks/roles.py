@@ -47,6 +47,16 @@ def runs_a_task(stack: Stack) -> bool:
     return any(re.search(_POOL, frame.source) for frame in _callers(stack.python))
 
 
+def is_pool_worker(stack: Stack) -> bool:
+    """Returns whether the thread takes tasks from one of Python's own pools. A task may have none of the job's code."""
+    workers = (frame for frame in stack.python if frame.function in ("_worker", "worker", "_process_worker"))
+    return any(re.search(r"/multiprocessing/pool\.py$|/concurrent/futures/|/loky/", frame.source) for frame in workers)
+
+
+def runs_a_command(stack: Stack) -> bool:
+    return any(frame.source.endswith("/subprocess.py") for frame in _called(stack.python))
+
+
 def was_started(stack: Stack) -> bool:
     """Returns whether the job's code runs as the target of a `Thread` or a `Process`."""
     return any(re.search(_STARTER, frame.source) for frame in _callers(stack.python))

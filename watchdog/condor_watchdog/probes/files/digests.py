@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
@@ -18,6 +19,8 @@ from ...text import error_text, shorten_path
 from ..helper import keep_alive
 from .search import Search
 from .view import View
+
+_LOCK_NAMES = ("lock", ".lck", ".pid", "pidfile")
 
 
 class FileStatus(NamedTuple):
@@ -126,6 +129,15 @@ class Growth(NamedTuple):
     start: int
     end: int
     since: int  # the epoch time of the write before these
+    until: int = 0  # and of the last of them
+
+
+@dataclass
+class FileChanges:
+    grown: list[Growth] = field(default_factory=list)
+    touched: bool = False  # only the time of a lock file has moved
+    otherwise: bool = False
+    are_too_many: bool = False  # more files keep changing than are followed
 
 
 @dataclass
@@ -134,21 +146,30 @@ class RecentFiles:
 
     stamps: dict[str, list[int]] = field(default_factory=dict)
     rest: Optional[int] = None
+    count: int = 0
 
-    def update(self, statuses: list[FileStatus], view: View) -> tuple[list[Growth], bool]:
-        """Returns the files that have grown, and whether anything else has happened."""
+    def update(self, statuses: list[FileStatus], view: View, seconds: float) -> FileChanges:
+        """Returns what has happened to the files in the last so many seconds."""
         files = {str(each.status.st_ino): each for each in reversed(statuses)}
-        grown, otherwise = [], self._rest(files) != self.rest or not self.stamps.keys() <= files.keys()
-        for inode in self.stamps.keys() & files.keys():
+        changes = FileChanges(otherwise=self._rest(files) != self.rest or not self.stamps.keys() <= files.keys())
+        if changes.otherwise and len(files) == self.count:
+            since = time.time() - max(seconds, 60)
+            changes.are_too_many = sum(each.status.st_mtime > since for each in files.values()) > limits.GROWING_FILES
+        for inode in sorted(self.stamps.keys() & files.keys(), key=lambda inode: files[inode].name):
             (name, link, status), (size, mtime) = files[inode], self.stamps[inode]
             if status.st_size > size:
-                grown.append(Growth(name, link, inode, size, status.st_size, mtime // 10**9))
-            elif (status.st_size, status.st_mtime_ns) != (size, mtime):
-                otherwise |= status.st_size < size or not _is_on_full_disk(view, link)
+                changes.grown.append(
+                    Growth(name, link, inode, size, status.st_size, mtime // 10**9, int(status.st_mtime))
+                )
+            elif status.st_size < size:
+                changes.otherwise = True
+            elif status.st_mtime_ns != mtime and not _is_on_full_disk(view, link):
+                is_lock = not size or name.lower().endswith(_LOCK_NAMES)
+                changes.touched, changes.otherwise = changes.touched or is_lock, changes.otherwise or not is_lock
         newest = sorted(files, key=lambda inode: -files[inode].status.st_ctime_ns)[: limits.GROWING_FILES]
         self.stamps = {inode: [files[inode].status.st_size, files[inode].status.st_mtime_ns] for inode in newest}
-        self.rest = self._rest(files)
-        return sorted(grown), otherwise
+        self.rest, self.count = self._rest(files), len(files)
+        return changes
 
     def _rest(self, files: dict[str, FileStatus]) -> int:
         return sum(digest(each.status) for inode, each in files.items() if inode not in self.stamps) % 2**53

@@ -62,6 +62,8 @@ class ChangeReading:
     outside: list[str] = field(default_factory=list)  # its current folders that are not searched, as links
     grown: list[Growth] = field(default_factory=list)
     otherwise: bool = False  # something has changed other than by growing
+    touched: bool = False  # only the time of a lock file has moved
+    are_too_many: bool = False
 
 
 @dataclass
@@ -101,10 +103,15 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
         statuses = [
             each for digests in groups.values() for each in digests.statuses if each.name not in job.shared_files
         ]
-        grown, otherwise = memory.recent.update(statuses, own)
-        grown = [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in grown]
+        found = memory.recent.update(statuses, own, context.seconds)
         return ChangeReading(
-            any_changed and (otherwise or bool(grown)), has_hidden_writes, outside, grown, otherwise and any_changed
+            any_changed and (found.otherwise or found.touched or bool(found.grown)),
+            has_hidden_writes,
+            outside,
+            [each._replace(name=each.name.removeprefix(job.scratch + "/")) for each in found.grown],
+            found.otherwise and any_changed,
+            found.touched,
+            found.are_too_many,
         )
 
     def without_answer(self, context: ProbeContext, why: str) -> ChangeReading:

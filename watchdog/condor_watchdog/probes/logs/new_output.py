@@ -9,18 +9,20 @@ from zlib import crc32
 
 from ... import limits
 from ...linux.procfs import PAGE_BYTES
-from ..base import FileProbe, ProbeContext
+from ..base import FileProbe, ProbeContext, Unavailable
 from ..files.digests import Growth
 from ..files.probes import FileChangeProbe, WatchedFileProbe, changed_outside
 from ..files.view import View, outputs_view
 from ..helper import keep_alive
 from ..processes.probe import activity_of
 from .reader import LONGEST_LINE, RecentLines, read_appended, tidy
-from .volatile import Masker
+from .volatile import Masker, time_spans
 
 WORK_BYTES_PER_SECOND = 10_000
 _ALWAYS_READ_BYTES = 4096  # however short the interval
 _WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
+_MOST_TIMERS = 8  # of one file
+_TIMER_SLACK_SECONDS = 2
 _LINES_TO_LEARN = 300  # once a file has shown a new line, only its last ones are still looked at
 
 
@@ -49,7 +51,10 @@ class NewOutputProbe(FileProbe[NewOutput, NewOutputState]):
             return NewOutput(is_new=True)
         appended = sum(each.end - each.start for each in changes.grown)
         is_new = _wrote_elsewhere(context, appended, memory) or changes.otherwise
-        is_new |= bool(watched and watched.changed and not changes.grown)
+        is_new |= bool(watched and watched.changed and (changes.touched or not changes.grown))
+        if changes.are_too_many:
+            why = f"it keeps writing to more than {limits.GROWING_FILES} files, and that counts as work"
+            context.unavailable.append(Unavailable("Whether the job only repeats itself", why))
         if not changes.grown or appended > max(_ALWAYS_READ_BYTES, 2 * WORK_BYTES_PER_SECOND * context.seconds):
             return NewOutput(is_new or bool(appended), appended)
         is_new |= not only_repeat(changes.grown, memory.files, outputs_view(context))
@@ -85,13 +90,13 @@ def only_repeat(grown: list[Growth], files: dict[str, RecentLines], view: View) 
         except OSError:
             data, goes_on = b"", False
         room -= len(data)
-        repeats &= _learn(data, known, masker, goes_on and repeats)
+        repeats &= _learn(data, known, masker, growth, goes_on and repeats)
     while len(files) > limits.GROWING_FILES or sum(len(each.lines) for each in files.values()) > limits.KNOWN_LINES:
         del files[next(iter(files))]
     return repeats
 
 
-def _learn(data: bytes, known: RecentLines, masker: Masker, may_repeat: bool) -> bool:
+def _learn(data: bytes, known: RecentLines, masker: Masker, growth: Growth, may_repeat: bool) -> bool:
     """Returns whether all lines were known."""
     digests, lines = dict.fromkeys(known.lines), list(dict.fromkeys(tidy(data).split(b"\n")))
     for number, line in enumerate(lines):
@@ -99,7 +104,28 @@ def _learn(data: bytes, known: RecentLines, masker: Masker, may_repeat: bool) ->
             continue
         keep_alive()
         if masked := line if len(line) > LONGEST_LINE else masker.mask(line):
-            may_repeat &= (digest := crc32(masked)) in digests
+            is_known = (digest := crc32(masked)) in digests
+            if not is_known and len(line) <= LONGEST_LINE:
+                written = (growth.until if number >= len(lines) - 2 else growth.since), growth.until + 1
+                is_known = _counts_the_time(masked, known.timers, written)
+            may_repeat &= is_known
             digests[digest] = digests.pop(digest, None)
     known.lines = list(digests)[-limits.KNOWN_LINES // 2 :]
     return may_repeat
+
+
+def _counts_the_time(line: bytes, timers: dict[str, list[float]], written: tuple[int, int]) -> bool:
+    """Returns whether the line is an earlier one but for a span of time that has grown as the wall clock has."""
+    counts = False
+    for rest, seconds, unit in time_spans(line):
+        earliest, latest = (
+            written[0] - seconds - unit - _TIMER_SLACK_SECONDS,
+            written[1] - seconds + unit + _TIMER_SLACK_SECONDS,
+        )
+        before = timers.pop(key := str(crc32(rest)), [])
+        if len(before) == 3 and seconds > before[2] and max(earliest, before[0]) <= min(latest, before[1]):
+            earliest, latest, counts = max(earliest, before[0]), min(latest, before[1]), True
+        timers[key] = [round(earliest, 1), round(latest, 1), round(seconds, 3)]
+    while len(timers) > _MOST_TIMERS:
+        del timers[next(iter(timers))]
+    return counts

@@ -176,6 +176,8 @@ class RecentLines:
     size: int = 0
     check: int = 0  # of the bytes before that size
     lines: list[int] = field(default_factory=list)  # the latest last
+    # For a line that may count the seconds since some moment: its earliest and latest time, and the last count.
+    timers: dict[str, list[float]] = field(default_factory=dict)
 
 
 def read_appended(descriptor: int, old_size: int, size: int, known: RecentLines, room: int) -> tuple[bytes, bool]:

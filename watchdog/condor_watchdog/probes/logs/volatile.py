@@ -1,4 +1,5 @@
-"""Takes out of a line what changes while nothing happens: the present time, elapsed times, rates and attempt counts.
+"""Takes out of a line what changes while nothing happens: the present time, elapsed times, rates, attempt counts
+and the id of a request that has failed.
 
 Every other number counts, and so does a time or date that is not the present: a simulation prints those as data.
 """
@@ -7,6 +8,8 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Iterator
+from itertools import islice
 
 _MASK = b"#"
 _SLACK_SECONDS = 5
@@ -18,7 +21,9 @@ _DATE_FORMATS = (
 )  # fmt: skip
 
 _NUMBER = rb"\d+(?:[.,]\d+)?"
-_UNIT = rb"(?:ms|millis(?:econds?)?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z/])"
+_UNIT = (
+    rb"(?:ms|millis(?:econds?)?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|y|years?)(?![a-z/])"
+)
 _DURATION = rb"(?<![\w.:])(?:\d+(?::\d\d){1,2}(?:[.,]\d+)?|(?:%b ?%b,? ?)+)" % (_NUMBER, _UNIT)
 _CLOCK = re.compile(
     rb"(?<![\d.])(?<!\d:)(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:]\d+)?)?(?![\d:])"
@@ -29,8 +34,9 @@ _CHANGES_BY_ITSELF = re.compile(
     b"|".join(
         [
             rb"\[\d[\d:]*(?=<[\d:?]|, +[\d?])(?:<[\d:?]+)?",  # tqdm's elapsed and remaining times
+            # A rate, and the remaining time that a meter may put after it.
             rb"(?:(?<![\w.])%b|\?|--\.-+) ?(?![ck]?m/s)[a-z]{0,12} ?(?:/s|/sec|/min|/h|bps|per sec(?:ond)?)\b"
-            % _NUMBER,
+            rb"(?:[, ]+(?:eta )?(?:%b|-) *$)?" % (_NUMBER, _DURATION),
             rb"(?<![\w.])%b ?m?s/(?:it|step|batch|iter)\b" % _NUMBER,
             rb"\b(?:attempts?|re-?tr(?:y|ies|ying)|tr(?:y|ies|ied))(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+",
             rb"\b\d+(?:st|nd|rd|th)? (?:attempts?|re-?tr(?:y|ies)|tr(?:y|ies))\b",
@@ -48,6 +54,31 @@ _ABOUT_WAITING = re.compile(
 )
 _ABOUT_A_MODEL = re.compile(rb"\b(?:simul|sim[ _]?time|model|physical)[a-z_ ]{0,8}(?:time|[:=]| \d)", re.IGNORECASE)
 _DURATIONS = re.compile(_DURATION, re.IGNORECASE)
+_TIME_SPANS = re.compile(rb"(?<![\w.:])(?:%b ?%b,? ?)+" % (_NUMBER, _UNIT), re.IGNORECASE)
+_SECONDS_BY_LETTER = {
+    b"s": 1,
+    b"m": 60,
+    b"h": 3600,
+    b"d": _DAY_SECONDS,
+    b"w": 7 * _DAY_SECONDS,
+    b"y": 365 * _DAY_SECONDS,
+}
+_MOST_TIME_SPANS = 3
+# A UUID or a hexadecimal number, but not in a file's name.
+_IDENTIFIER = re.compile(
+    rb"(?<![\w./])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?=\d*[a-f])[\da-f]{8,})(?!\w|\.\w)",
+    re.IGNORECASE,
+)
+_ABOUT_FAILURE = re.compile(
+    rb"fail|error|exception|refus|reject|denied|unavailable|unreachable|unable|cannot|can't|could not|timed? ?out"
+    rb"|retry|too many requests|throttl|\b(?:429|50[0234])\b",
+    re.IGNORECASE,
+)
+_ABOUT_SUCCESS = re.compile(
+    rb"\b(?:done|ok|finished|complete|succe|processed|saved|stored|wrote|written|skip)"
+    rb"|\b(?:0|no|without) (?:error|fail|retr)|(?:errors?|fail\w*|retr\w+)\W{1,3}(?:0|none|null|false|\d\.\d)",
+    re.IGNORECASE,
+)
 # Percentage and size of the total, of what was received and of what was sent; then speeds and times.
 _CURL_METER = re.compile(rb"((?: *\d{1,3} +[\d.]+[kMGTP]? ){3})[\d. kMGTPdh-]*:[\d. kMGTPdh:-]*")
 
@@ -63,6 +94,8 @@ class Masker:
     def mask(self, line: bytes) -> bytes:
         if meter := _CURL_METER.fullmatch(line):
             line = meter[1]
+        if _IDENTIFIER.search(line) and _ABOUT_FAILURE.search(line) and not _ABOUT_SUCCESS.search(line):
+            line = _IDENTIFIER.sub(_MASK, line)
         line = _CHANGES_BY_ITSELF.sub(_MASK, line)
         waits = bool(_ABOUT_WAITING.search(line)) and not _ABOUT_A_MODEL.search(line)
         line = _CLOCK.sub(lambda found: self._mask_clock(found, waits), self._any_date.sub(_MASK, line))
@@ -82,3 +115,12 @@ class Masker:
 
     def _mask_epoch(self, found: re.Match[bytes]) -> bytes:
         return _MASK if 0 <= self._now - int(found[1]) <= self._span else found[0]
+
+
+def time_spans(line: bytes) -> Iterator[tuple[bytes, float, float]]:
+    """Yields for each number with a unit of time: the line without it, its seconds, and those of its smallest unit."""
+    for found in islice(_TIME_SPANS.finditer(line), 0 if _ABOUT_A_MODEL.search(line) else _MOST_TIME_SPANS):
+        parts = re.findall(rb"(%b) ?([a-z]+)" % _NUMBER, found[0].lower())
+        units = [0.001 if unit.startswith((b"ms", b"milli")) else _SECONDS_BY_LETTER[unit[:1]] for _, unit in parts]
+        seconds = sum(float(number.replace(b",", b".")) * unit for (number, _), unit in zip(parts, units))
+        yield line[: found.start()] + _MASK + line[found.end() :], min(seconds, 1e12), min(units)

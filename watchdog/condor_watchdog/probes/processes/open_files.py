@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ... import limits
-from ...linux import sock_diag
 from ...linux.procfs import Proc
 from .sample import OpenFiles
 
@@ -85,20 +84,5 @@ def _may_show_life(target: str) -> bool:
     return target.startswith("/") and "/hsperfdata_" not in target  # an idle JVM keeps that one changing
 
 
-def count_tcp(proc: Proc, holdings: OpenFiles) -> dict[str, int] | None:
-    """Returns the payload of each TCP socket, or None where some cannot be counted."""
-    if holdings.misses_sockets:
-        return None
-    if not holdings.sockets:
-        return {}
-    inodes = {int(inode) for inode in holdings.sockets}
-    networks = {proc.link(f"{pid}/ns/net"): pid for pid in set(map(_owner, holdings.sockets.values()))}
-    try:
-        totals = sock_diag.payload_bytes(inodes)
-        networks.pop(proc.link("self/ns/net"), None)
-    except OSError:
-        totals = {}
-    for pid in networks.values():  # sock_diag sees our own network namespace only
-        if inodes & sock_diag.parse_inodes(proc.read_all(f"{pid}/net/tcp") + proc.read_all(f"{pid}/net/tcp6")):
-            return None
-    return totals
+def socket_owners(holdings: OpenFiles) -> set[int]:
+    return set(map(_owner, holdings.sockets.values()))

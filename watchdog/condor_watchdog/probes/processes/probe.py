@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
-from typing import NamedTuple, Optional, Union
+from typing import Optional, Union
 
 from ...linux.procfs import Stat
 from ...settings.spec import Options
 from ..base import Observations, Probe, ProbeContext, Unavailable
-from ..helper import NoAnswer, ask_helper
 from ..liveness import ENGINE_CLIENTS, LivenessProbe, is_known_container
-from .connections import watch_connections
 from .sample import JobSample
 from .usage import HABITUAL_LOSSES, Activity, measure
 from .walk import PartlyHidden, sample_job
@@ -71,7 +69,7 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
             reading.unavailable = f"the job has {client} run a container, out of the hook's sight"
             context.unavailable.append(Unavailable(self.subject, reading.unavailable))
         elif before:
-            reading.activity = measure(before, sample, memory.lost_children)
+            reading.activity = measure(before, sample, memory.lost_children, context.seconds)
             memory.count_losses(min(1, reading.activity.lost_children))
         return reading
 
@@ -91,29 +89,23 @@ def sample_in(context: ProbeContext, first: Stat, before: Optional[JobSample], s
     return sample_job(context.proc, first, scratch, context.folder, before, search_all, contained)
 
 
-class FullScan(NamedTuple):
-    """What the sample of every tick did not see."""
+class FullScanProbe(Probe[bool, ProcessState]):
+    """Returns whether the job has processes that the tick's sample lacks. The next interval then starts with them."""
 
-    processes: bool = False  # if so, the next interval starts from the fuller sample
-    tcp_rate: float = 0  # bytes a second over connections that open and close between two ticks
-
-
-class FullScanProbe(Probe[FullScan, ProcessState]):
     name, subject, state_type = ProcessProbe.name, ProcessProbe.subject, ProcessState
 
-    def collect(self, context: ProbeContext, memory: ProcessState) -> FullScan | Unavailable:
+    def collect(self, context: ProbeContext, memory: ProcessState) -> Union[bool, Unavailable]:
         first, reading = context.seen[LivenessProbe].first, context.seen[ProcessProbe]
         if first is None or reading.sample is None or reading.activity is None:
-            return FullScan()
+            return False
         try:
-            if found := _more_processes(context, first, reading.sample, reading.activity.ran):
-                memory.sample, lost = found
-                memory.count_losses(lost)
-                return FullScan(processes=True)
-            woken = set(map(int, reading.activity.woken)) - set(map(int, reading.activity.runnable))
-            return FullScan(tcp_rate=_short_tcp_rate(context, reading.sample, woken) if woken else 0)
-        except (PartlyHidden, NoAnswer) as why:
+            found = _more_processes(context, first, reading.sample, reading.activity.ran)
+        except PartlyHidden as why:
             return Unavailable(self.subject, str(why))
+        if found:
+            memory.sample, lost = found
+            memory.count_losses(lost)
+        return found is not None
 
 
 def _more_processes(context: ProbeContext, first: Stat, sample: JobSample, ran: bool) -> tuple[JobSample, int] | None:
@@ -132,10 +124,3 @@ def _more_processes(context: ProbeContext, first: Stat, sample: JobSample, ran: 
             if lost := measure(previous, fuller).lost_children:
                 return fuller, lost
     return None
-
-
-def _short_tcp_rate(context: ProbeContext, sample: JobSample, woken: set[int]) -> float:
-    def watch() -> float:
-        return watch_connections(context.proc, [each for each in sample.threads if each.tid in woken], context.seconds)
-
-    return ask_helper(context.folder, "connections", float, watch)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Optional
 
 from ...linux.orphans import is_launcher
 from ...linux.procfs import DENIED
+from ..network.flows import Flow
 
 
 class Process(NamedTuple):
@@ -36,6 +37,8 @@ class Thread(NamedTuple):
     read: int  # bytes, or DENIED
     written: int = DENIED
     writes: int = DENIED  # calls
+    wakes: int = DENIED  # not read of a thread that is running
+    serves_jvm: int = 0  # it compiles, collects garbage or keeps a JVM's timers
 
 
 @dataclass
@@ -63,6 +66,7 @@ class JobSample:
     holdings: OpenFiles = field(default_factory=OpenFiles)
     tcp: Optional[dict[str, int]] = field(default_factory=dict)  # payload by socket; None where it cannot be counted
     last_pid: int = 0  # the newest pid on the machine when the sample began
+    flows: dict[str, Flow] = field(default_factory=dict)  # of the sockets whose peer is outside the job
 
 
 def runtime_pids(sample: JobSample) -> set[int]:

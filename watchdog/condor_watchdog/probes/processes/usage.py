@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from ...linux.procfs import DENIED, PAGE_BYTES, TICKS_PER_SECOND
+from ..network.flows import Exchange, Flow, classify
+from .computing import ROUNDING_SECONDS, Computing, measure_computing, thread_seconds
 from .sample import JobSample, OpenFiles, Process, Thread, runtime_pids
 
 _EVENT_BYTES = 8
@@ -18,7 +20,9 @@ IDLE_BYTES_PER_SECOND = 100
 # One ended orphan is an event; after this many the job is taken to make them all the time.
 HABITUAL_LOSSES = 2
 _HOUSEKEEPING_TICKS = 5  # of CPU, which a container's runtime may use between two samples
-_ROUNDING = 2 / TICKS_PER_SECOND
+# Below these rates, data from storage may be pages that the kernel had dropped. A short interval counts as this long.
+_FETCHED_BYTES_PER_SECOND, _FAULTED_BYTES_PER_SECOND, _SHORTEST_SECONDS = 1000, 10_000, 30
+_READ_AROUND_BYTES = 2 << 20  # that one page fault may fetch
 
 
 class Traffic:
@@ -32,6 +36,7 @@ class Traffic:
     dirtied: int = 0  # whole pages on their way to storage, of processes that wrote, and their ended children
     tcp: int = 0
     busiest_tcp: int = 0  # over one lasting connection, or over the new ones together
+    exchange: Exchange = Exchange.NONE  # the most that passed over a connection to a peer outside the job
 
 
 def measure_traffic(
@@ -40,6 +45,7 @@ def measure_traffic(
     woken: dict[int, Process],
     threads: dict[int, list[tuple[Thread, Thread]]],
     lost: list[Process],
+    seconds: float,
 ) -> Traffic:
     """Returns the traffic. `woken` has the earlier sample of each process that ran, and `threads` both of theirs."""
     traffic, known = Traffic(), before.tcp or {}
@@ -47,6 +53,9 @@ def measure_traffic(
     traffic.tcp = sum(gains.values())
     lasting_gains = [gain for socket, gain in gains.items() if socket in known]
     traffic.busiest_tcp = max([traffic.tcp - sum(lasting_gains), *lasting_gains])
+    for socket, flow in after.flows.items():
+        if gains[socket] and (socket in before.flows or socket not in known):  # release 1.1 stored no flows
+            traffic.exchange = max(traffic.exchange, classify(flow.since(before.flows.get(socket, Flow())), seconds))
     if not woken and after.processes == before.processes:
         return traffic
 
@@ -73,8 +82,17 @@ def measure_traffic(
     # The totals dip when a child is reaped in the middle of a sample.
     traffic.written = total_gain("written") or min(1, own_written)
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
-        traffic.from_storage = max(total_gain("fetched"), PAGE_BYTES * total_gain("major_faults"))
+        traffic.from_storage = _from_storage(total_gain("fetched"), total_gain("major_faults"), traffic.read, seconds)
     return traffic
+
+
+def _from_storage(fetched: int, faults: int, read: int, seconds: float) -> int:
+    """Returns the bytes from storage, or 0 where they may be the job's own code, read again after a reclaim."""
+    seconds = max(seconds, _SHORTEST_SECONDS)
+    if PAGE_BYTES * faults >= _FAULTED_BYTES_PER_SECOND * seconds:
+        return max(fetched, PAGE_BYTES * faults)
+    asked_for = max(min(fetched, read), fetched - _READ_AROUND_BYTES * faults)
+    return asked_for if asked_for >= _FETCHED_BYTES_PER_SECOND * seconds else 0
 
 
 def _gain(old: int, new: int) -> int:
@@ -105,9 +123,11 @@ class Activity:
     def __init__(self) -> None:
         self.cpu = 0.0  # seconds
         self.busiest_cpu = 0.0  # of one process with its ended children
+        self.computing = Computing()
         self.traffic = Traffic()
         self.ran = False
         self.woken: list[str] = []  # the lasting threads that ran
+        self.born: list[str] = []  # the threads that are new
         self.runnable: list[str] = []  # the threads that were runnable at both ends
         self.thread_times: dict[str, ThreadTime] = {}  # of those, and of others that used CPU
         self.lost_children = 0  # processes that ended and took their CPU time with them
@@ -127,7 +147,7 @@ def has_run(before: Thread | None, after: Thread) -> bool:
     return before is None or after.state == "R" or (before.runtime, before.switches) != (after.runtime, after.switches)
 
 
-def measure(before: JobSample, after: JobSample, earlier_losses: int = 0) -> Activity:
+def measure(before: JobSample, after: JobSample, earlier_losses: int = 0, seconds: float = 0) -> Activity:
     activity = Activity()
     earlier = {process.pid: process for process in before.processes}
     now = {process.pid: process for process in after.processes}
@@ -140,6 +160,7 @@ def measure(before: JobSample, after: JobSample, earlier_losses: int = 0) -> Act
     if activity.ran:
         lost = [old for pid, old in earlier.items() if pid not in lasting and _was_lost(old, earlier, now)]
         _measure_cpu(earlier, now, lasting, lost, activity)
+        activity.computing = measure_computing([(lasting[pid], now[pid], own) for pid, own in pairs.items()])
         if before.cgroup_cpu is not None and after.cgroup_cpu is not None:
             unattributed = after.cgroup_cpu - before.cgroup_cpu - activity.cpu
             activity.cpu, activity.busiest_cpu = (
@@ -151,7 +172,7 @@ def measure(before: JobSample, after: JobSample, earlier_losses: int = 0) -> Act
             _note_hidden_children(now, lasting, active, earlier_losses >= HABITUAL_LOSSES, activity)
         if after.tcp is None:
             activity.io_unavailable = "the traffic on the job's TCP sockets cannot be counted"
-    activity.traffic = measure_traffic(before, after, {pid: lasting[pid] for pid in pairs}, pairs, lost)
+    activity.traffic = measure_traffic(before, after, {pid: lasting[pid] for pid in pairs}, pairs, lost, seconds)
     return activity
 
 
@@ -172,6 +193,7 @@ def _measure_threads(
             continue
         active.add(thread.pid)
         if old is None:
+            activity.born.append(str(thread.tid))
             continue
         pairs[thread.pid].append((old, thread))
         activity.woken.append(str(thread.tid))
@@ -233,10 +255,7 @@ class CpuUsage:
         self.seconds: dict[int, float] = {}
         for thread in after.threads:
             if has_run(old := earlier.get(thread.tid), thread):
-                ticks = thread.user + thread.system - (old.user + old.system if old else 0)
-                exact = (thread.runtime - (old.runtime if old else 0)) / 1e9  # next to nothing without schedstat
-                self.pids[thread.tid] = thread.pid
-                self.seconds[thread.tid] = max(0, exact, ticks / TICKS_PER_SECOND - _ROUNDING)
+                self.pids[thread.tid], self.seconds[thread.tid] = thread.pid, thread_seconds(old, thread)
         self._before, self._after = before, after
 
     def of(self, tids: Collection[int]) -> float:
@@ -251,7 +270,7 @@ class CpuUsage:
             children += process.child_cpu - (old.child_cpu if old else 0)
             own += 0 if process.pid in pids else process.cpu - (old.cpu if old else 0)
         threads = self.of([tid for tid, pid in self.pids.items() if pid not in pids])
-        return max(threads, own / TICKS_PER_SECOND - _ROUNDING) + children / TICKS_PER_SECOND
+        return max(threads, own / TICKS_PER_SECOND - ROUNDING_SECONDS) + children / TICKS_PER_SECOND
 
     def used_tcp(self) -> bool:
         known = self._before.tcp or {}

@@ -11,9 +11,17 @@ from ...linux.orphans import OrphanMatcher, pids_since
 from ...linux.procfs import DENIED, Denied, Gone, Io, Proc, Stat, exists
 from ...storage.folder import StateFolder
 from ..helper import NoAnswer, ask_helper
-from .open_files import count_tcp, read_open_files
+from ..network.flows import count_tcp
+from .open_files import read_open_files, socket_owners
 from .sample import JobSample, Process, Thread
 from .usage import has_run
+
+# The kernel keeps 15 characters of a thread's name.
+_JVM_SERVICES = (
+    "VM Thread", "VM Periodic Tas", "C1 CompilerThre", "C2 CompilerThre", "Service Thread", "Sweeper thread",
+    "Monitor Deflati", "Notification Th", "G1 ", "GC Thread#", "GC task thread#", "ParGC Thread#", "Gang worker#",
+    "CMS ", "ZWorker", "ZDriver", "ZDirector", "ZStat", "Shenandoah ", "Reference Handl", "Finalizer",
+)  # fmt: skip
 
 
 class PartlyHidden(Exception):
@@ -55,7 +63,9 @@ def sample_job(
     sample.processes = sorted(walk.processes.values(), key=lambda process: (process.started, process.pid))
     sample.threads = walk.threads
     sample.holdings = read_open_files(proc, set(walk.processes), walk.active, earlier.holdings)
-    sample.tcp = count_tcp(proc, sample.holdings)
+    pids = {first.pid, *socket_owners(sample.holdings), *(each.pid for each in sample.processes[-1:])}
+    counted = None if sample.holdings.misses_sockets else count_tcp(proc, set(map(int, sample.holdings.sockets)), pids)
+    sample.tcp, sample.flows = counted or (None, {})
     return sample
 
 
@@ -162,11 +172,14 @@ class _Walk:
         pid = process.pid
         stat = process if process.threads == 1 else self.proc.stat(pid, tid)
         counted = (tid, pid, stat.state, *self.proc.run_counters(pid, tid), stat.user, stat.system)
-        thread = Thread(*counted, old.read, old.written, old.writes) if old else Thread(*counted, DENIED)
+        kept = (old.read, old.written, old.writes, old.wakes, old.serves_jvm) if old else (DENIED,)
+        thread = Thread(*counted, *kept)
         if not has_run(old, thread):
             self.threads.append(thread)
             return []
         io = self.proc.io(f"{pid}/task/{tid}")
-        self.threads.append(Thread(*counted, io.read, io.written, io.writes))
+        wakes = DENIED if stat.state == "R" else self.proc.wakes(pid, tid)
+        serves_jvm = int(tid != pid and stat.name.startswith(_JVM_SERVICES))
+        self.threads.append(Thread(*counted, io.read, io.written, io.writes, wakes, serves_jvm))
         self.active.add(pid)
         return self.proc.children(pid, tid)

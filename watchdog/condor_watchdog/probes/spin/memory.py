@@ -9,6 +9,7 @@ import struct
 import time
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from ...linux.address_space import Mapping, mapping_at, read_maps
@@ -18,6 +19,7 @@ from ..helper import keep_alive
 # Wheels add a hash after a dash. `libmpir` is a library for big numbers.
 _MPI = re.compile(r"libmpi(ch)?[-_.]")
 _RUNTIME = re.compile(r"lib(mpi(ch)?(cxx|fort)?|open-pal|open-rte|pmix|uc[pstm]|fabric|event|mca_common)[-_.]|mca_")
+_OPENMP = re.compile(r"lib(gomp|i?omp5?)[-.]")
 _SYSTEM = re.compile(r"(libc|libpthread|librt|ld)[-.]|\[vdso\]")
 _MEMORY_DEVICES = ("/dev/shm/", "/dev/zero", "/dev/hugepages")
 STACK_BYTES = 64 << 10
@@ -27,6 +29,7 @@ _READS, _READ_STEP_SECONDS = 12, 0.004
 _RSEQ = struct.Struct("II12s4xQ")  # the CPU's number twice, zeros, and a small number that goes with the CPU
 _MOST_CPUS = 8192
 MOST_BYTES = 512 << 20
+_ARENA_BYTES = 64 << 20
 _PAGES_AT_ONCE = 1 << 16
 # The last byte of an entry in `pagemap` has the bit for "present".
 _IS_PRESENT = bytes(byte >> 7 for byte in range(256))
@@ -41,6 +44,9 @@ class AddressSpace:
     def has_mpi(self) -> bool:
         return any(_MPI.match(name) for name in self.code.values())
 
+    def has_openmp(self) -> bool:
+        return any(map(self.is_openmp, self.code))
+
     def has_jvm(self) -> bool:
         return "libjvm.so" in self.code.values()
 
@@ -49,7 +55,10 @@ class AddressSpace:
         return mapping if mapping in self.code else None
 
     def is_runtime(self, code: Mapping | None) -> bool:
-        return code is not None and bool(_RUNTIME.match(self.code[code]))
+        return code is not None and bool(_RUNTIME.match(self.code[code]) or self.is_openmp(code))
+
+    def is_openmp(self, code: Mapping | None) -> bool:
+        return code is not None and bool(_OPENMP.match(self.code[code]))
 
     def is_system(self, code: Mapping | None) -> bool:
         return code is not None and bool(_SYSTEM.match(self.code[code]))
@@ -105,18 +114,31 @@ def why_unreadable(proc: Proc) -> str:
     return f"the kernel denies reading the ranks' memory{cause}"
 
 
-def digest_messages(proc: Proc, spaces: list[AddressSpace]) -> int:
+def digest_messages(proc: Proc, spaces: list[AddressSpace], teams: set[int]) -> int:
+    """Returns a digest of the shared memory, and for `teams` of the heap, where OpenMP counts its barriers."""
     digest = 0
     hashed: dict[tuple[str, int, int], int] = {}  # every rank maps the segments of all the others
     room = MOST_BYTES
     for space in spaces:
         digest = zlib.crc32(repr(proc.io(str(space.pid))).encode(), digest)
         with open(f"{proc.root}/{space.pid}/pagemap", "rb", buffering=0) as pagemap:
-            for address, size in _new_pages(pagemap.fileno(), space.mappings, hashed):
+            shared = [each for each in space.mappings if each.permissions[1::2] == "ws"]
+            heap = [each for each in space.mappings if space.pid in teams and _is_heap(each)]
+            pages = [
+                _new_pages(pagemap.fileno(), shared, hashed),
+                *(_new_pages(pagemap.fileno(), [each], {}) for each in heap),
+            ]
+            for address, size in chain(*pages):
                 if (room := room - size) < 0:
-                    raise Denied(f"the ranks share more than {MOST_BYTES >> 20} MiB of memory")
+                    raise Denied(f"the spinning threads share more than {MOST_BYTES >> 20} MiB of memory")
                 digest = zlib.crc32(proc.memory(space.pid, address, size), digest)
     return digest
+
+
+def _is_heap(mapping: Mapping) -> bool:
+    """Returns whether it is malloc's, or a program's own data. A thread's stack and its `struct rseq` are neither."""
+    is_arena = not mapping.path and mapping.start % _ARENA_BYTES == 0
+    return mapping.permissions == "rw-p" and (mapping.path == "[heap]" or mapping.is_file() or is_arena)
 
 
 def _new_pages(
@@ -125,8 +147,6 @@ def _new_pages(
     """Runs of pages that are present, since reading any other shared page would allocate it."""
     step = _PAGES_AT_ONCE * mmap.PAGESIZE
     for mapping in mappings:
-        if mapping.permissions[1::2] != "ws":
-            continue
         for start in range(mapping.start, mapping.end, step):
             keep_alive()
             count = min(step, mapping.end - start) // mmap.PAGESIZE

@@ -1,4 +1,4 @@
-"""Whether the threads of MPI ranks are inside the library, by samples of their registers."""
+"""Whether the threads of MPI ranks or an OpenMP team are inside their runtime, by samples of their registers."""
 
 from __future__ import annotations
 
@@ -56,12 +56,12 @@ def sample_inside(threads: dict[int, AddressSpace]) -> dict[int, list[Sample]] |
             keep_alive()
             for tid, more in sample_threads(lacking[first : first + _THREADS_AT_ONCE], SAMPLES, seconds, rate).items():
                 samples[tid] += more
-                if not _may_be_inside(threads[tid], more):
+                if not may_be_inside(threads[tid], more):
                     return None
     return samples
 
 
-def _may_be_inside(space: AddressSpace, samples: list[Sample]) -> bool:
+def may_be_inside(space: AddressSpace, samples: list[Sample]) -> bool:
     places = {space.code_at(address) for address in {sample.ip for sample in samples}}
     return all(space.is_runtime(code) or space.is_system(code) for code in places)
 
@@ -75,6 +75,10 @@ def find_anchor(space: AddressSpace, samples: list[Sample], earlier: int) -> int
     if anchor < earlier <= anchor + _MISSED_FRAME_BYTES:  # few samples can miss the outermost frame
         anchor = earlier
     return anchor if all(sample.sp < anchor for sample in samples if sample.ip not in inside) else None
+
+
+def is_in_openmp(space: AddressSpace, samples: list[Sample]) -> bool:
+    return all(map(space.is_openmp, _in_runtime(space, samples).values()))
 
 
 def steady_registers(samples: list[Sample]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Finds out whether the busy threads only wait in an MPI library or collect a JVM's garbage.
+"""Finds out whether the busy threads only wait in MPI or OpenMP, or collect a JVM's garbage.
 
 A process's maps and memory can block their reader, so a helper does it.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from ...linux.perf import sample_threads
 from ...linux.procfs import Denied, Gone, Proc, Stat
 from ..base import Probe, ProbeContext
 from ..helper import NoAnswer, ask_helper, keep_alive
@@ -16,6 +17,7 @@ from .memory import AddressSpace, StackAnchor, digest_frames, digest_messages
 from .reading import SpinReading, SpinWait
 
 FEWEST_SAMPLES = 10
+_LIBRARIES = (b"/libmpi", b"/libjvm.so", b"/libgomp", b"/libomp", b"/libiomp")
 # The serial collector runs in `VM Thread`. The kernel keeps 15 characters of a name.
 _COLLECTOR = re.compile(
     r"VM Thread$|(Par)?GC Thread#|GC task thread#|Gang worker#|G1 (Conc|Main Marker|Refine|Marker)|CMS (Main )?Thread"
@@ -42,7 +44,9 @@ class SpinProbe(Probe[SpinReading, None]):
         for pid in set(self.busy.values()):
             keep_alive()
             maps = proc.read_all(f"{pid}/maps")
-            if b"/libmpi" not in maps and b"/libjvm.so" not in maps:
+            if not any(name in maps for name in _LIBRARIES):
+                return SpinReading(plain=pid)
+            if b"/libmpi" not in maps and b"/libjvm.so" not in maps and _plainly_works(proc, pid, self.busy):
                 return SpinReading(plain=pid)
         try:
             return inspect_runtimes(proc, pids, self.busy, self.woken, self.anchors)
@@ -50,6 +54,19 @@ class SpinProbe(Probe[SpinReading, None]):
             return SpinReading()
         except Denied as why:
             return SpinReading(denied=str(why))
+
+
+def _plainly_works(proc: Proc, pid: int, busy: dict[int, int]) -> bool:
+    """Returns whether a few samples rule out a wait in OpenMP. Most numerical programs have its library.
+
+    So where sampling is denied, they count as working, and not as unknown.
+    """
+    try:
+        samples = sample_threads([tid for tid in busy if busy[tid] == pid][:4], FEWEST_SAMPLES, 0.05)
+    except Denied:
+        return True
+    space = AddressSpace(proc, pid)
+    return not all(mpi.may_be_inside(space, each) for each in samples.values())
 
 
 def inspect_runtimes(
@@ -60,7 +77,9 @@ def inspect_runtimes(
     for pid in pids:
         keep_alive()
         spaces[pid] = AddressSpace(proc, pid)
-    ranks = {pid: space for pid, space in spaces.items() if space.has_mpi()}
+    ranks = {
+        pid: space for pid, space in spaces.items() if space.has_mpi() or (space.has_openmp() and not space.has_jvm())
+    }
     if all(pid in ranks for pid in busy.values()):
         return _inspect_ranks(proc, ranks, busy, woken, anchors)
     jvms = sorted(set(busy.values()))
@@ -80,11 +99,12 @@ def _inspect_ranks(
         return SpinReading()
     if device := next(filter(None, (space.device() for space in ranks.values())), ""):
         raise Denied(f"messages may pass unseen through {device}")
+    in_mpi = {wait.pid for wait in waits if not wait.in_openmp}
     return SpinReading(
         ranks=[mpi.find_rank(proc, pid) for pid in ranks],
         waits=waits,
         event_threads=event_threads,
-        messages=digest_messages(proc, list(ranks.values())),
+        messages=digest_messages(proc, list(ranks.values()), {wait.pid for wait in waits} - in_mpi),
     )
 
 
@@ -108,8 +128,11 @@ def _find_waits(
     for tid, place in places.items():
         keep_alive()
         own = samples[tid]
-        polls, registers = progress.were_sampled(place.space, own), mpi.steady_registers(own)
-        waits.append(SpinWait(tid, place.space.pid, len(own), polls, place.address, registers, stacks[place]))
+        in_openmp, registers = mpi.is_in_openmp(place.space, own), mpi.steady_registers(own)
+        polls = in_openmp or progress.were_sampled(place.space, own)
+        waits.append(
+            SpinWait(tid, place.space.pid, len(own), polls, place.address, registers, stacks[place], in_openmp)
+        )
     return waits
 
 

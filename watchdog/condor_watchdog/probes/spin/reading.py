@@ -10,7 +10,7 @@ _MOST_SAMPLES = 999  # so that the state does not grow
 
 
 class SpinWait(NamedTuple):
-    """A thread whose samples were all inside the MPI library."""
+    """A thread whose samples were all inside the MPI library or the OpenMP runtime."""
 
     tid: int
     pid: int
@@ -19,6 +19,7 @@ class SpinWait(NamedTuple):
     anchor: int  # its highest stack pointer
     registers: dict[str, int]  # those that held steady
     stacks: list[int]  # the states that its stack was seen in, from the anchor up
+    in_openmp: bool = False
 
     def has_stack_of(self, other: SpinWait) -> bool:
         return self.anchor == other.anchor and not set(self.stacks).isdisjoint(other.stacks)
@@ -33,7 +34,7 @@ class Rank(NamedTuple):
 class SpinReading:
     """What the busy threads do. It has neither waits nor JVMs where a thread was seen to work."""
 
-    plain: int = 0  # a busy process with no MPI library and no JVM
+    plain: int = 0  # a busy process that is in no runtime that could spin
     ranks: list[Rank] = field(default_factory=list)
     waits: list[SpinWait] = field(default_factory=list)
     event_threads: list[int] = field(default_factory=list)  # the MPI library's own, which wake on a timer

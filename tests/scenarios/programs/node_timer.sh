@@ -1,0 +1,1 @@
+exec node -e 'setInterval(() => require("fs").existsSync("ready"), 1000)'

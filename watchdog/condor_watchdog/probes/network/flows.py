@@ -1,0 +1,102 @@
+"""The counters of a job's connections, and whether an exchange with a peer outside the job is talk or data."""
+
+from enum import IntEnum
+from typing import NamedTuple, Optional
+
+from ...linux import sock_diag
+from ...linux.procfs import Proc
+
+TALK_BYTES = 100  # for each exchange, both ways together
+RECEIVED_BYTES, SENT_BYTES = 1000, 10_000  # for each exchange
+STREAM_BYTES_PER_SECOND = 100
+_SHORTEST_STREAM_SECONDS = 10
+_FULL_SEGMENT_BYTES = 700  # a real network cuts a long message into segments of 1.4 kB and a rest
+_HANDSHAKE_BYTES, _HANDSHAKE_EXCHANGES = 7000, 2
+_ERROR_PAGE_BYTES = 3000  # a client that has sent one segment has made no TLS handshake
+_HEADER_BYTES = 66  # of Ethernet, IP and TCP
+
+
+class Exchange(IntEnum):
+    NONE = 0
+    TALK = 1
+    DATA = 2
+
+
+class Flow(NamedTuple):
+    """The payload of a connection, or of all in a network namespace."""
+
+    received: int = 0
+    sent: int = 0
+    segments_in: int = 0
+    segments_out: int = 0
+    opened: int = 0  # connections
+
+    def since(self, earlier: "Flow") -> "Flow":
+        return Flow(*(max(0, new - old) for new, old in zip(self, earlier)))
+
+
+def flow_of(connection: sock_diag.Connection) -> Flow:
+    return Flow(connection.received, connection.sent, connection.segments_in, connection.segments_out, 1)
+
+
+def classify(flow: Flow, seconds: float) -> Exchange:
+    """Returns what a flow's gain in so many seconds amounts to.
+
+    A segment is no message. But each exchange takes one segment or more each way, so the smaller count is the nearer.
+    """
+    received, sent, exchanges = flow.received, flow.sent, min(flow.segments_in, flow.segments_out)
+    if flow.opened:
+        allowed = flow.opened * (_ERROR_PAGE_BYTES if flow.segments_out <= flow.opened else _HANDSHAKE_BYTES)
+        rest = max(flow.opened, exchanges - _HANDSHAKE_EXCHANGES * flow.opened)
+        is_data = received - allowed >= RECEIVED_BYTES * rest or sent >= SENT_BYTES * rest
+    elif exchanges:
+        is_data = received >= RECEIVED_BYTES * exchanges or sent >= SENT_BYTES * exchanges
+    else:  # one side is silent, so the other either streams or sends heartbeats
+        streams = received >= STREAM_BYTES_PER_SECOND * max(seconds, _SHORTEST_STREAM_SECONDS)
+        is_data = (
+            streams
+            or received >= max(RECEIVED_BYTES, _FULL_SEGMENT_BYTES * flow.segments_in)
+            or sent >= max(SENT_BYTES, _FULL_SEGMENT_BYTES * flow.segments_out)
+        )
+    if is_data:
+        return Exchange.DATA
+    messages = exchanges or max(1, flow.segments_in, flow.segments_out)
+    return Exchange.TALK if received + sent >= TALK_BYTES * messages else Exchange.NONE
+
+
+def count_tcp(proc: Proc, inodes: set[int], pids: set[int]) -> Optional[tuple[dict[str, int], dict[str, Flow]]]:
+    """Returns the payload of each TCP socket, and the flows that leave the job; None where they cannot be counted."""
+    namespaces = {proc.link(f"{pid}/ns/net"): pid for pid in pids}
+    totals: dict[str, int] = {}
+    flows: dict[str, Flow] = {}
+    # sock_diag sees our own network namespace only. Any other is a container's, and is counted as a whole.
+    for name in namespaces.keys() - {"", proc.link("self/ns/net")}:
+        totals[name], flows[name] = _count_namespace(proc, namespaces[name])
+    try:
+        found = sock_diag.connections(inodes) if inodes else []
+    except OSError:
+        tables = (proc.read_all(f"self/net/{name}").split(b"\n")[1:-1] for name in ("tcp", "tcp6"))
+        return None if any(int(row.split()[9]) in inodes for table in tables for row in table) else (totals, flows)
+    own_ends = {(each.local, each.peer) for each in found}
+    totals.update({str(each.inode): each.received + each.sent for each in found})
+    flows.update({str(each.inode): flow_of(each) for each in found if (each.peer, each.local) not in own_ends})
+    return totals, flows
+
+
+def _count_namespace(proc: Proc, pid: int) -> tuple[int, Flow]:
+    """Returns the payload of all of a namespace's interfaces, and the flow over those that lead out of it."""
+    inside = received = sent = packets_in = packets_out = 0
+    for line in proc.read_all(f"{pid}/net/dev").split(b"\n")[2:-1]:
+        name, _, rest = line.rpartition(b":")
+        counts = list(map(int, rest.split()))
+        gains = [max(0, counts[at] - _HEADER_BYTES * counts[at + 1]) for at in (0, 8)]
+        if name.strip() == b"lo":
+            inside += gains[0]
+        else:
+            received, sent = received + gains[0], sent + gains[1]
+            packets_in, packets_out = packets_in + counts[1], packets_out + counts[9]
+    rows = [line.split() for line in proc.read_all(f"{pid}/net/snmp").split(b"\n") if line.startswith(b"Tcp:")]
+    tcp = dict(zip(*rows)) if len(rows) == 2 else {}
+    opened = int(tcp.get(b"ActiveOpens", 0)) - int(tcp.get(b"AttemptFails", 0))
+    # About every second packet only acknowledges.
+    return inside + received + sent, Flow(received, sent, packets_in // 2, packets_out // 2, max(0, opened))

@@ -1,0 +1,74 @@
+"""The watch for short connections, which runs after a tick has published, and its result for the next tick."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Optional
+
+from ... import limits
+from ..base import Probe, ProbeContext
+from ..helper import NoAnswer, ask_helper
+from ..processes.probe import sample_of
+from .flows import Exchange
+from .watch import watch_connections
+
+_SHORTEST_SECONDS = 1.5
+_CORES_OVER_THE_TIMEOUT = 0.008
+_FEWEST_CORES, _MOST_CORES = 0.01, 0.1
+
+
+class ShortTraffic(NamedTuple):
+    """What a watch has found."""
+
+    seconds: float = 0  # for which it was meant to watch; 0 where there was none
+    exchange: int = int(Exchange.NONE)  # with peers outside the job
+    rate: float = 0  # bytes a second, with any peer
+    unavailable: str = ""
+
+
+@dataclass
+class ShortTrafficState:
+    found: Optional[ShortTraffic] = None
+
+
+class ShortTrafficProbe(Probe[ShortTraffic, ShortTrafficState]):
+    """Returns what the watch after the last tick has found."""
+
+    name = "short_traffic"
+    subject = "The job's short connections"
+    state_type = ShortTrafficState
+
+    def collect(self, context: ProbeContext, memory: ShortTrafficState) -> ShortTraffic:
+        found, memory.found = memory.found, None
+        return found or ShortTraffic()
+
+
+class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
+    name, subject, state_type = ShortTrafficProbe.name, ShortTrafficProbe.subject, ShortTrafficState
+
+    def __init__(self, tids: list[int], timeout: float) -> None:
+        """`tids` are the threads that keep waking, the latest first."""
+        self._tids = tids
+        self.seconds = watch_seconds(timeout)
+        self._cores = min(max(_CORES_OVER_THE_TIMEOUT * timeout / self.seconds, _FEWEST_CORES), _MOST_CORES)
+
+    def collect(self, context: ProbeContext, memory: ShortTrafficState) -> None:
+        if (sample := sample_of(context.seen)) is None:
+            return
+        pids = {thread.tid: thread.pid for thread in sample.threads}
+        threads = {tid: pids[tid] for tid in self._tids if tid in pids}
+
+        def watch() -> ShortTraffic:
+            sockets = set(map(int, sample.holdings.sockets))
+            return ShortTraffic(
+                self.seconds, *watch_connections(context.proc, threads, sockets, self.seconds, self._cores)
+            )
+
+        try:
+            memory.found = ask_helper(
+                context.folder, "connections", ShortTraffic, watch, self.seconds + limits.HELPER_SECONDS
+            )
+        except NoAnswer as why:
+            memory.found = ShortTraffic(unavailable=f"the watch on the job's sockets failed: {why}")
+
+
+def watch_seconds(timeout: float) -> float:
+    return min(max(timeout, _SHORTEST_SECONDS), limits.WATCH_SECONDS)

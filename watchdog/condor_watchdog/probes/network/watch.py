@@ -1,0 +1,134 @@
+"""Watches a job for TCP connections that each last a moment. Only helpers call this.
+
+No counter of the job's shows such traffic. The kernel tells anyone how much each closing connection has carried, but
+not whose it was. So one is taken for the job's if the job was seen to hold it, or ran just when its data came.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from contextlib import closing, suppress
+
+from ...linux import sock_diag
+from ...linux.procfs import Denied, Gone, Proc
+from ...linux.sock_diag import Connection, Endpoint
+from ..helper import keep_alive
+from .coincidence import RunHistory, coinciding
+from .flows import Exchange, classify, flow_of
+
+_MOST_THREADS = 64
+_MOST_CONNECTIONS = 5000
+_SHORTEST_STEP = 0.001
+_GLANCE_SECONDS, _THREAD_SECONDS = 70e-6, 20e-6  # of CPU, for waking and for each thread's counters
+_SPARE_SHARE = 0.2  # of the CPU budget, which may be spent ahead of time
+_REVIEW_SECONDS = 3
+_SIGNIFICANCE, _EARLY_SIGNIFICANCE = 0.05, 0.0005
+_FLAG_BYTES = 4  # SYN and FIN each count as a byte
+
+
+def watch_connections(
+    proc: Proc, threads: dict[int, int], sockets: set[int], seconds: float, cores: float
+) -> tuple[Exchange, float]:
+    """Returns the most that the job has exchanged with a peer outside, and its bytes a second with any peer.
+
+    `threads` has the pid of each that keeps waking, and `sockets` the job's lasting ones. The watch uses about so many
+    cores, and ends early once it has seen data move.
+    """
+    began, cpu_before = time.monotonic(), time.process_time()
+    with closing(sock_diag.ClosedConnections()) as closings:
+        watch, reviewed = _Watch(proc, threads, sockets, began), began
+        while watch.threads and (now := time.monotonic()) < began + seconds:
+            keep_alive()
+            watch.glance(now, closings.take())
+            if now - reviewed > _REVIEW_SECONDS:
+                reviewed, found = now, watch.review(_EARLY_SIGNIFICANCE, now - began)
+                if found[0] is Exchange.DATA:
+                    return found
+            step = max(_SHORTEST_STEP, (_GLANCE_SECONDS + _THREAD_SECONDS * len(watch.threads)) / cores)
+            overspent = (time.process_time() - cpu_before) / cores - (now - began) - _SPARE_SHARE * seconds
+            time.sleep(min(1, max(step, overspent)))
+        if watch.sighted and not closings.is_on:  # what cannot be counted may be data
+            return Exchange.DATA, 0
+    return watch.review(_SIGNIFICANCE, max(time.monotonic() - began, 1))
+
+
+class _Watch:
+    def __init__(self, proc: Proc, threads: dict[int, int], sockets: set[int], began: float) -> None:
+        # By tid: its pid, and the first thread of those that have started it, for which its CPU counts.
+        self.threads = {tid: (pid, tid) for tid, pid in list(threads.items())[:_MOST_THREADS]}
+        self.sighted: set[tuple[Endpoint, Endpoint]] = set()
+        self._proc = proc
+        self._history = RunHistory(began)
+        self._runtimes: dict[int, int] = {}
+        self._closed: list[tuple[Connection, int]] = []  # with the slot of its last data
+        self._ports = sock_diag.listening_ports()
+        self._own_ports = {port for inode, port in self._ports.items() if inode in sockets}
+        self._asked = set(sockets)
+        pids = set(threads.values())
+        self._old_descriptors = {pid: set(self._numbers(f"{pid}/fd")) for pid in pids}
+        self._old_tids = {tid for pid in pids for tid in self._numbers(f"{pid}/task")}
+
+    def glance(self, now: float, closed: list[Connection]) -> None:
+        self._history.advance(now)
+        for tid, (pid, root) in list(self.threads.items()):
+            try:
+                runtime = self._proc.run_counters(pid, tid)[0]
+            except (Gone, Denied):
+                del self.threads[tid]
+                continue
+            if gain := runtime - self._runtimes.setdefault(tid, runtime):
+                self._runtimes[tid] = runtime
+                self._history.add(root, gain)
+                self._look_for_sockets(pid)
+                self._follow_offspring(pid, tid, root)
+        for each in closed:
+            if each.received + each.sent > _FLAG_BYTES and len(self._closed) < _MOST_CONNECTIONS:
+                self._closed.append((each, self._history.slot_at(now - min(each.since_received, each.since_sent))))
+
+    def review(self, significance: float, seconds: float) -> tuple[Exchange, float]:
+        """Returns what `watch_connections` does, for the connections so far."""
+        own: set[Connection] = set()
+        groups: dict[object, list[tuple[Connection, int]]] = defaultdict(list)
+        served = set(self._ports.values())
+        for each, slot in self._closed:
+            if (each.local, each.peer) in self.sighted or each.local.port in self._own_ports:
+                own.add(each)
+            elif each.local.port not in served:  # on loopback a server's end is heard of too
+                kind = classify(flow_of(each), 0)
+                groups[kind, each.peer].append((each, slot))
+                groups[kind].append((each, slot))  # a crawler asks each peer once
+        distinct = {tuple(group) for group in groups.values()}
+        for shares in self._history.shares() if distinct else ():
+            for group in distinct:
+                indexes = coinciding([slot for _, slot in group], shares, significance / len(distinct))
+                own.update(group[index][0] for index in indexes)
+        ends = {(each.local, each.peer) for each in own}
+        kinds = [classify(flow_of(each), 0) for each in own if (each.peer, each.local) not in ends]
+        return max(kinds, default=Exchange.NONE), sum(each.received + each.sent for each in own) / seconds
+
+    def _follow_offspring(self, pid: int, tid: int, root: int) -> None:
+        """Adds new children and threads, such as the `curl` of a shell's loop."""
+        new = {child: child for child in self._proc.children(pid, tid)[-2:]}
+        new.update({other: pid for other in self._numbers(f"{pid}/task") if other not in self._old_tids})
+        for other, owner in new.items():
+            if other not in self.threads and len(self.threads) < 2 * _MOST_THREADS:
+                self.threads[other] = owner, root
+
+    def _look_for_sockets(self, pid: int) -> None:
+        numbers, old = set(self._numbers(f"{pid}/fd")), self._old_descriptors.setdefault(pid, set())
+        old &= numbers
+        for link in (f"{pid}/fd/{number}" for number in numbers - old):
+            target = self._proc.link(link)
+            if not target.startswith("socket:[") or (inode := int(target[len("socket:[") : -1])) in self._asked:
+                continue
+            if not sock_diag.may_be_tcp(f"{self._proc.root}/{link}"):
+                self._asked.add(inode)
+            elif found := sock_diag.connections({inode}):  # or else it is not connected yet
+                self._asked.add(inode)
+                self.sighted.add((found[0].local, found[0].peer))
+
+    def _numbers(self, folder: str) -> list[int]:
+        with suppress(Gone, Denied):
+            return self._proc.numbers(folder)
+        return []
