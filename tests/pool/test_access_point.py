@@ -74,7 +74,10 @@ def jobs(pool):
 def test_hold_gives_our_reason_and_subcode(jobs, name):
     ad = jobs[name].held()
     assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (26, 7005)
-    assert ad["HoldReason"] == ad["ChirpWatchdogReason"]
+    assert (
+        ad["HoldReason"]
+        == f"{ad['ChirpWatchdogReason']}. Held by the watchdog; see: condor_watchdog why {jobs[name].id}"
+    )
 
 
 def test_patterns_and_paths_need_no_quotes(jobs):

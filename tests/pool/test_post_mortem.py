@@ -1,11 +1,11 @@
-"""A held job's post-mortem comes home, though its output does not."""
+"""A held job's post-mortem comes home as a file, if it asks for that."""
 
 import re
 import stat
 
 import pytest
 
-from condor_watchdog.diagnosis.post_mortem import file_name, is_of_run
+from condor_watchdog.diagnosis.post_mortem import file_name, first_line
 from tests.pool import image
 from tests.pool.pool import Pool
 from tests.support import Unavailable
@@ -83,11 +83,11 @@ def test_it_has_what_the_ad_must_not(jobs):
     job = jobs["plain"]
     ad, text = job.held(), post_mortem(job)
     assert ad["ChirpWatchdogWhere"] == WHERE and f": at {WHERE}, python3 " in ad["HoldReason"]
-    assert is_of_run(text, job.cluster, 0, ad["JobCurrentStartDate"])
+    assert text.startswith(first_line(job.cluster, 0, ad["JobCurrentStartDate"]) + "\n")
     assert re.search(r"\* all_reduce  /\S+/train\.py:3\n", text)
     for private in ("private step 2", "private warning", "--patient=4711"):
         assert private in text and private not in str(ad) + job.events()
-    assert "out" not in job.files() or job.read("out") == ""
+    assert "private step 2" in job.read("out")
 
 
 def test_a_job_that_has_not_asked_gets_its_line_and_no_file(jobs):

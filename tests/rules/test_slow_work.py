@@ -3,6 +3,7 @@
 import pytest
 
 from condor_watchdog.diagnosis.stacks.own_threads import OwnThreadsProbe
+from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
 from condor_watchdog.probes.network.flows import Exchange
 from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
@@ -58,7 +59,7 @@ def test_talk_is_work_unless_stacks_show_that_no_own_thread_ran(own_threads, is_
 def test_beside_a_repeated_line_only_data_is_work(exchange, ticks):
     job = job_that(exchange, woken=["8"])
     job.tick(300, alive=True)
-    job.readings[NewOutputProbe] = NewOutput(appended=80, repeats_in="log")
+    job.readings |= {NewOutputProbe: NewOutput(appended=80, repeats_in="log"), FileChangeProbe: ChangeReading(True)}
     assert ticks_to_verdict(job) == (ticks and ticks + 1)  # work ends inside an interval
 
 
@@ -89,4 +90,4 @@ def test_no_verdict_comes_while_the_watch_fails():
     job = job_that(woken=["7"])
     job.readings[ShortTrafficProbe] = ShortTraffic(unavailable="it failed")
     assert not any(job.tick(300) for _ in range(20))
-    assert job.results["Problem"].endswith("cannot be judged: it failed")
+    assert "cannot be judged: it failed" in job.results["Problem"]

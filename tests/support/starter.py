@@ -8,6 +8,7 @@ import threading
 class Starter:
     def __init__(self, folder):
         self.requests = []  # (command, name, expression)
+        self.events = []  # of the job's log
         self.shared = {}  # what immediate updates have set
         self.fault = None  # "refuse", "refuse immediate", "stall", "drop" or "babble"
         self.files = {}  # by name: the mode and the content
@@ -71,6 +72,9 @@ class Starter:
         if words[0] == "get_job_attr":
             text = self.shared.get(words[1], "UNDEFINED").encode()
             return b"%d\n%s" % (len(text), text)
+        if words[0] == "ulog":
+            self.events.append(words[1])
+            return b"0\n"
         assert len(words) == 3 and len(words[2].encode()) <= 993
         self.requests.append(tuple(words))
         if words[0] == "set_job_attr":

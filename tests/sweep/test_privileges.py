@@ -22,7 +22,7 @@ AS_USER = f"setpriv --reuid={UID} --regid={GID} --groups={GROUP}"
 BECOME = """
 import ctypes, json, os, sys
 from condor_watchdog.condor.chirp import Starter
-from condor_watchdog.linux.proc import Proc
+from condor_watchdog.linux.procfs import Proc
 from condor_watchdog.start.sweep.root import Owner, become
 secret = os.open(sys.executable, os.O_RDONLY)
 report = os.dup2(1, 900)

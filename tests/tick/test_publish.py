@@ -68,6 +68,7 @@ def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job, att
         "Cause",
         "Where",
         "Evidence",
+        "Hangs",
         "State",
         "Stuck",
     ]

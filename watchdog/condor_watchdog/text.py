@@ -64,6 +64,11 @@ def duration(seconds: float) -> str:
     return "".join(f"{count:g}{unit}" for count, unit in parts if count) or "0s"
 
 
+def rounded_duration(seconds: float) -> str:
+    step = 60 if seconds >= 600 else 1
+    return duration(max(0, round(seconds / step)) * step)
+
+
 def elapsed(seconds: float, timeout: float) -> str:
     """Returns `for 31m (timeout 30m)`, with no more digits than tell."""
     step = 60 if seconds >= 600 else 1

@@ -76,17 +76,29 @@ def test_a_release_of_other_holds_is_left_alone(check, release):
     assert "warning" not in check(f"{WATCHED}{OURS}periodic_release = {release}\nqueue\n")[1]
 
 
+HOLD = "WatchdogAction = hold\n"
+
+
 @pytest.mark.parametrize(
-    ("lines", "is_lost"),
+    ("lines", "said"),
     [
-        (OURS, True),
-        ("WatchdogAction = retry", True),
-        (OURS + "WatchdogPostMortem = true", False),
-        (OURS + "when_to_transfer_output = ON_EXIT_OR_EVICT", False),
-        (OURS + "should_transfer_files = NO", False),
-        (OURS + "stream_output = True", False),
+        (OURS, "no output home, since only WatchdogAction"),
+        ("WatchdogAction = retry", "stdout, stderr and output files come home"),
+        (HOLD + "when_to_transfer_output = ON_EXIT_OR_EVICT", "output files come home"),
+        (HOLD + OURS, "since its own policy uses"),
+        (HOLD + "checkpoint_exit_code = 85", "of which the last is safe"),
+        (HOLD + "+WantRemoteUpdates = false", "since it has WantRemoteUpdates = false"),
+        (HOLD + "output_destination = osdf:///a/b", "goes to a URL"),
+        (HOLD + 'transfer_input_files = db\ntransfer_output_remaps = "new = db"', "remapped onto an input"),
+        (HOLD + "universe = parallel\nmachine_count = 2", "not in the vanilla"),
+        (HOLD + "WatchdogPostMortem = true", "read and write any of your files"),
     ],
 )
-def test_a_note_says_when_a_hold_loses_the_output(check, lines, is_lost):
+def test_a_note_says_what_a_hold_brings_home(check, lines, said):
     output = check(f"{WATCHED}{lines}\nqueue\n")[1]
-    assert ("condor_evicted_files" in output) == is_lost and "warning" not in output
+    assert said in output and "warning" not in output and "ON_EXIT_OR_EVICT" not in output
+
+
+def test_a_plain_hold_with_transfer_at_eviction_gets_a_warning(check):
+    output = check(f"{WATCHED}{OURS}when_to_transfer_output = ON_EXIT_OR_EVICT\nqueue\n")[1]
+    assert "warning: with ON_EXIT_OR_EVICT" in output

@@ -7,6 +7,7 @@ from condor_watchdog.cli.queue.advice import BY_CAUSE, next_steps
 from condor_watchdog.cli.queue.job_files import PostMortem, output_in_words, read_post_mortem
 from condor_watchdog.cli.queue.jobs import QueuedJob
 from condor_watchdog.cli.queue.why import repeat_in_words
+from condor_watchdog.condor.ad import Ad
 from condor_watchdog.diagnosis.cause import Cause
 from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.job_records import LOCK, START, held, record, stuck
@@ -16,7 +17,7 @@ ME = pwd.getpwuid(os.getuid()).pw_name
 
 
 def steps(ad):
-    return next_steps(QueuedJob(ad), PostMortem("", []))
+    return next_steps(QueuedJob(ad), PostMortem("", []), Ad())
 
 
 def test_every_cause_has_advice_of_its_own():
@@ -71,14 +72,14 @@ def test_neither_a_users_hold_nor_its_own_is_a_try_before():
     [
         ({"ShouldTransferFiles": "YES"}, "The hold has lost its output"),
         ({"ShouldTransferFiles": "YES", "StreamOut": True}, "The hold has lost the files"),
-        ({"ShouldTransferFiles": "YES", "WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output is in the spool"),
+        ({"ShouldTransferFiles": "YES", "WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output may be in the spool"),
         ({"ShouldTransferFiles": "IF_NEEDED", "Out": "/dev/null"}, "If it ran with file transfer"),
         ({"ShouldTransferFiles": "IF_NEEDED", "Out": __file__}, ""),
         ({"ShouldTransferFiles": "NO"}, ""),
     ],
 )
 def test_the_fate_of_the_output(attributes, said):
-    words = output_in_words(QueuedJob(held(stuck(), **attributes)))
+    words = output_in_words(QueuedJob(held(stuck(), **attributes)), Ad())
     assert words.startswith(said) and bool(words) == bool(said)
 
 

@@ -30,7 +30,8 @@ _NUMBERS = {"Process": "0", "ProcId": "0", "Step": "0", "Cluster": "1", "Cluster
 # Jobs that differ in one of these commands are of different kinds. Of an output, only whether there is one counts.
 _TELLING = (
     "periodic", "universe", "dockerimage", "stream", "requestgpus", "requestcpus", "shouldtransfer", "whentotransfer",
-    "wantioproxy", "wantremoteupdates", "getenv", "env", "interactivejob",
+    "wantioproxy", "wantremoteupdates", "getenv", "env", "interactivejob", "checkpointexit", "successexit",
+    "outputdestination", "outputdirectory",
 )  # fmt: skip
 _OUTPUTS = ("output", "error", "stdout", "stderr")
 
@@ -138,7 +139,18 @@ def _expand(submit: Any, name: str) -> str:
 
 def _matters(name: str) -> bool:
     """Returns whether a check may look at this command."""
-    starts = (*_TELLING, *_OUTPUTS, "watchdog", "executable", "arguments", "onexit", "retryuntil", "requirements")
+    starts = (
+        *_TELLING,
+        *_OUTPUTS,
+        "watchdog",
+        "executable",
+        "arguments",
+        "onexit",
+        "retryuntil",
+        "requirements",
+        "transfer",
+        "input",
+    )
     return plain_name(name).startswith(starts) or name.lower().startswith(("my.", "+"))
 
 

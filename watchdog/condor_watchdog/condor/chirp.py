@@ -105,6 +105,10 @@ class Chirp:
     def set_now(self, name: str, value: object) -> bool:
         return self._ask("set_job_attr", name, old_syntax(value))[0] == 0
 
+    def log(self, text: str) -> bool:
+        """Writes an event into the job's log."""
+        return self._ask("ulog", text)[0] == 0
+
     def get(self, name: str) -> str | None:
         """Returns an attribute's text in the shadow's ad; None where the starter refuses."""
         status, text = self._ask("get_job_attr", name)

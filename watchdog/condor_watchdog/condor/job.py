@@ -13,6 +13,7 @@ _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
 _FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
+MARK = "HoldAtExitForWatchdog"  # the access point's file gives it to a job that a tick may end
 
 
 class Job:
@@ -39,6 +40,8 @@ class Job:
         files = [os.path.join(self.iwd, name) for name in streams if name not in ("", os.devnull)]
         restarted = ad.integer("NumJobStarts") > 0 or ad.integer("NumJobMatches") > 1
         self.outputs = list(dict.fromkeys(files))  # stdout and stderr, where they are files
+        self.stderr = os.path.join(self.iwd, streams[1]) if streams[1] not in ("", os.devnull) else ""
+        self.transfers_files = self.iwd == self.scratch
         self.output_hidden = len(files) < 2  # one of them is streamed or /dev/null
         self.streamed = [word for name, word in (("Out", "stdout"), ("Err", "stderr")) if _is_streamed(ad, name)]
         # They hold nothing of an earlier run.
@@ -47,9 +50,12 @@ class Job:
         self.user_log = os.path.basename(ad.string("UserLog"))
 
         self.remote_updates = ad.flag("WantRemoteUpdates" if ad.text("WantRemoteUpdates") else "WantIOProxy")
+        self.may_be_held = ad.text("WatchdogAction") is not None or ad.text(MARK) is not None
         self.nests_updates = _nests_updates(ad)  # the starter passes delayed updates on as an ad within an ad
         self.earlier_results = [name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)]
 
+        self.earlier_hangs = ad.string(RESULT_PREFIX + "Hangs")
+        self.machine = ad.string("RemoteHost").split("@", 1)[-1] or os.uname().nodename  # as its startd is named
         self.out_of_sight = _out_of_sight(ad)  # what hides the payload, if anything
         has_image = ad.string("ContainerImage") or ad.string("SingularityImage")
         self.container = bool(self.out_of_sight or ad.flag("WantContainer") or has_image)
@@ -87,9 +93,12 @@ def _appends_output(ad: Ad) -> bool:
 
 def _nests_updates(ad: Ad) -> bool:
     """Returns whether updates are nested. The hook's ad shows that, and that of `run` only the shadow's version."""
+    return ad.text("ChirpDelayedAttrs") is not None or shadow_version(ad) >= _FIRST_NESTING_SHADOW
+
+
+def shadow_version(ad: Ad) -> list[int]:
     numbers = ad.string("ShadowVersion").removeprefix("$CondorVersion: ").split(".")[:2]
-    version = [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
-    return ad.text("ChirpDelayedAttrs") is not None or version >= _FIRST_NESTING_SHADOW
+    return [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
 
 
 def _out_of_sight(ad: Ad) -> str:

@@ -80,7 +80,7 @@ def make_verdict(
     verdict = Verdict(rule, RULES[rule].code, reason, shown, where, cause=cause_name(cause, rule))
     if sample_of(runner.seen):
         measured.syscall = (thread and thread.line) or RUNNING
-    if options[POST_MORTEM]:
+    if options[POST_MORTEM] or runner.context.job.may_be_held:
         verdict.problem = _send_post_mortem(runner, verdict, found, waits, other_nodes)
     return verdict
 
@@ -212,7 +212,9 @@ def _send_post_mortem(
         data = post_mortem.PostMortemData(
             found.snapshot, waits, tree, commands, found.tails, found.stacks_unavailable, nodes
         )
-        failure = post_mortem.send(runner.context.job, runner.context.folder, verdict, data)
+        context = runner.context
+        post_mortem.save_for_stderr(context.job, context.folder, verdict, data)
+        failure = post_mortem.send(context.job, context.folder, verdict, data) if context.options[POST_MORTEM] else ""
     except Exception as error:
         failure = runner.note_failure(error)
     return failure and f"The post-mortem was not sent: {failure}"

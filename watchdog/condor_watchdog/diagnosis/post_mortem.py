@@ -6,7 +6,7 @@ import os
 import re
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import limits
 from ..condor.chirp import Chirp, ChirpError
@@ -20,7 +20,8 @@ from .reason import thread, who
 from .snapshot import HangSnapshot, Wait
 from .stacks.model import INHERITED, OWN, Frame, Stack
 
-_SAVED = "post-mortem.txt"
+_SAVED, _SAVED_FOR_STDERR = "post-mortem.txt", "post-mortem-for-stderr.txt"
+LAST_LINE = "End of the post-mortem, by the watchdog"
 _LINE_CHARACTERS = 1200
 _EVENTS = 30
 _EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): (.*)")
@@ -35,15 +36,15 @@ def first_line(cluster: int, proc: int, start_date: int) -> str:
     return f"Post-mortem of job {cluster}.{proc}, run {start_date}"
 
 
-def is_of_run(text: str, cluster: int, proc: int, start_date: int) -> bool:
-    """Returns whether the post-mortem is of the run with that JobCurrentStartDate."""
-    return text.partition("\n")[0] == first_line(cluster, proc, start_date)
+def saved_for_stderr(folder: StateFolder) -> str:
+    """Returns the post-mortem without the ends of the logs."""
+    return saved(folder, _SAVED_FOR_STDERR)
 
 
-def saved(folder: StateFolder) -> str:
+def saved(folder: StateFolder, name: str = _SAVED) -> str:
     """Returns the post-mortem of the latest verdict, or nothing."""
     try:
-        return (folder.read(_SAVED, limits.POST_MORTEM_BYTES) or b"").decode(errors="replace")
+        return (folder.read(name, limits.POST_MORTEM_BYTES) or b"").decode(errors="replace")
     except (OSError, ValueError):
         return ""
 
@@ -59,12 +60,22 @@ class PostMortemData:
     other_nodes: dict[int, str]
 
 
+def save_for_stderr(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> None:
+    with suppress(OSError):
+        folder.write(
+            _SAVED_FOR_STDERR, format_post_mortem(job, verdict, replace(found, tails=[]), _log(folder)).encode()
+        )
+
+
+def _log(folder: StateFolder) -> str:
+    with suppress(OSError, ValueError):
+        return (folder.read("hook.log", 2 * limits.HOOK_LOG_BYTES) or b"").decode(errors="replace")
+    return ""
+
+
 def send(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> str:
     """Keeps a copy, and sends the file home on a connection of its own. Returns why that failed, if it did."""
-    log = b""
-    with suppress(OSError, ValueError):
-        log = folder.read("hook.log", 2 * limits.HOOK_LOG_BYTES) or b""
-    data = format_post_mortem(job, verdict, found, log.decode(errors="replace")).encode()
+    data = format_post_mortem(job, verdict, found, _log(folder)).encode()
     with suppress(OSError):  # the job may be stuck because this very disk is full
         folder.write(_SAVED, data)
     if not job.chirp_config:

@@ -29,16 +29,16 @@ class FileTree:
         self._folders: dict[str, int] = {}
 
     def lstat(self, path: str) -> os.stat_result:
-        folder, name = self._split(path)
+        folder, name = self.folder_of(path)
         return os.stat(name, dir_fd=folder, follow_symlinks=False)
 
     def readlink(self, path: str) -> str:
-        folder, name = self._split(path)
+        folder, name = self.folder_of(path)
         return os.readlink(name, dir_fd=folder)
 
     def open(self, path: str, flags: int = READING) -> int:
-        folder, name = self._split(path)
-        return os.open(name, flags | os.O_NOFOLLOW, dir_fd=folder)
+        folder, name = self.folder_of(path)
+        return os.open(name, flags | os.O_NOFOLLOW, 0o600, dir_fd=folder)
 
     @contextmanager
     def scandir(self, path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
@@ -53,7 +53,7 @@ class FileTree:
         while self._folders:
             os.close(self._folders.popitem()[1])
 
-    def _split(self, path: str) -> tuple[int, str]:
+    def folder_of(self, path: str) -> tuple[int, str]:
         """Returns the descriptor of the folder that holds it, and its name there."""
         folder, _, name = path.rpartition("/")
         if ".." in path.split("/"):

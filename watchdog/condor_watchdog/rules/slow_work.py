@@ -87,7 +87,7 @@ def confirm(
         memory.period = QuietPeriod(dict.fromkeys(period.ran, 0), keeps_waking=period.keeps_waking)
         return Finding()
 
-    only_repeats = period.repeated is not None and quiet.seconds - period.repeated <= timeout / 2
+    only_repeats = period.repeated is not None and quiet.seconds - period.repeated < timeout / 2
     is_due = quiet.seconds // (timeout / 2) > period.stacks_read // (timeout / 2)
     is_verdict = finding.status == FIRING and rule.name not in seen.firing
     if period.talked and period.talked > period.stacks_read and not only_repeats and (is_due or is_verdict):

@@ -22,7 +22,9 @@ START_PATTERN = Setting("StartPattern", kinds.PATTERN, "no clock runs until a lo
 REQUIRE = Setting("Require", kinds.one_of("any", "all"), "any (default) or all of the rules must fire")
 SCRIPT = Setting("Probe", kinds.PATH, "your own executable: job ad on stdin, attributes on stdout")
 SCRIPT_INTERVAL = Setting("ProbeInterval", kinds.DURATION, "time between runs of your probe (default 10m)", 600.0)
-POST_MORTEM = Setting("PostMortem", kinds.FLAG, "true sends the stacks and last log lines of a stuck job home")
+POST_MORTEM = Setting(
+    "PostMortem", kinds.FLAG, "true also sends the post-mortem home as a file, with the last log lines"
+)
 ACTION = Setting("Action", kinds.one_of("report", "hold", "retry"), "report (default), hold or retry")
 RETRIES = Setting("Retries", kinds.COUNT, "how often retry starts the job again (default 2)", 2)
 

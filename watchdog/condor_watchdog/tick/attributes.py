@@ -19,6 +19,7 @@ from ..rules.base import UNKNOWN, Finding, Window
 from ..settings.common import ONE_TIMEOUT
 from ..settings.spec import Options, Role
 from ..text import shorten
+from .hangs import Hang, format_hangs, parse_hangs
 
 RUNNING = "running"
 _DEAD_BAND = 0.025
@@ -29,8 +30,8 @@ Results = dict[str, object]  # by short name; None is undefined
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
     "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch",
-    "Progress", "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "State", "Stuck",
-    "Current",
+    "Progress", "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs",
+    "QuietSince", "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
@@ -45,6 +46,9 @@ class RunRecord:
     stuck_since: Optional[int] = None
     longest_quiet: float = 0
     published_quiet: Optional[int] = None
+    hangs: list[Hang] = field(default_factory=list)
+    warnings: int = 0
+    is_warned: bool = False  # of the verdict that is due now
 
     def recover(self) -> None:
         self.recoveries, self.open_rules = self.recoveries + bool(self.open_rules), []
@@ -67,6 +71,8 @@ class Measurements:
     syscall: Optional[str] = None
     recent_gpu: Optional[float] = None
     record: RunRecord = field(default_factory=RunRecord)
+    quiet_since: Optional[int] = None
+    due_at: Optional[int] = None
 
     def update(self, options: Options, seen: Observations) -> None:
         files, logs, processes = seen.find(WatchedFileProbe), seen.find(LogProbe), seen.find(ProcessProbe)
@@ -153,6 +159,9 @@ def assemble(
         "Recoveries": measured.record.recoveries,
         "StuckSince": measured.record.stuck_since,
         "LongestQuiet": measured.record.published_quiet,
+        "Hangs": format_hangs([*parse_hangs(job.earlier_hangs), *measured.record.hangs]) or None,
+        "QuietSince": measured.quiet_since,
+        "DueAt": measured.due_at,
         **probed,
         "State": state,
         "Stuck": job.current() if verdict else False,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from .. import limits
 from ..probes.base import Observations
 from ..rules import RULES, TIMEOUT_RULES
 from ..rules.base import QUIET
 from ..settings.spec import Options
 from .attributes import RunRecord
 from .evaluate import Findings
+from .hangs import Hang
 from .state import Execution
 
 
@@ -18,7 +20,7 @@ class EpisodeTracker:
         self._options, self._execution, self._record = options, execution, record
         self._before = self._quiet_seconds()
 
-    def note(self, seen: Observations, findings: Findings, deciding_rule: str | None) -> None:
+    def note(self, seen: Observations, findings: Findings, deciding_rule: str | None, machine: str) -> None:
         record, began, ended = self._record, self._execution.spell_began, set()
         for name, seconds in self._quiet_seconds().items():
             if RULES[name].starts_quiet_period(seen, seconds) or name not in began:
@@ -31,6 +33,9 @@ class EpisodeTracker:
         if deciding_rule is not None:
             if not record.open_rules:
                 record.episodes += 1
+                if verdict := self._execution.verdict:
+                    hang = Hang(int(seen.wall_time), machine, verdict.cause, verdict.where)
+                    record.hangs = [*record.hangs, hang][-limits.HANGS :]
                 record.stuck_since = began.get(deciding_rule, int(seen.wall_time))
             record.open_rules = self._execution.firing or [deciding_rule]
         elif seen.declares_a_wait or ended.intersection(record.open_rules):

@@ -35,9 +35,7 @@ class ProbeRunner:
         """Runs the probes of every tick, and returns their readings with the interval that they span."""
         options, seen, timeline, now = self.context.options, self.seen, self._state.execution.timeline, self.now()
         self.context.seconds = timeline.seconds_until(now)
-        needed = {probe for name in options.rules for probe in RULES[name].needs}
-        due = [probe() for probe in PROBES if probe in needed or probe.is_wanted(options)]
-        for _, alike in groupby(due, lambda probe: isinstance(probe, FileProbe)):
+        for _, alike in groupby(self._due(), lambda probe: isinstance(probe, FileProbe)):
             probes = list(alike)
             for probe, reading in zip(probes, self._run(probes)):
                 seen.by_probe[type(probe)] = reading
@@ -65,6 +63,11 @@ class ProbeRunner:
             self.seen.by_probe[type(probe)] = self.run(probe)
         return self.seen[type(probe)]
 
+    def pass_over_own_output(self) -> None:
+        """Moves the probes of files on past what this tick has written, which is no sign of the job's life."""
+        if probes := [probe for probe in self._due() if isinstance(probe, FileProbe)]:
+            list(self.collect(probes))
+
     def note_failure(self, error: Exception) -> str:
         """Our own fault, or a library that is missing. Returns it in words."""
         self.context.folder.log(traceback.format_exc())
@@ -83,6 +86,11 @@ class ProbeRunner:
     def collect(self, probes: list[Any]) -> Iterator[Any]:
         """Yields a reading for each probe. They are all probes of files, or none is."""
         return self._collect_in_helper(probes) if isinstance(probes[0], FileProbe) else map(self._collect_alone, probes)
+
+    def _due(self) -> list[Probe[Any, Any]]:
+        options = self.context.options
+        needed = {probe for name in options.rules for probe in RULES[name].needs}
+        return [probe() for probe in PROBES if probe in needed or probe.is_wanted(options)]
 
     def _run(self, probes: list[Probe[Any, Any]]) -> Iterator[Any]:
         for reading in self.collect(probes):

@@ -88,14 +88,23 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
                 delivered.delayed[name] = old_syntax(results[name])
             elif not delivered.refusal:  # the rest still go out: a job that has used up the names must be held too
                 delivered.refusal = f"The starter refuses the delayed chirp update of {RESULT_PREFIX}{name}"
-        for name in _in_safe_order(_immediate(results, delivered, stuck), stuck) if at_once else []:
-            if not chirp.set_now(RESULT_PREFIX + name, results[name]):
-                delivered.refusal = "The starter refuses immediate chirp updates, which WantRemoteUpdates asks for"
-                break
-            delivered.immediate[name] = old_syntax(results[name])
+        urgent = _in_safe_order(_immediate(results, delivered, stuck), stuck) if at_once else []
+        if not send_now(chirp, results, tuple(urgent), delivered):
+            delivered.refusal = "The starter refuses immediate chirp updates, which WantRemoteUpdates asks for"
     except ChirpError as error:
         return str(error)
     return delivered.refusal
+
+
+def send_now(chirp: Chirp, results: dict[str, object], names: tuple[str, ...], delivered: Delivered) -> bool:
+    """Sends these at once, in this order. Returns whether the access point has taken them all."""
+    for name in names:
+        if delivered.immediate.get(name) != (text := old_syntax(results[name])):
+            delivered.immediate[name] = ""  # in doubt until it is acknowledged
+            if not chirp.set_now(RESULT_PREFIX + name, results[name]):
+                return False
+            delivered.immediate[name] = text
+    return True
 
 
 def _claim_names(results: dict[str, object], delivered: Delivered, chirp: Chirp) -> None:
@@ -106,10 +115,12 @@ def _claim_names(results: dict[str, object], delivered: Delivered, chirp: Chirp)
 
 
 def _immediate(results: dict[str, object], delivered: Delivered, stuck: bool) -> list[str]:
-    """Returns the names to send at once. Each costs the schedd a transaction, so only nodes and verdicts are."""
+    """Returns the names to send at once. Each costs the schedd a transaction, so few results are."""
     was_stuck = delivered.immediate.get("Stuck", "false") != "false"
     changed = _changed(results, delivered.immediate)
-    return [name for name in changed if name.startswith("Node") or (name in _VERDICT and (stuck or was_stuck))]
+    verdict = (*_VERDICT, "Hangs") if stuck or was_stuck else ()
+    withdrawn = [name for name in ("QuietSince", "DueAt") if name in delivered.immediate and results.get(name) is None]
+    return [name for name in changed if name.startswith("Node") or name in verdict or name in withdrawn]
 
 
 def _in_safe_order(names: list[str], stuck: bool) -> list[str]:

@@ -62,10 +62,14 @@ class Timeline:
         self.last_tick, self.was_running, self.was_counting = now, running, counting
         return interval
 
+    def usual_interval(self, planned: float = 0) -> float:
+        known = sorted(filter(None, [*self.intervals, planned]))
+        return known[(len(known) - 1) // 2] if known else 0
+
     def _longest_counted(self, planned: float) -> float:
         """Returns the most that an interval counts. In a gap the job may have been suspended, or worked in a burst."""
-        known = sorted(filter(None, [*self.intervals, planned]))
-        return max(_ALWAYS_COUNTED_SECONDS, 2 * known[(len(known) - 1) // 2]) if known else float("inf")
+        usual = self.usual_interval(planned)
+        return max(_ALWAYS_COUNTED_SECONDS, 2 * usual) if usual else float("inf")
 
 
 @dataclass
@@ -81,6 +85,8 @@ class Execution:
     verdict: Optional[Verdict] = None
     node_text: str = ""
     node_cause: str = ""
+    is_ending: bool = False  # the access point may have acknowledged it
+    has_post_mortem: bool = False  # in its stderr, of this verdict
 
 
 @dataclass

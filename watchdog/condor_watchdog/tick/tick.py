@@ -1,4 +1,4 @@
-"""One tick from top to bottom, whoever starts it: lock, state, probes, rules, verdict, and what has changed."""
+"""One tick from top to bottom, whoever starts it: lock, state, probes, rules, verdict, results, ending."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import traceback
 from contextlib import closing, suppress
 
 from .. import limits
-from ..condor.chirp import Chirp
+from ..condor.chirp import Chirp, ChirpError
 from ..condor.job import Job
 from ..probes.base import Unavailable
 from ..probes.logs.probe import LogSizeProbe
@@ -20,7 +20,9 @@ from ..storage.codec import to_json
 from ..storage.folder import StateFolder, folder_path
 from ..text import error_text
 from . import deadline, parallel
+from .action import HOLDING, present_action, warn
 from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
+from .due import note_due
 from .episodes import EpisodeTracker
 from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
 from .probe_runner import ProbeRunner
@@ -59,36 +61,82 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     if state.is_judged_by_another(job, time.monotonic()) or (job.killed and state.execution.verdict):
         return {}  # the verdict of a job that is being held must outlive it
     state.follow(job)
+    runner = ProbeRunner(job, options, folder, state)
+    if state.execution.is_ending and _goes_on_ending(runner, state):
+        return {}
+
     publisher = Publisher(job, stdout)
     script_values, script_problem = _script_says(job, options, folder)
     problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
-    runner = ProbeRunner(job, options, folder, state)
+    is_ending = False
     try:
         results = assess(runner, state, problems, script_values, publisher.chirp)
+        is_ending = bool(state.execution.verdict) and _prepare_hold(runner, state, results, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
         folder.log(traceback.format_exc())
-        measured = Measurements(record=state.measurements.record)
-        state = State(FORMAT, job.run, measurements=measured, delivered=state.delivered)
+        measured, execution = Measurements(record=state.measurements.record), state.execution
+        kept = Execution(execution.pid, is_ending=True) if execution.is_ending else Execution()
+        state = State(FORMAT, job.run, execution=kept, measurements=measured, delivered=state.delivered)
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
-        results = _unknown(job, measured, problem, *options.all_problems)
-        runner.later = None
+        results, runner.later = _unknown(job, measured, problem, *options.all_problems), None
 
+    _publish(results, publisher, job, folder, state)
+    if is_ending:
+        from ..ending.steps import finish
+
+        finish(runner, state)
+    elif runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
+        deadline.renew(limits.WATCH_SECONDS)
+        runner.run(runner.later)
+        with suppress(OSError):
+            runner.save()
+    return results
+
+
+def _publish(results: Results, publisher: Publisher, job: Job, folder: StateFolder, state: State) -> None:
     # Saved before anything goes out, since a verdict that cannot be remembered could never be withdrawn.
     news = publisher.prepare(results, state.delivered)
     save_state(folder, state)
     folder.remove_spoiled()
-    saved = to_json(state.delivered)
+    saved = to_json([state.delivered, state.measurements.record])
+    if publisher.chirp and job.remote_updates and not job.node:
+        warn(job, publisher.chirp, results, state.measurements.record, state.delivered)
     publisher.publish(results, state.delivered, time.monotonic())
     if lines := [f"{name}: {results[name]}" for name in _LOGGED if name in news and results[name]]:
         folder.log("\n".join(lines))
-    with suppress(OSError):  # the next tick then publishes everything again
-        if to_json(state.delivered) != saved:
+    if to_json([state.delivered, state.measurements.record]) != saved:
+        with suppress(OSError):  # the next tick then publishes everything again
             save_state(folder, state)
-        if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
-            deadline.renew(limits.WATCH_SECONDS)
-            runner.run(runner.later)
-            save_state(folder, state)
-    return results
+
+
+def _prepare_hold(runner: ProbeRunner, state: State, results: Results, chirp: Chirp | None) -> bool:
+    """Returns whether the job is being ended. Before a plain hold, a stderr that survives gets the post-mortem."""
+    job, execution = runner.context.job, state.execution
+    if chirp is None or job.route == "run" or not job.may_be_held:
+        return False
+    from ..ending import stderr, steps
+
+    if steps.begin(runner, state, results):
+        return True
+    with suppress(ChirpError):
+        if not (job.transfers_files or execution.has_post_mortem) and present_action(job, chirp) in HOLDING:
+            stderr.append_post_mortem(runner.context, None)
+            execution.has_post_mortem = True
+            runner.pass_over_own_output()
+    return False
+
+
+def _goes_on_ending(runner: ProbeRunner, state: State) -> bool:
+    """Finishes an ending that was interrupted. Returns False if it never began, so that the job is judged as usual."""
+    from ..ending import steps
+
+    job = runner.context.job
+    was_begun = None if job.exited or job.suspended else steps.was_begun(job)
+    if was_begun:
+        runner.observe()
+        steps.finish(runner, state)
+    state.execution.is_ending = was_begun is not False
+    return state.execution.is_ending
 
 
 def _script_says(job: Job, options: Options, folder: StateFolder) -> tuple[dict[str, str], str]:
@@ -138,12 +186,13 @@ def assess(
     measured.update(options, seen)
     rule = deciding_rule(findings, options[REQUIRE], execution.verdict)
     if rule is None:
-        execution.verdict = None
+        execution.verdict, execution.has_post_mortem = None, False
     elif execution.verdict is None or execution.verdict.rule != rule:
         from ..diagnosis.diagnose import make_verdict
 
         execution.verdict = make_verdict(rule, findings, other_nodes, runner, measured)
-    episodes.note(seen, own, rule)
+    episodes.note(seen, own, rule, job.machine)
+    note_due(options, seen, own, execution, measured, job.node is not None)
     _note_syscall(runner, rule is not None, measured)
 
     word = state_of(findings, options[REQUIRE], rule is not None, seen.paused, execution.timeline.is_starting(options))

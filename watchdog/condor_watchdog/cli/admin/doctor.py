@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
+from ...ending.eligibility import ENDED
 from ...settings.common import ACTION, WATCHDOG
 from ...settings.options import read_options
 from ...tick.attributes import NAMES
@@ -47,7 +48,7 @@ def _chirp() -> Iterator[CheckResult]:
         if machine.is_off(name)
     ]
     if machine.is_off("ENABLE_CHIRP_UPDATES"):
-        text = "ENABLE_CHIRP_UPDATES is false, so parallel jobs cannot be judged."
+        text = "ENABLE_CHIRP_UPDATES is false, so a hold brings no output home, and parallel jobs cannot be judged."
         results.append(CheckResult(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
     results += [*_chirp_prefix("STARTER"), *_chirp_names()]
     yield from results or [CheckResult(OK, "Chirp takes the ChirpWatchdog attributes.")]
@@ -130,6 +131,8 @@ def _access_point() -> Iterator[CheckResult]:
         yield CheckResult(
             WARNING, f"{machine.origin(name)} replaces our part of {name}.", f"Add $({name}) to it there."
         )
+    if not lacking and ENDED not in machine.knob("SYSTEM_PERIODIC_HOLD_Watchdog", "SCHEDD"):
+        yield CheckResult(WARNING, "This access point has an older config file, so a hold loses the output.", INSTALL)
     if machine.knob("PERIODIC_EXPR_INTERVAL", "SHADOW") == "0":
         yield CheckResult(WARNING, "PERIODIC_EXPR_INTERVAL is 0, so no policy acts on a verdict.", "Set it to 60.")
     yield from _chirp_prefix("SHADOW")

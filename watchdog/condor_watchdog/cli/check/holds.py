@@ -8,9 +8,13 @@ from functools import cache
 from itertools import product
 
 from ...condor.ad import Ad
+from ...condor.job import MARK
+from ...condor.quoting import quote
+from ...ending.eligibility import sends_only_logs, why_not_ended
 from ...rules import RULES
-from ...settings.common import ACTION, POST_MORTEM
+from ...settings.common import ACTION
 from ...settings.spec import Options
+from .. import bindings
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .policy import results_used
@@ -19,10 +23,19 @@ from .review import Review
 
 _JOBS_POLICY, _SYSTEMS_POLICY = 3, 26  # hold codes
 _DETAILS = {"reason": ("ChirpWatchdogReason", "undefined"), "subcode": ("ChirpWatchdogCode", "0")}  # ours, and none
-_LOST_OUTPUT = (
-    "A hold brings no output home. To keep it, add +WatchdogPostMortem = true for the last lines, or "
-    "when_to_transfer_output = ON_EXIT_OR_EVICT for all files, which condor_evicted_files then fetches."
-)
+# The job's attributes that decide whether it is ended before a hold, by their submit commands.
+_AS_TEXT = {
+    "ShouldTransferFiles": "shouldtransferfiles", "WhenToTransferOutput": "whentotransferoutput", "In": "input",
+    "TransferInput": "transferinputfiles", "TransferOutput": "transferoutputfiles", "Out": "output", "Err": "error",
+    "TransferOutputRemaps": "transferoutputremaps", "OutputDestination": "outputdestination", "Cmd": "executable",
+    "OutputDirectory": "outputdirectory",
+}  # fmt: skip
+_AS_EXPRESSIONS = {
+    "SuccessCheckpointExitCode": "checkpointexitcode", "JobSuccessExitCode": "successexitcode",
+    "StreamOut": "streamoutput", "StreamErr": "streamerror", "PeriodicHold": "periodichold",
+    "PeriodicRemove": "periodicremove", "PeriodicVacate": "periodicvacate", "OnExitHold": "onexithold",
+    "OnExitRemove": "onexitremove",
+}  # fmt: skip
 
 
 class _Policies:
@@ -61,11 +74,44 @@ def review_holds(description: Description, options: Options, shape: Shape, acts:
             review.warn("nothing acts on the verdict: add periodic_hold = ChirpWatchdogStuck, or WatchdogAction = hold")
         return []
     _review_release(policies, options, has_policy, review)
-    transfers = shape.word("should_transfer_files") not in ("no", "false") and shape.files
-    if options[POST_MORTEM] and not shape.is_on("WantIOProxy"):
-        return ["The post-mortem needs +WantIOProxy = true, which the watchdog's config file on the access point adds."]
-    keeps = options[POST_MORTEM] or shape.word("when_to_transfer_output") == "on_exit_or_evict"
-    return [_LOST_OUTPUT] if transfers and not keeps else []
+    return _what_comes_home(description, policies, options, shape, review)
+
+
+def _what_comes_home(
+    description: Description, policies: _Policies, options: Options, shape: Shape, review: Review
+) -> list[str]:
+    ad = _as_submitted(description, policies, shape)
+    if ad.string("ShouldTransferFiles").upper() in ("NO", "FALSE"):
+        return []
+    if options[ACTION] == "report":
+        why = "only WatchdogAction = hold ends a job first, and a policy of your own does not"
+    else:
+        why = "it runs under `condor_watchdog run`" if shape.brings_run else why_not_ended(ad)
+    if not why:
+        sent = "stdout and stderr" if sends_only_logs(ad) else "stdout, stderr and output files"
+        return [f"Before a hold it is ended, so its {sent} come home, with the stacks at the end of stderr."]
+    if shape.word("when_to_transfer_output") == "on_exit_or_evict":
+        review.warn(
+            "with ON_EXIT_OR_EVICT a plain hold can replace a good checkpoint by a half-written one, and with a "
+            f"missing output HTCondor may rerun the job for ever. This job gets a plain hold, since {why}"
+        )
+    return [f"A hold brings no output home, since {why}."]
+
+
+def _as_submitted(description: Description, policies: _Policies, shape: Shape) -> Ad:
+    """Returns the ad that the job would have behind the access point's file."""
+    ad = Ad.parse(description.ad.to_text())
+    universe = "5" if shape.universe in ("", "vanilla", "container", "docker") else "0"
+    version = quote(bindings.without_config().version())
+    for name, text in {MARK: "true", "JobUniverse": universe, "Iwd": '"/iwd"', "ShadowVersion": version}.items():
+        ad.set(name, text)
+    ad.set("WantRemoteUpdates", ad.text("WantRemoteUpdates") or "true")
+    for name, command in {**_AS_TEXT, **_AS_EXPRESSIONS}.items():
+        if text := policies.expanded.get(command, ""):
+            ad.set(name, quote(text.strip('"')) if name in _AS_TEXT else text)
+        elif name in _AS_TEXT:  # in place of a stand-in
+            ad.set(name, "undefined")
+    return ad
 
 
 def _review_replacement(command: str, policies: _Policies, review: Review) -> None:

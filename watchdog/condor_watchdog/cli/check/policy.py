@@ -13,7 +13,7 @@ from ..submit_file import Description
 from ..submit_parser import plain_name
 from .review import Review
 
-_RESULTS = {(RESULT_PREFIX + name).lower(): RESULT_PREFIX + name for name in NAMES}
+_RESULTS = {(RESULT_PREFIX + name).lower(): RESULT_PREFIX + name for name in (*NAMES, "Ended")}
 _GUARDS = ("chirpwatchdogstuck", "chirpwatchdogcurrent")
 _ACTIONS = {"periodichold": "held", "periodicremove": "removed", "periodicvacate": "started again"}
 _POLICIES = ("periodic", "on_exit", "retry_until", "leave_in_queue", "requirements", "my.", "+")

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 from collections.abc import Iterable
 from typing import Any
 
-from ...condor.job import RESULT_PREFIX
+from ...condor.ad import Ad
+from ...condor.job import MARK, RESULT_PREFIX
+from ...ending.eligibility import ENDED
 from ...settings.options import TABLE
-from ...text import clean
+from ...text import clean, rounded_duration
 from ...tick.attributes import NAMES
+from ...tick.hangs import Hang, parse_hangs
 from . import records
 from .records import Record, RecordReader
 from .schedd import History, Schedd, cut_in_words
@@ -20,7 +24,19 @@ JobId = tuple[int, "int | None"]
 HISTORY_JOBS = 10_000
 _JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
 _WITHOUT_CHIRP = {7: "scheduler", 12: "local"}  # universes
-_SENT_AT_ONCE = ("Rule", "Code", "Reason", "Cause", "Where", "Evidence", "State", "Stuck")
+_SENT_AT_ONCE = (
+    "Rule",
+    "Code",
+    "Reason",
+    "Cause",
+    "Where",
+    "Evidence",
+    "State",
+    "Stuck",
+    "Hangs",
+    "QuietSince",
+    "DueAt",
+)
 _COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
 _SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
@@ -28,11 +44,12 @@ WATCHED = "Watchdog =!= false && ({})".format(" || ".join(f"{name} =!= undefined
 _ATTRIBUTES = [
     "ClusterId", "ProcId", "JobStatus", "JobUniverse", "JobCurrentStartDate", "NumJobCompletions", "CurrentHosts",
     "Owner", "RemoteHost", "LastRemoteHost", "DAGNodeName", "DAGManJobId", "ExitCode", "ExitBySignal", "HoldReason",
-    "HoldReasonCode", "HoldReasonSubCode", *_COMMAND, *(RESULT_PREFIX + name for name in NAMES),
+    "HoldReasonCode", "HoldReasonSubCode", "ServerTime", "WatchdogAction", MARK, ENDED, *_COMMAND,
+    *(RESULT_PREFIX + name for name in NAMES),
 ]  # fmt: skip
 DETAILS = [
     "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "NumJobMatches", "Iwd", "Out", "StreamOut",
-    "ShouldTransferFiles", "WhenToTransferOutput", *_SIGNS[1:],
+    "ShouldTransferFiles", "WhenToTransferOutput", "Err", "TransferOutputRemaps", *_SIGNS[1:],
 ]  # fmt: skip
 
 
@@ -43,7 +60,7 @@ class QueuedJob:
         self.name = "{}.{}".format(*self.id)
         self.status = _JOB_STATUS.get(record.get("JobStatus", 0), "unknown")
         self.owner, self.node, self.host = self.text("Owner"), self.text("DAGNodeName"), clean(records.host_of(record))
-        self.hold_reason = self.text("HoldReason") if self.status == "held" else ""
+        self.hold_reason = records.without_pointer(self.text("HoldReason")) if self.status == "held" else ""
         self.silent_universe = _WITHOUT_CHIRP.get(record.get("JobUniverse", 0), "")
         self.lacks_hook = False
         self.results = _results(record)  # by short name; None is undefined
@@ -60,6 +77,35 @@ class QueuedJob:
         return self.held_by_watchdog or (self.is_latest_run and self.results["State"] == "stuck")
 
     @property
+    def is_ended(self) -> bool:
+        """Whether a tick has begun to end its present or last run."""
+        return bool(self.record.get(records.ENDED_RUN, -1) == self.record.get("JobCurrentStartDate"))
+
+    @property
+    def will_be_held(self) -> bool:
+        """Whether the access point's file acts on its verdict."""
+        return (self.text("WatchdogAction").lower() or ("hold" if self.record.get(MARK) else "")) in ("hold", "retry")
+
+    @property
+    def hangs(self) -> list[Hang]:
+        return parse_hangs(self.text(RESULT_PREFIX + "Hangs"))
+
+    def countdown(self) -> str:
+        """Returns for how long a running job has been without work and when its verdict is due, or nothing."""
+        since, due_at = (records.number(self.record, RESULT_PREFIX + name) for name in ("QuietSince", "DueAt"))
+        if (
+            self.status != "running"
+            or self.is_stuck
+            or not since
+            or due_at < records.number(self.record, "JobCurrentStartDate")
+        ):
+            return ""
+        now = records.number(self.record, "ServerTime") or time.time()
+        when = f"in {rounded_duration(due_at - now)}" if due_at > now else "now"
+        fate = "held" if self.will_be_held else "found stuck"
+        return f"no work for {rounded_duration(now - since)}, to be {fate} {when}"
+
+    @property
     def is_watched(self) -> bool:
         """Whether WATCHED is true of a job that was fetched with DETAILS."""
         return self.record.get("Watchdog") is not False and any(self.record.get(name) is not None for name in _SIGNS)
@@ -73,7 +119,12 @@ class QueuedJob:
         return any("condor_watchdog" in self.text(name) for name in _COMMAND)
 
     def urgency(self) -> tuple[bool, bool, tuple[int, int]]:
-        troubled = self.lacks_hook or self.silent_universe or (self.is_latest_run and self.results["Problem"])
+        troubled = (
+            self.countdown()
+            or self.lacks_hook
+            or self.silent_universe
+            or (self.is_latest_run and self.results["Problem"])
+        )
         return not self.is_stuck, not troubled, self.id
 
 
@@ -120,6 +171,11 @@ class Queue:
         for job in silent:
             job.lacks_hook = job.host in without and not job.brings_watchdog
         return sorted(jobs, key=QueuedJob.urgency)
+
+    def whole_ad(self, job: QueuedJob) -> Ad:
+        """Returns an empty one for a job that has left the queue."""
+        ads = self._schedd.queue(select([job.id]), [])
+        return Ad.parse(ads[0].printOld().encode(errors="surrogateescape")) if ads else Ad()
 
     def past(self, constraint: str, most: int = HISTORY_JOBS) -> list[QueuedJob]:
         return sorted(map(QueuedJob, self._history.records(constraint, self._reader, most)), key=QueuedJob.urgency)

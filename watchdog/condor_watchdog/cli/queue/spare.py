@@ -8,6 +8,7 @@ import subprocess
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
+from ...ending.eligibility import ENDED
 from ...settings.common import ACTION
 from ...text import listing
 from ..terminal import CommandError, complain, show_item
@@ -24,7 +25,9 @@ _WHILE_HEALTHY = {
 _STRING_OR_VERDICT = re.compile(
     rf'"(?:\\"(?!$)|[^"])*"|(?<![\w.])(?:MY\.)?{RESULT_PREFIX}({"|".join(_WHILE_HEALTHY)})\b', re.IGNORECASE
 )
-_READER = RecordReader(["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog"])
+_READER = RecordReader(
+    ["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog", "JobCurrentStartDate", ENDED]
+)
 _JOBS_PER_CALL = 2000
 
 Edits = tuple[tuple[str, str], ...]
@@ -47,6 +50,14 @@ def main(arguments: argparse.Namespace) -> int:
     for edits, group in groups.items():
         for start in range(0, len(group), _JOBS_PER_CALL):
             failures += _edit(schedd, group[start : start + _JOBS_PER_CALL], edits)
+    # Asked afterwards, since a tick may have begun an ending meanwhile.
+    running = (
+        QueuedJob(_READER.from_ad(ad)) for ad in schedd.queue(f"{wanted} && {ENDED} =!= undefined", _READER.attributes)
+    )
+    for job in (each for each in running if each.is_ended):
+        failures.append(
+            f"too late for this run of job {job.name}: it is being ended, and will be held. Release it then."
+        )
     _tell_of_later_jobs(jobs, ads, arguments.jobs)
     for failure in failures:
         complain(failure)

@@ -44,6 +44,8 @@ def as_json(job: QueuedJob) -> dict[str, object]:
         "job": job.name,
         **results,
         **guards,
+        **({snake_case(name): job.results[name] for name in ("QuietSince", "DueAt")} if job.countdown() else {}),
+        "hangs": [hang._asdict() for hang in job.hangs] or None,
         "job_status": job.status,
         "held_by_watchdog": job.held_by_watchdog,
         "lacks_hook": job.lacks_hook,
@@ -94,6 +96,8 @@ def _finding(job: QueuedJob) -> tuple[str, str, str]:
         return "unwatched", f"a {job.silent_universe} universe job cannot publish results", "yellow"
     if job.lacks_hook:
         return "no hook", f"not watched: {job.host} has no watchdog hook or sweep", "yellow"
+    if countdown := job.countdown():
+        return "ok", countdown, "yellow"
     if not job.is_latest_run:
         if results["State"]:
             return "-", f"earlier run: {results['Reason'] or results['State']}", ""

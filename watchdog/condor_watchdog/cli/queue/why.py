@@ -12,7 +12,7 @@ from ..terminal import CommandError, show, show_item
 from .advice import next_steps
 from .job_files import PostMortem, read_post_mortem
 from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
-from .records import ended_well, number, was_held_for_verdict
+from .records import ended_well, number, was_held_for_verdict, without_pointer
 from .status import times
 
 _MEASUREMENTS = {
@@ -44,7 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
             stuck = sum(job.is_stuck for job in watched)
             listed = f"`condor_watchdog status {watched[0].id[0]}` lists them"
             show_item("", f"The cluster has {len(watched)} watched jobs, {stuck} of them stuck; {listed}.")
-        _explain(watched[0], [])
+        _explain(watched[0], [], queue)
     else:
         show(f"Job {jobs[0].name} is {jobs[0].status}, and is not watched.")
         show('To have a job watched, add +WatchdogTimeout = "1h" to its submit file.')
@@ -75,10 +75,10 @@ def _explain_dag(dag: QueuedJob, queue: Queue) -> None:
     job, each = stuck[0]
     show()
     show_item("", _headline(job))
-    _explain(job, [other for other in each if other.id < job.id and other.is_stuck])
+    _explain(job, [other for other in each if other.id < job.id and other.is_stuck], queue)
 
 
-def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
+def _explain(job: QueuedJob, earlier_tries: list[QueuedJob], queue: Queue) -> None:
     results = job.results
     show()
     reason = results["Reason"] or (job.hold_reason if job.held_by_watchdog else None)
@@ -101,12 +101,19 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
     }
     for label, value in facts.items():
         if value is not None:
-            show_item(f"{label + ':':14}", str(value), "bold")
+            show_item(f"{label + ':':15}", str(value), "bold")
+    for index, hang in enumerate(job.hangs[:-1] if job.is_stuck else job.hangs):
+        where = f", at {hang.where}" if hang.where else ""
+        show_item(
+            f"{'' if index else 'Earlier hangs:':15}",
+            f"{_date(hang.time)} on {hang.machine}: {hang.cause}{where}",
+            "bold",
+        )
     post_mortem = read_post_mortem(job)
     _show_evidence(job, post_mortem)
     show()
     show("What to do next:", "bold")
-    for step in next_steps(job, post_mortem):
+    for step in next_steps(job, post_mortem, queue.whole_ad(job)):
         show_item("  - ", step)
 
 
@@ -128,6 +135,8 @@ def _headline(job: QueuedJob) -> str:
     start, state = f"Job {job.name} is {job.status}", job.results["State"]
     if job.held_by_watchdog:
         return f"{start}: the watchdog found it stuck."
+    if countdown := job.countdown():
+        return f"{start}: {countdown}, at {_date(job.results['DueAt'])}."
     if job.is_latest_run:
         return f"{start}. The watchdog's {'verdict is' if job.status == 'running' else 'last verdict was'}: {state}."
     if job.silent_universe:
@@ -160,6 +169,6 @@ def repeat_in_words(job: QueuedJob, earlier_tries: list[QueuedJob]) -> str:
 def _earlier_reason(job: QueuedJob) -> str:
     if number(job.record, "NumJobMatches") < 2 or not was_held_for_verdict(job.record, "Last"):
         return ""
-    reason = job.text("LastHoldReason")
+    reason = without_pointer(job.text("LastHoldReason"))
     # Removing a held job makes its own hold the last one.
     return "" if job.status == "removed" and reason == job.results["Reason"] else reason

@@ -163,6 +163,11 @@ class Search:
         self.unavailable = self.unavailable or f"{shorten_path(self.shown(path))}: {why}"
 
 
+def is_htcondors(name: str) -> bool:
+    """Returns whether a name at the top of a sandbox is HTCondor's own or ours."""
+    return name.startswith((*_NOT_THE_JOBS, "_condor_std"))
+
+
 def _has_wildcard(name: str) -> bool:
     return "*" in name or "?" in name or "[" in name
 

@@ -25,7 +25,7 @@ _MISSING_TICKS = 3  # a job may well open its log late
 _ROTATED_PER_LOG = 2
 _TAIL_ONLY_BYTES = 256 * 1024
 # A process's start is known to 10 ms, and a file's times lag by up to a scheduler tick.
-_START_TOLERANCE = 0.011
+START_TOLERANCE = 0.011
 
 
 class LogProbe(FileProbe[LogReading, LogState]):
@@ -248,7 +248,7 @@ class _Follower:
         born = birth_time(descriptor)
         if born is None or self._started is None or born > time.time() + 1:  # a file server's clock may be off
             return self.memory.looked
-        if job.launched is not None or abs(born - self._started) > _START_TOLERANCE:
+        if job.launched is not None or abs(born - self._started) > START_TOLERANCE:
             return born >= self._started
         # Too close to tell. But the starter creates stdout after the last transfer and just before the start.
         for output, _ in outputs[:1]:

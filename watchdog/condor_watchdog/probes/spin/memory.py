@@ -8,7 +8,7 @@ import re
 import struct
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -114,7 +114,7 @@ def why_unreadable(proc: Proc) -> str:
     return f"the kernel denies reading the ranks' memory{cause}"
 
 
-def digest_messages(proc: Proc, spaces: list[AddressSpace], teams: set[int]) -> int:
+def digest_messages(proc: Proc, spaces: list[AddressSpace], teams: Collection[int] = ()) -> int:
     """Returns a digest of the shared memory, and for `teams` of the heap, where OpenMP counts its barriers."""
     digest = 0
     hashed: dict[tuple[str, int, int], int] = {}  # every rank maps the segments of all the others
