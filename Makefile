@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick test lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick test test-vm lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -22,6 +22,10 @@ quick: $(VENV)/installed $(VENV)/with-test
 # Most tests wait more than they compute, so four workers suit two cores.
 test: $(VENV)/installed $(VENV)/with-test tools
 	$(BIN)/pytest --numprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+
+test-vm: $(VENV)/installed $(VENV)/with-test
+	@tests/install-tools vm
+	$(BIN)/pytest tests/vm/test_guest.py $(PYTEST_FLAGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 # Not python-ptrace, which is under the GPL, nor what rich needs only for source code and Markdown.
-_LIBRARIES = ("ftfy", "wcwidth", "pyelftools", "rich")
+_LIBRARIES = ("ftfy", "wcwidth", "pyelftools", "rich", "prometheus-client")
 
 
 def build_pyz(into: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Where condor_watchdog.pyz starts: as the command, or with the one word `sweep` as the sweep."""
+"""Where condor_watchdog.pyz starts: as the command, or with the one word `sweep` or `node` as those."""
 
 import os
 import signal
@@ -14,7 +14,9 @@ try:
 except OSError:
     pass
 
-if sys.argv[1:] == ["sweep"] or os.path.basename(sys.argv[0]) == "condor_watchdog_sweep":
+if sys.argv[1:] == ["node"]:
+    from condor_watchdog.node.check import main
+elif sys.argv[1:] == ["sweep"] or os.path.basename(sys.argv[0]) == "condor_watchdog_sweep":
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # a reconfig must not end us while the imports run
     sys.argv = [word for word in sys.argv if word != "sweep"]
     from condor_watchdog.sweep.daemon import main

@@ -121,7 +121,7 @@ class Pool:
         self.wait_for_execute_point("ep1")
         wait_for(lambda: self.user("condor_q", check=False).returncode == 0, "the schedd", 60, 0.3)
 
-    def add_execute_point(self, **knobs):
+    def add_execute_point(self, through="", **knobs):
         """A second master and startd, named ep2. Returns the master's pid in the pool."""
         folders = " ".join(f"/ep2/{name}/condor" for name in ("log", "spool", "run", "lock"))
         self.root(f"install -d -o condor -g condor {folders} /ep2/lib/condor/execute")
@@ -129,7 +129,7 @@ class Pool:
         knobs = {"LOCAL_DIR": "/ep2", "NETWORK_HOSTNAME": "ep2", "DAEMON_LIST": daemons, **knobs}
         knobs |= {"USE_SHARED_PORT": "false", "SEC_USE_FAMILY_SESSION": "false"}  # it shares an address with ep1
         environment = " ".join(f"_CONDOR_{name}='{value}'" for name, value in knobs.items())
-        self.root(f"{environment} condor_master -pidfile /ep2/run/condor/pid")
+        self.root(f"{environment} {through} condor_master -pidfile /ep2/run/condor/pid")
         self.wait_for_execute_point("ep2")
         return int(self.read("/ep2/run/condor/pid"))
 
@@ -240,6 +240,8 @@ class Pool:
 
 
 class PoolJob:
+    patience, step = 150, 0.5
+
     def __init__(self, pool, cluster, folder):
         self.pool, self.cluster, self.folder = pool, cluster, folder
         self.id = f"{cluster}.0"
@@ -247,12 +249,14 @@ class PoolJob:
     def ad(self):
         return (self.pool.ads(f"ClusterId == {self.cluster} && ProcId == 0") or [{}])[0]
 
-    def wait(self, condition, what, seconds=150):
+    def wait(self, condition, what, seconds=None):
         def describe():
             told = ("Chirp", "Hold", "JobStatus", "Num", "Exit", "Vacate", "Remote")
             return f"{what}: { ({name: value for name, value in self.ad().items() if name.startswith(told)}) }"
 
-        return wait_for(lambda: ad if (ad := self.ad()) and condition(ad) else None, describe, seconds, 0.5)
+        return wait_for(
+            lambda: ad if (ad := self.ad()) and condition(ad) else None, describe, seconds or self.patience, self.step
+        )
 
     def running(self):
         return self.wait(lambda ad: ad["JobStatus"] == RUNNING and ad["NumJobStarts"] > 0, "the start")

@@ -120,7 +120,7 @@ def test_the_job_can_act_on_its_own_signal(jobs):
 
 def test_one_hold_sends_one_mail(pool, jobs):
     jobs["plain"].held()
-    assert wait_for(lambda: pool.read("/tmp/mails"), "the mail").count("\n") == 1
+    assert wait_for(lambda: pool.read("/tmp/mails").count("Condor Job"), "the mail") == 1
 
 
 def test_retry_keeps_its_count_and_remembers_each_hang(pool, jobs):

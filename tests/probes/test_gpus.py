@@ -83,3 +83,9 @@ def test_stall_timeout_of_its_own_does_without_the_gpu(job):
 def test_job_without_a_gpu_is_told_so(job):
     watcher = job.start_idle().watch(GpuTimeout=0.1)
     assert watcher.states_for(0) == {"unknown"} and "has no GPU" in watcher["Problem"]
+
+
+def test_a_cached_time_in_the_ad_does_not_make_an_idle_gpu_look_busy(job):
+    gpu = GpuJob(job, 300, GpuTimeout=HOUR)
+    gpu.states(3, 0)
+    assert {gpu.tick(0)["RecentGpu"] for _ in range(20)} == {0}

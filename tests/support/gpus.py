@@ -1,5 +1,6 @@
 """Writes a job's .update.ad as a startd with a GPU monitor does. The pool's test has the real startd."""
 
+import os
 import time
 
 
@@ -19,9 +20,10 @@ class StandInMonitor:
         figures = {
             "DeviceGPUsAverageUsage": self.count / (self._age + now - self._began),
             "GPUsAverageUsage": (self.count - self._first_count) / max(1, self._last - self._began),
-            "MyCurrentTime": now,
+            "MyCurrentTime": now - now % 7,  # it is cached
             "MonitorSelfTime": self._began,
             "MonitorSelfAge": self._age,
             "LastUpdate": self._last if last_update is None else int(last_update),
         }
         self.path.write_text("".join(f"{name} = {value!r}\n" for name, value in figures.items()))
+        os.utime(self.path, (now, now))

@@ -23,7 +23,7 @@ BECOME = """
 import ctypes, json, os, sys
 from condor_watchdog.condor.chirp import Starter
 from condor_watchdog.linux.procfs import Proc
-from condor_watchdog.start.sweep.root import Owner, become
+from condor_watchdog.sweep.privileges import Owner, become
 secret = os.open(sys.executable, os.O_RDONLY)
 report = os.dup2(1, 900)
 keep, os.closerange = os.closerange, lambda low, high: (keep(low, report), keep(report + 1, high))

@@ -33,7 +33,7 @@ def test_exception_makes_its_rules_unknown_and_restarts_no_other_clock(job, faul
 
 def test_exception_in_the_process_probe_leaves_the_file_rule_going(job):
     watcher = job.start_idle().watch(Files="out", FileTimeout=0.5, CpuTimeout="1h").until_state("stuck")
-    (job.folder / "sitecustomize.py").write_text("from condor_watchdog.linux.proc import Proc\nProc.last_pid = None")
+    (job.folder / "sitecustomize.py").write_text("from condor_watchdog.linux.procfs import Proc\nProc.last_pid = None")
     watcher.environment["PYTHONPATH"], watcher.expects_faults = str(job.folder), True
     assert watcher.states_for(0) == {"stuck"} and watcher["Problem"].startswith("WatchdogCpuTimeout cannot be judged")
 

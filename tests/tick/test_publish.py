@@ -34,6 +34,7 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
         "Cause",
         "Where",
         "Evidence",
+        "StuckSince",
         "State",
         "Stuck",
         "Current",
@@ -61,7 +62,7 @@ def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job, att
     job.start_idle().ad[attribute] = True
     watcher = job.watch(chirp=True, StallTimeout=0.5).until_state("stuck")
     watcher.next_tick()
-    assert sent(watcher.starter.take(), "set_job_attr") == [
+    assert [name for name in sent(watcher.starter.take(), "set_job_attr") if name not in ("QuietSince", "DueAt")] == [
         "Rule",
         "Code",
         "Reason",

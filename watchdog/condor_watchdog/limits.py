@@ -1,5 +1,7 @@
 """Every limit of a tick. docs/limits.md says what happens past each, and a test keeps the two in step."""
 
+import os
+
 MIB = 1 << 20
 
 MEMORY_BYTES = 256 * MIB
@@ -36,18 +38,27 @@ DEBUG_BYTES = 32 * MIB
 POST_MORTEM_BYTES = 200_000
 POST_MORTEM_LINES = 100
 
-TICK_SECONDS = 30
-EXPRESSION_SECONDS = 2
-SILENCE_SECONDS = 3
-HELPER_SECONDS = 8
-SAMPLE_SECONDS = 5
-LOG_SECONDS = 5
-TRACE_SECONDS = 5
-CHIRP_SECONDS = 5
-PROBE_SECONDS = 30
 WATCH_SECONDS = 60
 KILL_SECONDS = 10
 WARNINGS = 3
 HANGS = 5
-STACK_SECONDS = 7
-PY_SPY_SECONDS = 2
+DEAD_MOUNTS = 8
+
+# For a very slow machine. A tick has the environment of HTCondor's daemons, which no job can reach.
+_factor = os.environ.get("CONDOR_WATCHDOG_DEADLINE_FACTOR", "").strip()
+FACTOR = min(int(_factor), 100) if _factor.isdecimal() and int(_factor) else 1
+
+TICK_SECONDS = 30 * FACTOR
+EXPRESSION_SECONDS = 2 * FACTOR
+SILENCE_SECONDS = 3 * FACTOR
+HELPER_SECONDS = 8 * FACTOR
+SAMPLE_SECONDS = 5 * FACTOR
+LOG_SECONDS = 5 * FACTOR
+TRACE_SECONDS = 5 * FACTOR
+CHIRP_SECONDS = 5 * FACTOR
+PROBE_SECONDS = 30 * FACTOR
+STACK_SECONDS = 7 * FACTOR
+PY_SPY_SECONDS = 2 * FACTOR
+THREAD_DUMP_SECONDS = 5 * FACTOR
+TOOL_SECONDS = 20 * FACTOR
+MOUNT_SECONDS = 15 * FACTOR

@@ -116,8 +116,9 @@ def test_no_warning(check, lines):
         ("stream_output = True", ["file", "stall"], "error and progress cannot fire"),
         ("stream_output = True\nWatchdogLogFiles = log", ["error", "file", "stall", "progress"], ""),
         ("output =\nWatchdogStartPattern = go", [], "no log to read"),
-        ("docker_image = x", ["error", "file", "progress"], "stall cannot fire"),
-        ("universe = docker\nWatchdogRequire = all", ["error"], "file and progress cannot fire"),
+        ("docker_image = x", ["error", "file", "stall", "progress"], ""),
+        ("universe = vm", ["error", "file", "progress"], "stall cannot fire"),
+        ("universe = vm\nWatchdogRequire = all", ["error"], "file and progress cannot fire"),
         ("universe = local", [], "cannot publish"),
         ("universe = scheduler", [], "cannot publish"),
     ],
@@ -144,7 +145,7 @@ def test_one_timeout_is_three_rules_that_count_as_one(check):
     )
     assert told(gpu + "request_gpus = 1") == ["all of", "- gpu:", "3h", *as_one]
     assert told(gpu) == ["cannot fire", "cannot fire"]
-    assert told("universe = docker") == ["cannot fire"]
+    assert told("universe = vm") == ["cannot fire"]
 
 
 def test_the_parser_reads_no_more_for_a_late_queue_statement_than_for_an_early_one(monkeypatch):

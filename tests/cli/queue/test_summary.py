@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from condor_watchdog.cli.queue.prometheus import format_metrics
 from condor_watchdog.cli.queue.summary import as_json, show_tally
 from condor_watchdog.cli.queue.tally import Tally, suggest_timeout
 from tests.support.job_records import LOCK, START, healthy, held, of_release_1, record, stuck
@@ -69,3 +70,24 @@ def test_it_fits_one_screen_and_a_jobs_text_stays_text(capsys):
     screen = capsys.readouterr().out
     assert screen.count("\n") <= 22 and "\x1b" not in screen and "WatchdogTimeout = 4h" in screen
     assert ["1h", "4", "10.00%", "####"] in [line.split() for line in screen.splitlines()]
+
+
+def test_each_hang_counts_on_the_machine_where_it_happened():
+    cured = [record(healthy(Hangs="1|bad|dead mount|; 2|bad|dead mount|"), **RELEASED) for _ in range(3)]
+    unlucky = record(healthy(Hangs="; ".join(f"{time}|other|lock|a.py:1 in f" for time in range(5))))
+    found = as_json(count(*cured, unlucky, *[record(healthy())] * 20, record({}, Watchdog=False)))
+    assert (found["machines"], found["causes"], found["opted_out"]) == (
+        {"bad": 6, "other": 5},
+        {"dead mount": 3, "lock": 1},
+        1,
+    )
+    assert found["machines_by_rate"]["bad"] == {"hangs": 6, "watched": 3, "stands_out": True}
+    assert [name for name, each in found["machines_by_rate"].items() if each["stands_out"]] == ["bad"]
+
+
+def test_the_number_of_series_does_not_grow_with_the_jobs():
+    def series(jobs):
+        tally = count(*(record(healthy(Hangs=f"1|ep{n}|cause {n}|a.py:{n} in f"), Owner=f"u{n}") for n in range(jobs)))
+        return sum(not line.startswith("#") for line in format_metrics(tally, 0, False).splitlines())
+
+    assert series(30) == series(3000) < 100

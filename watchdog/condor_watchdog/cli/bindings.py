@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import warnings
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -27,6 +28,7 @@ def without_config() -> Any:
         return _import()
 
 
+@cache
 def with_config() -> Any:
     _require()
     if "CONDOR_CONFIG" not in os.environ and not any(os.path.exists(os.path.expanduser(p)) for p in _USUAL_CONFIGS):

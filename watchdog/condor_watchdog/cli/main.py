@@ -120,7 +120,13 @@ def build_parser() -> argparse.ArgumentParser:
         "--since", "-since", type=_time, default=30 * 86400.0, metavar="TIME", help="how far back (default 30d)"
     )
     summary.add_argument("-constraint", "--constraint", action="append", metavar="EXPR", help="count only these jobs")
-    summary.add_argument("--json", "-json", action="store_true", help="one object, for scripts")
+    form = summary.add_mutually_exclusive_group()
+    form.add_argument("--json", "-json", action="store_true", help="one object, for scripts")
+    form.add_argument("--prometheus", "-prometheus", action="store_true", help="for node_exporter's textfile collector")
+    for each in (status, summary):
+        each.add_argument(
+            "-global", "--global", dest="every_schedd", action="store_true", help="ask every schedd of the pool"
+        )
     spare = command("spare", "let no verdict hold these jobs, running ones included", "12.0", "12 13.4")
     spare.add_argument("jobs", metavar="JOB", nargs="+", type=_job_id, help=_JOB_HELP)
     for each in (status, why, summary, spare):

@@ -55,10 +55,13 @@ class Job:
         self.earlier_results = [name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)]
 
         self.earlier_hangs = ad.string(RESULT_PREFIX + "Hangs")
+        self.slot = ad.string("RemoteHost").partition("@")[0]
         self.machine = ad.string("RemoteHost").split("@", 1)[-1] or os.uname().nodename  # as its startd is named
         self.out_of_sight = _out_of_sight(ad)  # what hides the payload, if anything
+        # An image of Docker's may also be run by Apptainer.
+        self.may_use_docker = self.out_of_sight == "Docker" or ad.flag("WantDockerImage")
         has_image = ad.string("ContainerImage") or ad.string("SingularityImage")
-        self.container = bool(self.out_of_sight or ad.flag("WantContainer") or has_image)
+        self.container = bool(self.out_of_sight or ad.flag("WantContainer") or has_image or self.may_use_docker)
 
         parallel = ad.integer("JobUniverse") == _PARALLEL_UNIVERSE
         self.node = _node_setting(ad, "_CONDOR_PROCNO", ad.integer("Node")) if parallel else None

@@ -56,6 +56,7 @@ class Collected:
     ranking: Ranking
     tails: list[Tail]
     stacks_unavailable: str
+    is_denied_by_yama: bool
 
 
 def make_verdict(
@@ -82,6 +83,11 @@ def make_verdict(
         measured.syscall = (thread and thread.line) or RUNNING
     if options[POST_MORTEM] or runner.context.job.may_be_held:
         verdict.problem = _send_post_mortem(runner, verdict, found, waits, other_nodes)
+    if found.is_denied_by_yama:
+        scope = runner.context.proc.yama_scope()
+        denial = f"The job's stacks were denied: kernel.yama.ptrace_scope is {scope}, and only 0 allows them"
+        verdict.problem = "; ".join(filter(None, [denial, verdict.problem]))
+    verdict.mounts = sorted({wait.mount_device for wait in waits if wait.mount_device})[: limits.DEAD_MOUNTS]
     return verdict
 
 
@@ -109,8 +115,9 @@ def collect(runner: ProbeRunner, threads: tuple[int, ...]) -> Collected:
     on_dead_mount = any(wait.kind == "mount" for wait in report.waits)
     tails = _run(runner, LogTailProbe(on_dead_mount), []) if _seconds_left() > limits.SILENCE_SECONDS else []
     stacks = _run(runner, StackProbe(by_process, min(limits.STACK_SECONDS, _seconds_left())), StackReading())
-    snapshot = HangSnapshot(processes, report, stacks.processes)
-    return Collected(snapshot, Ranking(snapshot), tails, stacks.unavailable)
+    snapshot, scope = HangSnapshot(processes, report, stacks.processes), runner.context.proc.yama_scope()
+    denial = f"the kernel denies them, since kernel.yama.ptrace_scope is {scope}" if scope and report.is_denied else ""
+    return Collected(snapshot, Ranking(snapshot), tails, denial or stacks.unavailable, bool(denial))
 
 
 def diagnose(found: Collected, finding: Finding, is_busy: bool, timeout: float) -> Diagnosis:

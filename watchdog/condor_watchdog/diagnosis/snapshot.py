@@ -52,6 +52,7 @@ class Wait:
     # The rest is filled in only for a verdict.
     subject: str = ""  # the path of the file, terminal or mount
     mount_kind: str = ""
+    mount_device: str = ""
     peers: list[str] = field(default_factory=list)  # addresses
     holders: list[int] = field(default_factory=list)  # processes that have the lock or the other end; or the children
     peer_silent_for: Optional[float] = None  # seconds since a peer outside the job last sent anything
@@ -94,6 +95,7 @@ class WaitReport:
     deaths: list[DeadChild] = field(default_factory=list)
     memory_kills: int = 0
     throttled_to: float = 0.0  # cores
+    is_denied: bool = False  # the kernel hides the calls, and so the memory, of part of the job
 
 
 class HangSnapshot:

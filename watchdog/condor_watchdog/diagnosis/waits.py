@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from .. import limits
 from ..linux.cgroup import memory_kills, throttled_to
 from ..linux.mounts import is_mount_wchan
+from ..linux.orphans import is_launcher
 from ..linux.procfs import UNINTERRUPTIBLE, Proc
 from ..linux.syscalls import FILE_CALLS, LOCK_COMMANDS, POLLS, READS, WRITES
 from ..probes.activity import WakeProbe
@@ -88,6 +89,9 @@ def report_waits(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int
         report.waits.append(_classify(each, woken, resolver))
         _resolve_wait(each, report.waits[-1], resolver)
     report.waits += [Wait(each.pid, each.tid, "R", "running", woken=each.tid in woken) for each in running]
+    report.is_denied = any(
+        each.denied and not is_launcher(resolver.processes[each.thread.pid].name) for each in blocked
+    )
     report.deaths = find_deaths(proc, sample.processes)
     if sample.processes:
         report.memory_kills = memory_kills(proc, sample.processes[0].pid, sample.processes[0].parent)
@@ -143,7 +147,9 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
     wait.peers = list(dict.fromkeys(peers(blocked).values()))[:_MOST_HOLDERS]
     if wait.kind == "mount":
         mount = awaited_mount(resolver.proc, blocked)
-        wait.subject, wait.mount_kind = (mount.point, mount.kind) if mount else ("", "")
+        wait.subject, wait.mount_kind, wait.mount_device = (
+            (mount.point, mount.kind, mount.device) if mount else ("", "", "")
+        )
     elif wait.kind == "peer":
         wait.peer_silent_for = resolver.silence_of_peers(pid, list(peers(blocked)))
     elif wait.kind == "lock":

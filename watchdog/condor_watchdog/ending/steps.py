@@ -45,7 +45,7 @@ def begin(runner: ProbeRunner, state: State, results: Results) -> bool:
         state.execution.is_ending = True
         runner.save()
         if send_now(chirp, results, ("Rule", "Code", "Reason"), state.delivered):
-            return present_action(job, chirp) in HOLDING and chirp.set_now(ENDED, ended_expression(job, time.time()))
+            return present_action(job, chirp) in HOLDING and _set_ended(chirp, job, at_once=False)
     return False
 
 
@@ -79,7 +79,16 @@ def finish(runner: ProbeRunner, state: State) -> None:
     # A dead mount can keep a process through SIGKILL, and then only a plain hold is left.
     if not _has_exited(first, limits.KILL_SECONDS) and any(map(is_alive, topmost)):
         with suppress(ChirpError), closing(_connect(context.job)) as chirp:
-            chirp.set_now(ENDED, ended_expression(context.job, time.time(), at_once=True))
+            _set_ended(chirp, context.job, at_once=True)
+
+
+def _set_ended(chirp: Chirp, job: Job, at_once: bool) -> bool:
+    value = ended_expression(job, time.time(), at_once)
+    if not chirp.set_now(ENDED, value):
+        return False
+    with suppress(ChirpError):
+        chirp.set_delayed(ENDED, value)  # only this reaches the startd, whose own hold must not cut the transfer short
+    return True
 
 
 def _guard_until_exit(runner: ProbeRunner, first: Stat) -> None:

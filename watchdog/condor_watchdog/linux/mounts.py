@@ -17,6 +17,8 @@ class Mount(NamedTuple):
     point: str
     root: str  # the folder of its file system that shows here
     kind: str
+    device: str = ""  # major:minor, which is the same in every mount namespace
+    user: int = 0  # who has mounted it, for FUSE
 
     def is_local(self) -> bool:
         return self.kind in _LOCAL.split()
@@ -29,7 +31,10 @@ def parse_mounts(mountinfo: bytes) -> dict[str, Mount]:
         fields, _, details = line.partition(b" - ")
         words = fields.split(b" ")
         if len(words) > 4 and details:
-            mount = Mount(_unescape(words[4]), _unescape(words[3]), _unescape(details.partition(b" ")[0]))
+            kind, user = _unescape(details.partition(b" ")[0]), details.partition(b",user_id=")[2].partition(b",")[0]
+            mount = Mount(
+                _unescape(words[4]), _unescape(words[3]), kind, _unescape(words[2]), int(user) if user.isdigit() else 0
+            )
             mounts[mount.point] = mount
     return mounts
 

@@ -6,13 +6,20 @@ from .mounts import is_inside
 from .procfs import Proc, Stat
 
 _FEW_PIDS = 500  # quicker to try one by one than to list a busy machine
+_INITS = ("docker-init", "podman-init")
+PODMAN_PARTS = ("podman", "conmon", "catatonit", "podman pause", "pasta", "pasta.avx2", "passt.avx2", "slirp4netns")
 _OUR_NAME = "condor_watchdog"  # all that the kernel keeps of either command's name
 
 
 def is_launcher(name: str) -> bool:
     """Returns whether a process only stands between the starter and the payload, as a container runtime does."""
     prefixes = ("condor_pid_ns", "starter-suid", "apptainer", "singularity", "squashfuse", "fuse-overlayfs", "fuse2fs")
-    return name in ("starter", "appinit", "sinit") or name.startswith(prefixes)
+    return name in ("starter", "appinit", "sinit", *_INITS, *PODMAN_PARTS) or name.startswith(prefixes)
+
+
+def is_isolating(name: str) -> bool:
+    """Returns whether the starter may have put the job into a container by this program. Podman is the job's own."""
+    return is_launcher(name) and name not in PODMAN_PARTS
 
 
 class OrphanMatcher:

@@ -191,6 +191,10 @@ class Proc:
         except OSError:
             return False
 
+    def yama_scope(self) -> int:
+        scope = self.read_all("sys/kernel/yama/ptrace_scope").strip()
+        return int(scope) if scope.isdigit() else 0
+
     def last_pid(self) -> int:
         """Returns the pid given out last in our namespace; 0 where that is not shown."""
         word = self.read_all("loadavg").rpartition(b" ")[2].strip()

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple, Optional
 
 from .. import limits
 from ..condor.ad import Ad, literal
+from ..node.notes import check_user, gpu_figures_path, read_file
 from ..settings.spec import Options
 from .base import Probe, ProbeContext
 
-_ATTRIBUTES = ("DeviceGPUsAverageUsage", "MyCurrentTime", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate")
+FIGURES = ("DeviceGPUsAverageUsage", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate", "GPUsAverageUsage")
 _AGE_TOLERANCE = 2.5  # seconds by which the age that the startd divides by can differ from the one that it shows
 BUSY_GPUS = 0.01
 _MISSED_FIGURES = 3
@@ -25,20 +25,31 @@ class GpuSample(NamedTuple):
     job_average: float
 
 
-def read_gpu_sample(scratch: str) -> GpuSample | None:
-    for path in (f"{scratch}/../htcondor/.update.ad", f"{scratch}/.update.ad"):  # the first where scratch is nested
-        try:
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY), "rb") as file:
-                ad = Ad.parse(file.read(limits.AD_BYTES) or b"")
-            usage, now, monitored, age, last_update = (_number(ad, name) for name in _ATTRIBUTES)
-        except (OSError, ValueError):
-            continue
-        try:
-            job_average = _number(ad, "GPUsAverageUsage")
-        except ValueError:
-            job_average = 0  # undefined until the job's second figure
-        return GpuSample(usage * (now - monitored + age), usage * _AGE_TOLERANCE + 1e-6, last_update, job_average)
-    return None
+def read_gpu_sample(path: str, owner: Optional[int] = None) -> GpuSample | None:
+    """Returns the figures in a slot's ad. Its own MyCurrentTime is cached, so the time is the file's."""
+    try:
+        data, status = read_file(path, limits.AD_BYTES)
+        ad = Ad.parse(data)
+        usage, monitored, age, last_update = (_number(ad, name) for name in FIGURES[:-1])
+    except (OSError, ValueError):
+        return None
+    try:
+        job_average = _number(ad, FIGURES[-1])
+    except ValueError:
+        job_average = 0  # undefined until the job's second figure
+    seconds = usage * (int(status.st_mtime) - monitored + age)
+    return (
+        GpuSample(seconds, usage * _AGE_TOLERANCE + 1e-6, last_update, job_average)
+        if owner in (None, status.st_uid)
+        else None
+    )
+
+
+def _from_the_nodes_check(context: ProbeContext) -> GpuSample | None:
+    job = context.job
+    starter = job.starter and context.proc.find(job.starter.pid)
+    user = check_user(context.proc, starter.parent) if starter else None
+    return read_gpu_sample(gpu_figures_path(starter.parent, job.slot), user) if starter and user is not None else None
 
 
 def _number(ad: Ad, name: str) -> float:
@@ -53,6 +64,7 @@ class GpuReading(NamedTuple):
     busy: Optional[float] = None  # how many, between the monitor's last two figures
     is_fresh: bool = False  # the last has come since the last tick
     unavailable: str = ""
+    is_missing_in_sandbox: bool = False  # as where LVM hides the job's mount from the startd
 
     @property
     def is_busy(self) -> bool:
@@ -87,15 +99,19 @@ class GpuProbe(Probe[GpuReading, GpuMonitorState]):
             ad.flag("GpusProvisioned") or ad.string("AssignedGPUs") or ad.flag("RequestGPUs")
         ):
             return GpuReading()
-        sample = read_gpu_sample(context.job.scratch)
+        scratch = context.job.scratch  # the first path is for one that is nested
+        in_sandbox = read_gpu_sample(f"{scratch}/../htcondor/.update.ad") or read_gpu_sample(f"{scratch}/.update.ad")
+        sample = in_sandbox or _from_the_nodes_check(context)
         if sample is None:
             memory.count = memory.busy = None
-            return GpuReading(True, unavailable="HTCondor's GPU monitor gives no figures for this slot")
+            return GpuReading(
+                True, unavailable="HTCondor's GPU monitor gives no figures for this slot", is_missing_in_sandbox=True
+            )
         is_fresh = _take(sample, memory)
         memory.waited = 0 if is_fresh else memory.waited + context.seconds
         if memory.busy is not None and memory.waited > _MISSED_FIGURES * max(memory.spacing, context.seconds):
             memory.busy, memory.doubt = None, "HTCondor's GPU monitor has stopped giving figures"
-        return GpuReading(True, memory.busy, is_fresh, memory.doubt if memory.busy is None else "")
+        return GpuReading(True, memory.busy, is_fresh, memory.doubt if memory.busy is None else "", not in_sandbox)
 
 
 def _take(sample: GpuSample, memory: GpuMonitorState) -> bool:

@@ -57,7 +57,11 @@ def ask_helper(
 
 
 def run_helper(
-    folder: StateFolder, name: str, work: Callable[[], Iterable[object]], seconds: float = limits.HELPER_SECONDS
+    folder: StateFolder,
+    name: str,
+    work: Callable[[], Iterable[object]],
+    seconds: float = limits.HELPER_SECONDS,
+    silence: float = limits.SILENCE_SECONDS,
 ) -> HelperResult:
     """Returns what `work` yields in a child, for as long as it keeps answering."""
     try:
@@ -79,7 +83,7 @@ def run_helper(
         os.close(lock)
     ended = False
     try:
-        answers, ended = _listen(pid, reading, time.monotonic() + seconds)
+        answers, ended = _listen(pid, reading, time.monotonic() + seconds, silence)
         return answers
     finally:
         if not ended:
@@ -118,7 +122,7 @@ def _keep_only(*descriptors: int) -> None:
     os.chdir("/")
 
 
-def _listen(pid: int, pipe: int, deadline: float) -> tuple[HelperResult, bool]:
+def _listen(pid: int, pipe: int, deadline: float, silence: float) -> tuple[HelperResult, bool]:
     """Returns the answers, and whether the helper has ended."""
     received = bytearray()
     answers = HelperResult(failure="the helper was killed")
@@ -132,7 +136,7 @@ def _listen(pid: int, pipe: int, deadline: float) -> tuple[HelperResult, bool]:
             received += data
             ended, heard = not data, time.monotonic()
             continue
-        if left > 0 and time.monotonic() - heard < limits.SILENCE_SECONDS:
+        if left > 0 and time.monotonic() - heard < silence:
             continue
         heard = time.monotonic()
         helper = Proc().find(pid)

@@ -8,13 +8,12 @@ from typing import NamedTuple, Optional
 
 from ..condor.job import Job
 from ..linux.cgroup import is_frozen
-from ..linux.orphans import is_launcher
+from ..linux.orphans import is_isolating
 from ..linux.procfs import Proc, Stat, exists
 from ..settings.spec import Options
 from .base import Probe, ProbeContext
 
 PAUSE_NAME = ".watchdog_pause"
-ENGINE_CLIENTS = ("docker", "podman")
 # The starter hands its variables to Apptainer under these names.
 _MARKS = (b"APPTAINERENV__CONDOR_", b"SINGULARITYENV__CONDOR_")
 
@@ -55,7 +54,7 @@ class LivenessProbe(Probe[JobLiveness, LivenessState]):
         if first.has_ended() or memory.started not in (None, first.started):
             return JobLiveness(False, paused=paused, out_of_sight=job.out_of_sight)
         memory.started = first.started
-        out_of_sight = job.out_of_sight or ("Docker" if first.name in ENGINE_CLIENTS else "")
+        out_of_sight = job.out_of_sight or ("Docker" if first.name == "docker" else "")
         return JobLiveness(True, first, first.age(), paused, out_of_sight, is_frozen(context.proc, first.pid))
 
 
@@ -66,7 +65,9 @@ def is_known_container(proc: Proc, job: Job) -> bool:
     first = proc.find(job.pid)
     if first and first.name.startswith("condor_pid_ns"):
         first = next(filter(None, map(proc.find, proc.children(first.pid, first.pid))), None)
-    return job.container or bool(first and (is_launcher(first.name) or proc.link(f"{first.pid}/root") not in ("", "/")))
+    return job.container or bool(
+        first and (is_isolating(first.name) or proc.link(f"{first.pid}/root") not in ("", "/"))
+    )
 
 
 def is_contained(proc: Proc, job: Job) -> bool:

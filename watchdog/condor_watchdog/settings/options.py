@@ -47,9 +47,11 @@ def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
             if setting is None:
                 options.unknown_names.append(name)
                 raise ValueError("is no watchdog setting")
-            value = setting.parse(
-                text if setting.kind is kinds.PATHS and is_row_of_strings(text) else ad.evaluate(text)
-            )
+            value = text if setting.kind is kinds.PATHS and is_row_of_strings(text) else ad.evaluate(text)
+            if value is None and key not in own:
+                lacks_quotes = setting.kind.is_text and not set("(?").intersection(text)
+                raise ValueError("is undefined for this job" + (", or needs double quotes" if lacks_quotes else ""))
+            value = setting.parse(value)
             if not has_partner(setting):
                 raise ValueError(f"needs {PREFIX}{setting.needs}")
             options.values[setting] = value

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from .. import limits
 from ..linux.children import limit_memory
+from ..linux.procfs import Proc
 from ..text import error_text
 
 CONTAINER_ATTRIBUTES = ("WantContainer", "ContainerImage", "SingularityImage", "WantDocker", "DockerImage")
 RUN_ATTRIBUTES = ("JobPid", "JobState", "JobCurrentStartDate", "NumJobCompletions")
 _LONGEST_DEFAULT_INTERVAL = 60
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.1, 86400
-_TOOL_SECONDS = 20
 _TOOL_BYTES = 64 * limits.MIB
 
 
@@ -41,6 +41,13 @@ class Config(NamedTuple):
     def lacks(self, names: tuple[str, ...]) -> list[str]:
         copied = {name.lower() for name in self.job_attributes}
         return [name for name in names if name.lower() not in copied]
+
+
+def tools_beside(daemon_pid: int) -> str:
+    """Returns the folder of the daemon's tools, since a glidein's HTCondor is on no PATH."""
+    daemons = os.path.dirname(Proc().link(f"{daemon_pid}/exe"))
+    folders = [os.path.join(os.path.dirname(daemons), "bin"), daemons] if daemons else []
+    return next((folder for folder in folders if os.path.exists(os.path.join(folder, "condor_config_val"))), "")
 
 
 def read_config(tools: str = "") -> Config:
@@ -85,7 +92,7 @@ def run_tool(command: list[str], most: int = limits.MIB, **variables: str) -> st
 
     def bound() -> None:
         limit_memory(_TOOL_BYTES)
-        signal.alarm(_TOOL_SECONDS)
+        signal.alarm(limits.TOOL_SECONDS)
 
     name, pipe = os.path.basename(command[0]), subprocess.PIPE
     try:
@@ -100,7 +107,7 @@ def run_tool(command: list[str], most: int = limits.MIB, **variables: str) -> st
             tool.kill()
         complaint = " ".join(os.fsdecode(tool.stderr.read(1 << 16)).split())
     if tool.returncode == -signal.SIGALRM:
-        raise ToolError(f"{name} does not answer in {_TOOL_SECONDS} s")
+        raise ToolError(f"{name} does not answer in {limits.TOOL_SECONDS} s")
     if len(output) > most or tool.returncode == -signal.SIGABRT:  # it aborts when its memory runs out
         raise TooLarge(f"the answer of {name} is too large")
     if tool.returncode:

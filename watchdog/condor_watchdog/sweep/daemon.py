@@ -13,7 +13,7 @@ from ..linux.children import adopt_orphans
 from ..linux.procfs import Denied, Gone, Proc
 from ..text import error_text
 from . import journal, program
-from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, read_config
+from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, read_config, tools_beside
 from .job_tick import tick_as_user
 from .privileges import become, find_owner, is_daemon, libc
 from .scheduler import Scheduler, TickOutcome
@@ -40,7 +40,7 @@ def main() -> int:
         if os.getppid() != parent_daemon_pid:
             return 0
     try:
-        config = read_config(_tools_beside(parent_daemon_pid))
+        config = read_config(tools_beside(parent_daemon_pid))
     except ToolError as error:
         return _refuse(f"HTCondor's configuration cannot be read: {error}")
     Sweep(config, parent_daemon_pid).run()
@@ -141,13 +141,6 @@ def _parent_daemon_pid() -> int:
         return parent if any(is_daemon(Proc(), parent, name) for name in ("condor_master", "condor_startd")) else 0
     except (Gone, Denied):
         return 0
-
-
-def _tools_beside(parent_daemon_pid: int) -> str:
-    """Returns the folder of the daemon's tools, since a glidein's HTCondor is on no PATH."""
-    daemons = os.path.dirname(Proc().link(f"{parent_daemon_pid}/exe"))
-    folders = [os.path.join(os.path.dirname(daemons), "bin"), daemons] if daemons else []
-    return next((folder for folder in folders if os.path.exists(os.path.join(folder, "condor_config_val"))), "")
 
 
 def _refuse(message: str) -> int:

@@ -46,7 +46,7 @@ def tick_as_user(slot: Slot, owner: Owner, config: Config) -> TickOutcome:
     job = Job(ad, environment)
     job.container = job.container or may_be_container(slot, config)
     job.route, job.defers_for = "sweep", _DEFERS_FOR_UPDATES * config.update_interval
-    job.interval, job.starter = config.interval, owner.starter
+    job.interval, job.starter, job.slot = config.interval, owner.starter, slot.name
     tick(job, options)
     return outcome
 

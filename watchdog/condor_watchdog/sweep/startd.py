@@ -65,21 +65,33 @@ class Startd:
             return []
 
 
+def ask_gpu_slots(config: Config, names: tuple[str, ...]) -> list[Slot]:
+    return _ask(config, ("Name", *names), f"{_RUNNING} && AssignedGPUs =!= undefined", limits.MIB)
+
+
 def _ask(config: Config, names: tuple[str, ...], constraint: str, most: int) -> list[Slot]:
     asked = time.clock_gettime(time.CLOCK_BOOTTIME)
     # JSON, since the other formats print a newline in a string as it is, which would let a job forge a slot.
-    question = ["-direct", _address(config), "-json", "-attributes", ",".join(names), "-constraint", constraint]
+    question = [
+        "-direct",
+        read_address(config.address_file),
+        "-json",
+        "-attributes",
+        ",".join(names),
+        "-constraint",
+        constraint,
+    ]
     return parse_slots(run_tool([os.path.join(config.tools, "condor_status"), *question], most), asked)
 
 
-def _address(config: Config) -> str:
+def read_address(path: str) -> str:
     try:
-        with open(config.address_file, "rb", opener=open_plain_file) as file:
+        with open(path, "rb", opener=open_plain_file) as file:
             address = os.fsdecode(file.readline(4096)).strip()
     except OSError as error:
-        raise ToolError(f"the startd is not running: {config.address_file}: {error_text(error)}") from None
+        raise ToolError(f"the startd is not running: {path}: {error_text(error)}") from None
     if not address.startswith("<") or "\0" in address:
-        raise ToolError(f"{config.address_file} holds no address")
+        raise ToolError(f"{path} holds no address")
     return address
 
 

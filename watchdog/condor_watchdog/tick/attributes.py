@@ -112,8 +112,9 @@ class Verdict:
     reason: str
     evidence: str = ""
     where: str = ""
-    problem: str = ""  # why its post-mortem did not go out
+    problem: str = ""  # why its stacks are missing, or its post-mortem did not go out
     cause: str = ""  # empty in the verdict of an earlier release
+    mounts: list[str] = field(default_factory=list)  # the devices of those that the job waits for
 
 
 def progress_value(text: Optional[str]) -> object:

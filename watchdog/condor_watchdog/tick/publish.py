@@ -79,8 +79,9 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
         delivered.refreshed, delivered.delayed = now, {}
     stuck = bool(results.get("Stuck"))
     changed = _changed(results, delivered.delayed)
-    # The starter can lose a delayed update, so a standing verdict goes out every time.
-    delayed = [name for name in results if name in changed or (stuck and name in (*_VERDICT, "Current"))]
+    # The starter can lose a delayed update, and a newer one shows the startd only the latest. So a standing verdict
+    # goes out every time.
+    delayed = [name for name in results if name in changed or (stuck and name in (*_VERDICT, "StuckSince", "Current"))]
     delivered.refusal = ""
     try:
         for name in _in_safe_order([name for name in delayed if not name.startswith("Node")], stuck):

@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 from .. import limits
 from ..condor.chirp import Chirp, ChirpError
 from ..condor.job import Job
+from ..linux.containers import find_container
+from ..linux.procfs import Proc
 from ..probes.base import Unavailable
 from ..probes.logs.probe import LogSizeProbe
 from ..probes.processes.probe import activity_of, sample_of
@@ -25,6 +27,7 @@ from .attributes import RUNNING, Measurements, Results, assemble, describe_unava
 from .due import note_due
 from .episodes import EpisodeTracker
 from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
+from .node_note import leave_note
 from .probe_runner import ProbeRunner
 from .publish import Delivered, Publisher
 from .state import FORMAT, Execution, State, load_state, mark_outage, save_state
@@ -60,6 +63,10 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         return {}
     if state.is_judged_by_another(job, time.monotonic()) or (job.killed and state.execution.verdict):
         return {}  # the verdict of a job that is being held must outlive it
+    if job.may_use_docker and (container := find_container(Proc(), job.scratch)):
+        job.pid, job.out_of_sight = container, ""  # JobPid is only the client
+    if state.execution.is_ending and state.execution.pid != job.pid:
+        return {}  # its container has ended
     state.follow(job)
     runner = ProbeRunner(job, options, folder, state)
     if state.execution.is_ending and _goes_on_ending(runner, state):
@@ -80,6 +87,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
         results, runner.later = _unknown(job, measured, problem, *options.all_problems), None
 
+    leave_note(job, state.execution.verdict, runner.seen)
     _publish(results, publisher, job, folder, state)
     if is_ending:
         from ..ending.steps import finish

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...ending.eligibility import ENDED
+from ...linux.procfs import Proc
 from ...settings.common import ACTION, WATCHDOG
 from ...settings.options import read_options
 from ...tick.attributes import NAMES
@@ -18,9 +19,9 @@ from ..terminal import show_item
 from . import machine
 from .program_checks import may_access
 from .route_checks import FAILURE, INSTALL, OK, WARNING, CheckResult, check_route
+from .routes import startd_runs_sweep
 
 _COLOURS = {OK: "green", WARNING: "yellow", FAILURE: "red"}
-_YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 _PERF = Path("/proc/sys/kernel/perf_event_paranoid")
 _OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = len(NAMES), 100
 
@@ -29,7 +30,7 @@ def main(_: argparse.Namespace) -> int:
     roles = machine.roles()
     checks = []
     if "execute" in roles or machine.knob("HasWatchdog") or not roles:
-        checks += [check_route, _chirp, _site_file, _yama, _perf]
+        checks += [check_route, _chirp, _site_file, _gpus, _node, _yama, _perf]
     if "access" in roles:
         checks.append(_access_point)
     failed = False
@@ -97,12 +98,34 @@ def _is_wrong_word(text: str) -> bool:
     return word.isalnum() and word not in ("true", "false", "1", "0")
 
 
+def _gpus() -> Iterator[CheckResult]:
+    slots = machine.slots("TotalGPUs > 0", "DeviceGPUsAverageUsage")
+    if not slots:
+        return
+    lack = "so WatchdogTimeout judges no GPU job"
+    if not machine.gpu_monitors():
+        yield CheckResult(WARNING, f"This machine has GPUs, and HTCondor does not monitor them, {lack}.", INSTALL)
+    elif set(slots) == {"undefined"}:
+        cure = "Give it a few minutes after a start. It covers only NVIDIA cards without MIG: see the StartLog."
+        yield CheckResult(WARNING, f"HTCondor's GPU monitor gives no figures, {lack}.", cure)
+    else:
+        yield CheckResult(OK, "HTCondor monitors the GPUs.")
+
+
+def _node() -> Iterator[CheckResult]:
+    if machine.NODE_CRON not in machine.cron_jobs() and not startd_runs_sweep():
+        yield CheckResult(WARNING, "STARTD_CRON_JOBLIST lacks WATCHDOG_NODE, so no dead mount is reported.", INSTALL)
+    elif mounts := ", ".join(set(machine.slots("WatchdogHealthy =?= false", "WatchdogDeadMounts"))):
+        yield CheckResult(WARNING, f"A stuck job has waited for {mounts}, which does not answer.", "Mend its server.")
+
+
 def _yama() -> Iterator[CheckResult]:
-    scope = _YAMA.read_text().strip() if _YAMA.exists() else "0"
-    if scope == "0":
+    if not (scope := Proc().yama_scope()):
         yield CheckResult(OK, "Yama does not hide system calls.")
     else:
-        text = f"Yama's ptrace_scope is {scope}: reasons are less exact, and loop and spin cannot be judged."
+        text = (
+            f"Yama's ptrace_scope is {scope}: verdicts have no stacks, all talk is work, and loop and spin are unknown."
+        )
         yield CheckResult(WARNING, text, "sysctl kernel.yama.ptrace_scope=0, if the site's security policy allows.")
 
 

@@ -18,7 +18,7 @@ from .config_changes import Changes, with_next_hook
 from .program_checks import root_objection, starter_objection, trial_objection
 from .routes import await_round
 
-_SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_DEFAULT_\w+) *=.*$", re.M)
+_SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_(?:DEFAULT_\w+|CLOSE_WHEN_SICK|HOLD_STUCK_AFTER|MONITOR_GPUS)) *=.*$", re.M)
 _ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
 _HOOK_IS_CLOSED = "WATCHDOG_HOOK_IS_CLOSED"
 _SITE_KEYWORD_KNOB = "WATCHDOG_SITE_KEYWORD"
@@ -48,9 +48,14 @@ def _shipped(name: str) -> str:
 
 
 def _plan_access_point(path: Path, changes: Changes) -> None:
+    changes.write_config(path, _with_chosen_switches(path))
+
+
+def _with_chosen_switches(path: Path) -> str:
+    """Returns the shipped file, with the switches that the admin has uncommented in the one at that path."""
     lines = _SWITCH.finditer(path.read_text(errors="replace") if path.exists() else "")
     chosen = {line[1]: line[0] for line in lines if not line[0].startswith("#")}
-    changes.write_config(path, _SWITCH.sub(lambda line: chosen.get(line[1], line[0]), _shipped(path.name)))
+    return _SWITCH.sub(lambda line: chosen.get(line[1], line[0]), _shipped(path.name))
 
 
 def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Changes) -> str:
@@ -76,7 +81,9 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
         show(f"The route is the sweep, since the hook cannot be closed to jobs: {why_open}.")
     is_closed = not (always_sweep or why_open)
     route = "hook" if hook_is_safe and is_closed else "sweep"
-    text = _with_value(_shipped(path.name), machine.SWEEP_KNOB, sweep)
+    text = _with_value(_with_chosen_switches(path), machine.SWEEP_KNOB, sweep)
+    if set(machine.gpu_monitors()) - {"GPUS_MONITOR"}:  # the site's own, under another name
+        text = text.replace("# WATCHDOG_MONITOR_GPUS =", "WATCHDOG_MONITOR_GPUS =")
     text = _with_value(text, machine.HOOK_KNOB, closed_hook.closed_path(hook))
     text = _with_value(text, _HOOK_IS_CLOSED, str(is_closed).lower())
     if always_sweep:

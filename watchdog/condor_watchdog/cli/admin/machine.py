@@ -7,11 +7,14 @@ import subprocess
 from pathlib import Path
 
 from ...condor.ad import Ad
+from ...sweep.config import ToolError
+from ...sweep.startd import read_address
 from ..terminal import CommandError
 
 KEYWORD = "WATCHDOG"
 HOOK_KNOB = "WATCHDOG_HOOK_UPDATE_JOB_INFO"
 SWEEP_KNOB = "WATCHDOG"  # also its name in DAEMON_LIST
+NODE_CRON = "WATCHDOG_NODE"
 KEYWORD_KNOBS = ("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD")  # the first that is set wins
 FILE_NAMES = {"execute": "99-watchdog-execute.conf", "access": "99-watchdog-access.conf"}
 _DAEMONS = {"execute": "STARTD", "access": "SCHEDD"}
@@ -68,6 +71,24 @@ def keyword_in_effect() -> tuple[str, str]:
 def roles() -> list[str]:
     daemons = [daemon.upper() for daemon in words("DAEMON_LIST", "MASTER")]
     return [role for role, daemon in _DAEMONS.items() if daemon in daemons]
+
+
+def cron_jobs() -> list[str]:
+    return [name.upper() for name in words("STARTD_CRON_JOBLIST", "STARTD")]
+
+
+def gpu_monitors() -> list[str]:
+    return [name for name in cron_jobs() if "gpus" in knob(f"STARTD_CRON_{name}_METRICS", "STARTD").lower()]
+
+
+def slots(constraint: str, attribute: str) -> list[str]:
+    """Returns an attribute of each of this machine's slots that match; of none if the startd does not answer."""
+    try:
+        address = read_address(knob("STARTD_ADDRESS_FILE", "STARTD"))
+    except ToolError:
+        return []
+    answer = _run("condor_status", "-direct", address, "-constraint", constraint, "-af", attribute)
+    return [] if answer.returncode else answer.stdout.splitlines()
 
 
 def config_folder() -> Path:

@@ -55,7 +55,7 @@ def master_runs_sweep() -> bool:
 
 
 def startd_runs_sweep() -> bool:
-    return machine.SWEEP_KNOB in map(str.upper, machine.words("STARTD_CRON_JOBLIST", "STARTD"))
+    return machine.SWEEP_KNOB in machine.cron_jobs()
 
 
 def log_path() -> str:

@@ -30,8 +30,6 @@ class Shape:
         self._commands = commands = {plain_name(name): text for name, text in description.commands.items()}
         self.universe = commands.get("universe", "").lower()
         self.brings_run = any("condor_watchdog" in commands.get(name, "") for name in ("executable", "arguments"))
-        in_docker = self.universe == "docker" or bool(commands.get("dockerimage") and self.universe != "container")
-        self.hidden_by = "" if self.brings_run else "Docker" if in_docker else "a VM" if self.universe == "vm" else ""
         asked = description.ad.text(GPU) or "0"
         self.has_gpus = description.ad.flag(GPU) or not asked.isdigit()  # an expression may ask for one later
         kept = [
@@ -60,9 +58,9 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
     if shape.universe == "parallel" and shape.word("WantRemoteUpdates") == "false":
         review.warn("a parallel job is unknown with WantRemoteUpdates = false, since its nodes cannot hear each other")
         return []
-    if shape.hidden_by:
+    if shape.universe == "vm":
         blind = [rule for rule in rules if ProcessProbe in rule.needs]
-        rules = _without(blind, rules, f"the job's processes are out of sight in {shape.hidden_by}", review)
+        rules = _without(blind, rules, "the job's processes are out of sight in a VM", review)
     if not shape.has_gpus:
         blind = [rule for rule in rules if rule.needs == (GpuProbe,)]
         rules = _without(blind, rules, "the job asks for no GPU. Write:", review, "request_gpus = 1")

@@ -57,7 +57,7 @@ def next_steps(job: QueuedJob, post_mortem: PostMortem, ad: Ad) -> list[str]:
             "or have the job declare its waits with mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
         )
     if job.is_latest_run and job.results["Problem"]:
-        steps.append("Mend the problem above. `condor_watchdog check FILE` finds mistakes in a submit file.")
+        steps.append("See the problem above. If it names a setting, `condor_watchdog check FILE` finds the mistake.")
     if job.silent_universe and not job.is_latest_run:
         steps.append("Use the vanilla universe, or wrap its command in `condor_watchdog run --kill --`.")
     elif job.lacks_hook:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import time
 from collections.abc import Iterable
@@ -63,6 +62,7 @@ class QueuedJob:
         self.hold_reason = records.without_pointer(self.text("HoldReason")) if self.status == "held" else ""
         self.silent_universe = _WITHOUT_CHIRP.get(record.get("JobUniverse", 0), "")
         self.lacks_hook = False
+        self.schedd = ""  # only under -global
         self.results = _results(record)  # by short name; None is undefined
         is_last = records.is_of_last_run(record)
         self.held_by_watchdog = self.status == "held" and is_last and records.was_held_for_verdict(record)
@@ -157,8 +157,8 @@ def name_of(job: JobId) -> str:
 class Queue:
     """Each answer has the most urgent jobs first."""
 
-    def __init__(self, arguments: argparse.Namespace, details: Iterable[str] = ()) -> None:
-        self._schedd = Schedd(arguments)
+    def __init__(self, schedd: Schedd, details: Iterable[str] = ()) -> None:
+        self._schedd = schedd
         self._history = History(self._schedd)
         self._reader = RecordReader([*_ATTRIBUTES, *details])
 
@@ -167,7 +167,7 @@ class Queue:
         jobs = [QueuedJob(self._reader.from_ad(ad)) for ad in ads]
         # Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour.
         silent = [job for job in jobs if job.status == "running" and not (job.is_latest_run or job.silent_universe)]
-        without = self._schedd.hosts_without_watchdog() if silent else set()
+        without = self._schedd.hosts("HasWatchdog =!= true") if silent else set()
         for job in silent:
             job.lacks_hook = job.host in without and not job.brings_watchdog
         return sorted(jobs, key=QueuedJob.urgency)

@@ -12,12 +12,15 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import bindings
-from ..terminal import CommandError
+from ..terminal import CommandError, complain
 from .records import Record, RecordReader, number
 
+T = TypeVar("T")
+
+_OTHERS = " (-name and -pool choose another)"
 _LIMIT_KNOB = "HISTORY_HELPER_MAX_HISTORY"
 _USUAL_LIMIT = 50_000  # before HTCondor 24.12
 # The history is in the order of leaving the queue, which a job that waits for its owner does long after its end.
@@ -26,10 +29,10 @@ DATES = ["EnteredCurrentStatus", "CompletionDate"]
 
 
 class Schedd:
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, name: str = "") -> None:
         self._htcondor = htcondor = bindings.with_config()
         self._errors = (htcondor.HTCondorException, OSError, RuntimeError, ValueError)
-        self._name, self._pool = arguments.schedd, arguments.pool
+        self._name, self._pool = name or arguments.schedd, arguments.pool
         self._address = ""
         self.label = f"the schedd {self._name}" if self._name else "the local schedd"
         self.is_remote = bool(self._name or self._pool or htcondor.param.get("SCHEDD_HOST"))
@@ -41,17 +44,21 @@ class Schedd:
         """Returns the history's ads all at once, and only from the latest HISTORY_HELPER_MAX_HISTORY records."""
         return self._ask(lambda: self._connect().history(constraint, attributes, most))
 
-    def hosts_without_watchdog(self) -> set[str]:
-        """Returns the startds that lack HasWatchdog.
-
-        A dynamic slot may be too new for the collector, or its ad too old.
-        """
-        wanted = "HasWatchdog =!= true && DynamicSlot =!= true"
+    def hosts(self, constraint: str) -> set[str]:
+        """Returns the startds that match. A dynamic slot may be too new for the collector, or its ad too old."""
         try:
-            slots = self._collector().query(self._htcondor.AdType.Startd, wanted, ["Name"])
+            slots = self._collector().query(
+                self._htcondor.AdType.Startd, f"{constraint} && DynamicSlot =!= true", ["Name"]
+            )
         except self._errors:
             return set()
         return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
+
+    def names_in_pool(self) -> list[str]:
+        try:
+            return sorted(str(ad["Name"]) for ad in self._collector().locateAll(self._htcondor.DaemonType.Schedd))
+        except self._errors as error:
+            raise CommandError(f"cannot ask the collector for the pool's schedds: {error}") from None
 
     def tool(self, name: str, flag: str = "-name") -> list[str]:
         """Returns the start of a command for this schedd; empty where HTCondor's tools are not installed."""
@@ -83,7 +90,25 @@ class Schedd:
             try:
                 return question()
             except self._errors:
-                raise CommandError(f"cannot ask {self.label}: {error} (-name and -pool choose another)") from None
+                raise CommandError(f"cannot ask {self.label}: {error}{_OTHERS}") from None
+
+
+def ask_each(arguments: argparse.Namespace, question: Callable[[Schedd], T]) -> tuple[dict[str, T], list[str]]:
+    """Returns each schedd's answer by its name, and the names of those that gave none. Only -global asks several."""
+    if not arguments.every_schedd:
+        return {"": question(Schedd(arguments))}, []
+    if arguments.schedd:
+        raise CommandError("-global and -name exclude each other", 2)
+    answers, unanswered = {}, []
+    for name in Schedd(arguments).names_in_pool():
+        try:
+            answers[name] = question(Schedd(arguments, name))
+        except CommandError as error:
+            complain(str(error).removesuffix(_OTHERS))
+            unanswered.append(name)
+    if not answers:
+        raise CommandError("no schedd of the pool has answered")
+    return answers, unanswered
 
 
 class History:

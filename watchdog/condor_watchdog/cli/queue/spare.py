@@ -26,7 +26,18 @@ _STRING_OR_VERDICT = re.compile(
     rf'"(?:\\"(?!$)|[^"])*"|(?<![\w.])(?:MY\.)?{RESULT_PREFIX}({"|".join(_WHILE_HEALTHY)})\b', re.IGNORECASE
 )
 _READER = RecordReader(
-    ["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog", "JobCurrentStartDate", ENDED]
+    [
+        "ClusterId",
+        "ProcId",
+        "JobStatus",
+        "Cmd",
+        "DAGManJobId",
+        "JobBatchId",
+        "Watchdog",
+        "JobCurrentStartDate",
+        "RemoteHost",
+        ENDED,
+    ]
 )
 _JOBS_PER_CALL = 2000
 
@@ -57,6 +68,15 @@ def main(arguments: argparse.Namespace) -> int:
     for job in (each for each in running if each.is_ended):
         failures.append(
             f"too late for this run of job {job.name}: it is being ended, and will be held. Release it then."
+        )
+    strict = (
+        schedd.hosts("WatchdogHoldStuckAfter =!= undefined") if any(job.status == "running" for job in jobs) else set()
+    )
+    if there := [job.name for job in jobs if job.status == "running" and job.host in strict]:
+        show_item(
+            "",
+            f"But the machine of {listing(there, 5)} itself holds a job that stays stuck (WATCHDOG_HOLD_STUCK_AFTER), "
+            "and spare cannot reach that. Ask its admin, or have the job declare its wait.",
         )
     _tell_of_later_jobs(jobs, ads, arguments.jobs)
     for failure in failures:

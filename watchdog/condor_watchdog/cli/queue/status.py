@@ -10,25 +10,39 @@ from ...text import snake_case
 from ..terminal import CommandError, show, show_table, width
 from .jobs import HISTORY_JOBS, WATCHED, Queue, QueuedJob, select_with_nodes
 from .records import ended_well, number
+from .schedd import Schedd, ask_each
 
-_COLUMNS = ["JOB", "STATUS", "WATCHDOG", "CPU", "GPU", "OWNER", "MACHINE", "NODE", "DETAIL"]
+_COLUMNS = ["SCHEDD", "JOB", "STATUS", "WATCHDOG", "CPU", "GPU", "OWNER", "MACHINE", "NODE", "DETAIL"]
 _WHERE_THERE_IS_ROOM = ["GPU", "NODE", "OWNER", "MACHINE"]  # the most telling first
 _DETAIL_COLUMNS = 35
 
 
 def main(arguments: argparse.Namespace) -> int:
-    queue, wanted = Queue(arguments), f"({select_with_nodes(arguments.jobs)}) && {WATCHED}"
-    jobs = queue.past(wanted) if arguments.history else queue.present(wanted)
+    wanted, doubts = f"({select_with_nodes(arguments.jobs)}) && {WATCHED}", []
+
+    def ask(schedd: Schedd) -> list[QueuedJob]:
+        queue = Queue(schedd)
+        found = queue.past(wanted) if arguments.history else queue.present(wanted)
+        if arguments.history and arguments.jobs and not found:
+            doubts.append(queue.doubt())
+        return found
+
+    jobs = []
+    for name, found in ask_each(arguments, ask)[0].items():
+        for job in found:
+            job.schedd = name
+            jobs.append(job)
+    jobs.sort(key=QueuedJob.urgency)
     if arguments.json:
         print("[" + ",".join(f"\n  {json.dumps(as_json(job))}" for job in jobs) + "\n]" if jobs else "[]")
     elif jobs:
         show_jobs(jobs)
-        if arguments.history and len(jobs) == HISTORY_JOBS:
+        if arguments.history and len(jobs) >= HISTORY_JOBS:
             show("These are the latest. `condor_watchdog summary` counts them all.")
     elif not arguments.jobs:
         show("No watched job is in the " + ("history." if arguments.history else "queue."))
     if arguments.jobs and not jobs:
-        if arguments.history and (doubt := queue.doubt()):
+        if doubt := max(doubts, default=""):
             raise CommandError(f"no such watched job was found, but {doubt}")
         hint = "the history" if arguments.history else "the queue (--history shows finished jobs)"
         raise CommandError(f"no such watched job is in {hint}")
@@ -42,6 +56,7 @@ def as_json(job: QueuedJob) -> dict[str, object]:
     earlier = not job.is_latest_run and job.results["State"] is not None
     return {
         "job": job.name,
+        **({"schedd": job.schedd} if job.schedd else {}),
         **results,
         **guards,
         **({snake_case(name): job.results[name] for name in ("QuietSince", "DueAt")} if job.countdown() else {}),
@@ -73,7 +88,7 @@ def show_jobs(jobs: list[QueuedJob]) -> None:
 
 def _columns(rows: list[dict[str, str]]) -> list[str]:
     needs = {name: 2 + max(len(name), *(len(cells[name]) for cells in rows)) for name in _COLUMNS[:-1]}
-    chosen = [name for name in needs if name not in _WHERE_THERE_IS_ROOM]
+    chosen = [name for name in needs if name not in _WHERE_THERE_IS_ROOM and (name != "SCHEDD" or rows[0][name])]
     room = (width() or float("inf")) - _DETAIL_COLUMNS - sum(needs[name] for name in chosen)
     for name in _WHERE_THERE_IS_ROOM:
         if needs[name] <= room and any(cells[name] for cells in rows):
@@ -86,7 +101,9 @@ def _row(job: QueuedJob) -> tuple[dict[str, str], str]:
     word, detail, style = _finding(job)
     recent = [job.results.get(name) if job.is_latest_run else None for name in ("RecentCpu", "RecentGpu")]
     cpu, gpu = (f"{value:.2f}" if isinstance(value, (int, float)) else "" for value in recent)
-    return dict(zip(_COLUMNS, [job.name, job.status, word, cpu, gpu, job.owner, job.host, job.node, detail])), style
+    return dict(
+        zip(_COLUMNS, [job.schedd, job.name, job.status, word, cpu, gpu, job.owner, job.host, job.node, detail])
+    ), style
 
 
 def _finding(job: QueuedJob) -> tuple[str, str, str]:

@@ -7,12 +7,13 @@ import json
 import math
 import time
 from collections import Counter
+from typing import NamedTuple
 
 from ...text import clean, duration, shorten
 from ..terminal import CommandError, show, show_item, width
 from . import tally
 from .records import RecordReader
-from .schedd import History, Schedd, cut_in_words
+from .schedd import History, Schedd, ask_each, cut_in_words
 from .tally import ATTRIBUTES, STATE, Tally
 
 _COMMONEST = 4
@@ -22,29 +23,47 @@ _BAR = 30
 _DAY = 86400
 
 
+class _Coverage(NamedTuple):
+    """How much of the period one schedd's history has given."""
+
+    oldest: float
+    cut_at: int
+
+
 def main(arguments: argparse.Namespace) -> int:
-    schedd, reader, counts = Schedd(arguments), RecordReader(ATTRIBUTES), Tally(time.time())
-    history, start = History(schedd), counts.now - arguments.since
-    constraint = " && ".join(map(_checked, arguments.constraint or [])) or "true"
+    counts = Tally(time.time())
+    start, constraint = counts.now - arguments.since, " && ".join(map(_checked, arguments.constraint or [])) or "true"
+    coverage, unanswered = ask_each(arguments, lambda schedd: _add_jobs(schedd, start, constraint, counts))
+    oldest = min((each.oldest for each in coverage.values() if each.oldest), default=0)
+    cut_at = max((each.cut_at for each in coverage.values()), default=0)
+    if arguments.prometheus:
+        from .prometheus import format_metrics
+
+        print(end=format_metrics(counts, len(unanswered), bool(cut_at)))
+    elif arguments.json:
+        period = {"since": int(start), "oldest_record": int(oldest) or None, "history_cut_short": bool(cut_at)}
+        print(json.dumps(period | as_json(counts) | {"unanswered_schedds": unanswered}, indent=2))
+    else:
+        reach = f", which has nothing before {_date(oldest)}" if oldest > start + _DAY else ""
+        show_item("", f"The queue, and the last {duration(arguments.since)} of the history{reach}.")
+        if cut_at:
+            cure = "Run this on the access point itself, without -name or -global"
+            show_item("Cut short: ", f"{cut_in_words(cut_at)}. {cure}.", "yellow")
+        show_tally(counts)
+    return 0
+
+
+def _add_jobs(schedd: Schedd, start: float, constraint: str, counts: Tally) -> _Coverage:
+    reader, history = RecordReader(ATTRIBUTES), History(schedd)
     in_queue = set()  # a job may leave it between the two questions
-    for record in map(reader.from_ad, schedd.queue(f"{STATE} =!= undefined && {constraint}", ATTRIBUTES)):
+    wanted = f"({STATE} =!= undefined || Watchdog =!= undefined) && {constraint}"
+    for record in map(reader.from_ad, schedd.queue(wanted, ATTRIBUTES)):
         in_queue.add((record.get("ClusterId"), record.get("ProcId")))
         counts.add(record)
     for record in history.since(start, constraint, reader):
         if (record.get("ClusterId"), record.get("ProcId")) not in in_queue:
             counts.add(record)
-    cut_at = history.cut_at(start)
-    if arguments.json:
-        period = {"since": int(start), "oldest_record": int(history.oldest) or None, "history_cut_short": bool(cut_at)}
-        print(json.dumps(period | as_json(counts), indent=2))
-        return 0
-    reach = f", which has nothing before {_date(history.oldest)}" if history.oldest > start + _DAY else ""
-    show_item("", f"The queue, and the last {duration(arguments.since)} of the history{reach}.")
-    if cut_at:
-        cure = "Run this on the access point itself, without -name"
-        show_item("Cut short: ", f"{cut_in_words(cut_at)}. {cure}.", "yellow")
-    show_tally(counts)
-    return 0
+    return _Coverage(history.oldest, history.cut_at(start))
 
 
 def _checked(constraint: str) -> str:
@@ -59,7 +78,7 @@ def _checked(constraint: str) -> str:
 
 def as_json(counts: Tally) -> dict[str, object]:
     commonest = ("causes", "places", "owners", "machines", "problems")
-    would_hold = tally.would_hold(counts.quiet_spells)
+    would_hold, outliers = tally.would_hold(counts.quiet_spells), counts.outliers()
     return {
         "watched": counts.watched,
         "stuck": counts.stuck,
@@ -68,6 +87,11 @@ def as_json(counts: Tally) -> dict[str, object]:
         "core_hours_stuck": round(counts.core_hours, 6),
         "gpu_hours_stuck": round(counts.gpu_hours, 6),
         **{name: dict(getattr(counts, name).most_common(_COMMONEST_IN_JSON)) for name in commonest},
+        "machines_by_rate": {
+            name: {"hangs": counts.machines[name], "watched": counts.ran_on[name], "stands_out": name in outliers}
+            for name in counts.machines_by_rate()
+        },
+        "opted_out": counts.opted_out,
         "ended_well": sum(counts.quiet_spells.values()),
         "timeouts": [{"timeout": seconds, "would_hold": jobs} for seconds, jobs in would_hold.items()],
         "suggested_timeout": tally.suggest_timeout(counts.quiet_spells),
@@ -75,7 +99,7 @@ def as_json(counts: Tally) -> dict[str, object]:
 
 
 def show_tally(counts: Tally) -> None:
-    _line("Watched", _jobs(counts.watched))
+    _line("Watched", _jobs(counts.watched) + (f"; {counts.opted_out:,} opted out" if counts.opted_out else ""))
     if not counts.watched:
         return
     stood = f", which stood for {_hours(counts.core_hours)} core-hours and {_hours(counts.gpu_hours)} GPU-hours"
@@ -87,6 +111,9 @@ def show_tally(counts: Tally) -> None:
         commonest = getattr(counts, label.lower()).most_common(_COMMONEST)
         if commonest:
             _line(label, _one_line(", ".join(f"{shorten(clean(name), 50)} {count:,}" for name, count in commonest)))
+    for index, name in enumerate(counts.outliers()[:_PROBLEMS]):
+        rate = f"{counts.hung_on[name]:,} of its {_jobs(counts.ran_on[name])} hung, far more than elsewhere"
+        _line("" if index else "Check", f"{shorten(clean(name), 64)}: {rate}")
     for index, (problem, count) in enumerate(counts.problems.most_common(_PROBLEMS)):
         _line("" if index else "Problems", _one_line(f"{_jobs(count)}: {clean(problem)}"))
     show()

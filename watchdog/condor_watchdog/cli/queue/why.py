@@ -13,6 +13,7 @@ from .advice import next_steps
 from .job_files import PostMortem, read_post_mortem
 from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
 from .records import ended_well, number, was_held_for_verdict, without_pointer
+from .schedd import Schedd
 from .status import times
 
 _MEASUREMENTS = {
@@ -26,7 +27,7 @@ _ACCIDENTS = re.compile(r"0x[0-9a-f]+|\b(\d+(\.\d+)?[dhms])+\b|\d+")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    queue, chosen = Queue(arguments, DETAILS), select([arguments.job])
+    queue, chosen = Queue(Schedd(arguments), DETAILS), select([arguments.job])
     jobs = queue.present(chosen) or queue.past(chosen, _MOST_IN_CLUSTER if arguments.job[1] is None else 1)
     if not jobs:
         name, doubt = name_of(arguments.job), queue.doubt()

@@ -15,7 +15,7 @@ from ...linux.procfs import Proc
 from ...text import error_text
 from ..terminal import CommandError
 
-_SET_PARENT_DEATH_SIGNAL = 1
+_SET_PARENT_DEATH_SIGNAL, _SET_PTRACER = 1, 0x59616D61
 
 
 class Inheritance:
@@ -57,6 +57,7 @@ class Command:
         def begin() -> int:
             os.close(self._gate)
             _die_with_parent()
+            _prctl(_SET_PTRACER, parent)  # under Yama only this lets our helpers, its siblings, read its stacks
             if os.read(gate, 1) and os.getppid() == parent:
                 try:
                     _restore(inheritance, outputs)
@@ -104,8 +105,11 @@ def _is_inherited(descriptor: int) -> bool:
 
 def _die_with_parent() -> None:
     """SIGKILL is the one signal that ends us and cannot be passed on."""
-    with suppress(ImportError):  # not every Python is built with it
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
+    _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
+
+def _prctl(option: int, value: int) -> None:
+    ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
 def _restore(inheritance: Inheritance, outputs: dict[int, int]) -> None:

@@ -70,9 +70,9 @@ class Search:
         may_be_many = "{" in name or any(map(str.isspace, name))
         ignored = (*_MISSING, errno.ENAMETOOLONG) if may_be_many else _MISSING
         for start in self._view.starts(name):
-            found = list(self._resolve(os.path.join(start, name), ignored))  # brackets may well be no glob
+            found = list(self._resolve(f"{start}/{name.lstrip('/')}", ignored))  # brackets may well be no glob
             if not found and is_glob and _has_wildcard(name):
-                found = list(self._glob(start, [part for part in name.split("/") if part]))
+                found = list(self._glob(start or "/", [part for part in name.split("/") if part]))
             matches += found
         return matches
 

@@ -10,19 +10,21 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
+from itertools import takewhile
 
 from ...condor.job import Job
 from ...linux.files import READING, FileTree
 from ...linux.mounts import Mount, is_inside, mount_of, parse_mounts
-from ...linux.orphans import is_launcher
+from ...linux.orphans import is_isolating, is_launcher
 from ...linux.procfs import Proc
 from ..base import ProbeContext
 from ..liveness import LivenessProbe, is_contained, is_known_container
 from ..processes.probe import sample_of
-from ..processes.sample import Process
+from ..processes.sample import Process, podman_payloads
 from .variables import VariableProbe, before_start
 
 _MOST_LINKS = 40
+_MOST_CONTAINERS = 4
 
 
 class NotAnswering(OSError):
@@ -46,11 +48,20 @@ class View:
         self.output_links: list[str] = []  # the job's descriptors that may lead to them
         self._proc = proc
         self._root = None if pid is None else FileTree(f"{proc.root}/{pid}/root/" if pid else "/")
-        self._sandbox, self._sandbox_tree = sandbox.rstrip("/"), FileTree(sandbox)
+        self._sandbox = sandbox.rstrip("/")
+        self._trees = {self._sandbox: FileTree(sandbox)} if sandbox else {}  # whose names lead there whatever the root
+        self._container_roots: list[str] = []
         self._avoided: dict[int, dict[str, Mount]] = {}
 
     def mounts(self, pid: int | None) -> dict[str, Mount]:
         return parse_mounts(self._proc.read_all(f"{pid or 'self'}/mountinfo"))
+
+    def add_container(self, pid: int) -> None:
+        """Names are looked for in a container that the job itself runs, too."""
+        root = f"{self._proc.root}/{pid}/root"
+        self._trees[root] = FileTree(root + "/")
+        self._container_roots.append(root)
+        self.folders.append(root + self._proc.link(f"{pid}/cwd"))
 
     def avoid_remote_mounts(self) -> None:
         self._avoided = {pid: self.mounts(pid) for pid in (0, self.pid or 0)}
@@ -62,7 +73,7 @@ class View:
             raise NotAnswering(mount)
 
     def starts(self, name: str) -> list[str]:
-        return ["/"] if name.startswith("/") else self.folders
+        return ["", *self._container_roots] if name.startswith("/") else self.folders
 
     def lstat(self, path: str) -> os.stat_result:
         tree, inner = self._locate(path)
@@ -109,16 +120,19 @@ class View:
 
         A container lacks the sandbox's parents.
         """
-        start = self._sandbox if self._is_in_sandbox(path) else ""
+        start = self._top_of(path)
         return start, path[len(start) :].split("/")[::-1]
+
+    def _top_of(self, path: str) -> str:
+        return next((top for top in self._trees if is_inside(path, top)), "")
 
     def _is_in_sandbox(self, path: str) -> bool:
         return bool(self._sandbox) and is_inside(path, self._sandbox)
 
     def _locate(self, path: str) -> tuple[FileTree, str]:
         self.check(path)
-        if self._is_in_sandbox(path):
-            return self._sandbox_tree, path[len(self._sandbox) :]
+        if top := self._top_of(path):
+            return self._trees[top], path[len(top) :]
         if self._root is None:
             raise OutOfSight
         return self._root, path
@@ -157,7 +171,7 @@ def job_view(
 
 
 def _has_runtime(processes: list[Process]) -> bool:
-    return any(is_launcher(each.name) and not each.name.startswith("condor_pid_ns") for each in processes)
+    return any(is_isolating(each.name) and not each.name.startswith("condor_pid_ns") for each in processes)
 
 
 def _shows_view(proc: Proc, pid: int, first: int, contained: bool) -> bool:
@@ -200,12 +214,18 @@ def outputs_view(context: ProbeContext) -> View:
 def _view(context: ProbeContext, for_outputs: bool) -> View:
     liveness, sample = context.seen.find(LivenessProbe), sample_of(context.seen)
     in_sight = liveness is not None and liveness.first is not None and not liveness.out_of_sight
-    processes = sample.processes if sample else []
+    processes, containers = (sample.processes, podman_payloads(sample)) if sample else ([], [])
+    processes = list(
+        takewhile(lambda each: each.pid not in containers, processes)
+    )  # the older ones have the job's view
     view = job_view(context.proc, context.job, processes, in_sight, for_outputs, may_block=not context.local_only)
     values = context.seen.find(VariableProbe)
     view.variables = values.by_name if values else before_start(context.job, context.options)
     if context.local_only:
         view.avoid_remote_mounts()
+    elif view.pid and not for_outputs:
+        for pid in containers[:_MOST_CONTAINERS]:
+            view.add_container(pid)
     return view
 
 

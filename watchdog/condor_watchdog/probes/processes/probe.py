@@ -9,8 +9,8 @@ from typing import Optional, Union
 from ...linux.procfs import Stat
 from ...settings.spec import Options
 from ..base import Observations, Probe, ProbeContext, Unavailable
-from ..liveness import ENGINE_CLIENTS, LivenessProbe, is_known_container
-from .sample import JobSample
+from ..liveness import LivenessProbe, is_known_container
+from .sample import JobSample, podman_payloads
 from .usage import HABITUAL_LOSSES, Activity, measure
 from .walk import PartlyHidden, sample_job
 
@@ -65,13 +65,28 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
         reading = ProcessReading(sample, before)
         if sample.holdings.excess:
             context.unavailable.append(Unavailable("Some of what the job has open", f"it has {sample.holdings.excess}"))
-        if client := next((each.name for each in sample.processes if each.name in ENGINE_CLIENTS), ""):
+        if client := _client_without_container(sample):
             reading.unavailable = f"the job has {client} run a container, out of the hook's sight"
             context.unavailable.append(Unavailable(self.subject, reading.unavailable))
         elif before:
             reading.activity = measure(before, sample, memory.lost_children, context.seconds)
             memory.count_losses(min(1, reading.activity.lost_children))
         return reading
+
+
+def _client_without_container(sample: JobSample) -> str:
+    """Returns the name of an engine's client whose container is not among the job's processes, if there is one.
+
+    Rootless podman leaves the container in the job's cgroup, unless the user has a systemd session.
+    """
+    names = [process.name for process in sample.processes]
+    if "docker" in names:
+        return "docker"
+    clients = [process for process in sample.processes if process.name == "podman"] if "podman" in names else []
+    parents = {client.parent for client in clients}  # it runs itself again in a user namespace
+    return (
+        "podman" if clients and sum(each.pid not in parents for each in clients) > len(podman_payloads(sample)) else ""
+    )
 
 
 def sample_of(seen: Observations) -> Optional[JobSample]:

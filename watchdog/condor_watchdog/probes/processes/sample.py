@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
-from ...linux.orphans import is_launcher
+from ...linux.orphans import PODMAN_PARTS, is_launcher
 from ...linux.procfs import DENIED
 from ..network.flows import Flow
 
@@ -73,4 +73,16 @@ def runtime_pids(sample: JobSample) -> set[int]:
     """Returns the processes of a container's runtime: they wake by themselves, and may be root's."""
     named = [process for process in sample.processes if is_launcher(process.name)]
     parents = {process.parent for process in sample.processes} if named else set()
-    return {process.pid for process in named if process.pid in parents or "fuse" in process.name}
+    return {
+        process.pid
+        for process in named
+        if process.pid in parents or "fuse" in process.name or process.name in PODMAN_PARTS
+    }
+
+
+def podman_payloads(sample: JobSample) -> list[int]:
+    """Returns the first process of each podman container that is in sight."""
+    monitors = {process.pid for process in sample.processes if process.name == "conmon"}
+    return [
+        each.pid for each in sample.processes if each.parent in monitors and each.name != "podman" and each.state != "Z"
+    ]

@@ -109,8 +109,7 @@ def without_cpu_number(stack: bytes, address: int) -> bytes:
 
 
 def why_unreadable(proc: Proc) -> str:
-    scope = proc.read_all("sys/kernel/yama/ptrace_scope").strip()
-    cause = f" (kernel.yama.ptrace_scope is {int(scope)}, and must be 0)" if scope.isdigit() and int(scope) else ""
+    cause = f" (kernel.yama.ptrace_scope is {scope}, and must be 0)" if (scope := proc.yama_scope()) else ""
     return f"the kernel denies reading the ranks' memory{cause}"
 
 

@@ -1,0 +1,82 @@
+"""The node's check from top to bottom. The startd runs it in its log folder, and takes attributes from its output."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from .. import limits
+from ..condor.quoting import old_syntax
+from ..linux.children import limit_memory
+from ..linux.mounts import Mount, parse_mounts
+from ..linux.procfs import Proc
+from ..probes.helper import run_helper
+from ..storage.codec import parse_json, restore, to_json
+from ..storage.folder import StateFolder
+from .notes import FoundNote, read_notes
+
+_MEMORY = "dead-mounts.json"
+_NEWS_SECONDS = 900  # for which the note of a job that has left is followed up
+_FIRST_USER = 1000
+_NO_ANSWER = (errno.ENOTCONN, errno.ESTALE, errno.EIO, errno.ETIMEDOUT, errno.EHOSTDOWN, errno.ECONNABORTED)
+
+
+def main() -> int:
+    proc, startd = Proc(), os.getppid()
+    if not ((parent := proc.find(startd)) and parent.name == "condor_startd"):
+        print("condor_watchdog_sweep: the startd runs the node's check; see STARTD_CRON_JOBLIST", file=sys.stderr)
+        return 2
+    limit_memory()
+    notes = read_notes(proc, startd)
+    if slots := {each.note.wants_gpus_of for each in notes if each.is_running} - {""}:
+        from .gpu_figures import pass_on_gpu_figures
+
+        pass_on_gpu_figures(startd, slots)
+    with closing(StateFolder(".")) as folder:
+        before = _remembered(folder)
+        dead = [mount for mount in _suspects(proc, notes, before) if not _answers(folder, mount)]
+        if (points := [mount.point for mount in dead]) != before:
+            with suppress(OSError):
+                folder.write(_MEMORY, to_json(points))
+    print("WatchdogStuckJobs =", sum(each.is_running and each.note.is_stuck for each in notes))
+    print("WatchdogDeadMounts =", old_syntax(",".join(points)))
+    print("WatchdogHealthy =", old_syntax(not dead))
+    print("- update:true" if points != before else "-")  # the collector hears of a change at once
+    return 0
+
+
+def _remembered(folder: StateFolder) -> list[str]:
+    with suppress(OSError, ValueError):
+        return restore(list[str], parse_json(folder.read(_MEMORY, limits.MIB) or b"[]"))
+    return []
+
+
+def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> list[Mount]:
+    """Returns mounts from our own table. One that a user has made is that user's to hang, and closes no node."""
+    recent = [each for each in notes if each.is_running or each.age < _NEWS_SECONDS]
+    named = {device: each.owner for each in recent for device in each.note.mounts}
+    by_device: dict[str, Mount] = {}
+    for mount in parse_mounts(proc.read_all("self/mountinfo")).values() if named or dead_before else ():
+        is_a_users = mount.user >= _FIRST_USER or (mount.user and mount.user == named.get(mount.device))
+        if mount.point in dead_before or (mount.device in named and not is_a_users):
+            by_device.setdefault(mount.device, mount)
+    return sorted(by_device.values(), key=lambda mount: (mount.point not in dead_before, mount.point))[
+        : limits.DEAD_MOUNTS
+    ]
+
+
+def _answers(folder: StateFolder, mount: Mount) -> bool:
+    """Asks in a helper. While that is stuck no second one starts, and the mount counts as dead."""
+
+    def ask() -> Iterator[bool]:
+        try:
+            os.lstat(f"{mount.point}/.condor_watchdog-{os.urandom(8).hex()}")  # no cache knows this name
+        except OSError as error:
+            yield error.errno not in _NO_ANSWER
+
+    name = "mount-" + mount.device.replace(":", "-")
+    answers = run_helper(folder, name, ask, limits.MOUNT_SECONDS, silence=limits.MOUNT_SECONDS)
+    return not answers.blocked and False not in answers.values
