@@ -34,7 +34,9 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 
 scorecard: $(VENV)/installed $(VENV)/with-scorecard
 	@tests/install-tools scorecard
-	@$(BIN)/python -m tests.scenarios.scorecard
+	@[ -x .venv-julia/bin/julia ] || micromamba create --quiet --yes --prefix $(CURDIR)/.venv-julia \
+		--override-channels --channel conda-forge julia
+	@PATH="$$PATH:$(CURDIR)/.venv-julia/bin" $(BIN)/python -m tests.scenarios.scorecard $(ROWS)
 
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost

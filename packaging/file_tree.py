@@ -15,6 +15,8 @@ from email import message_from_bytes
 from email.message import Message
 from pathlib import Path
 
+from man_page import write_man_page
+
 LIBRARY = "/usr/lib/htcondor-watchdog"
 _NEWEST_GLIBC = 34  # EL9's
 _COMMAND = "#!python\nfrom condor_watchdog.cli.main import main\n\nsys.exit(main())\n"
@@ -39,6 +41,8 @@ def lay_out(wheel: Path, python: str, root: Path) -> None:
         interpreter = f"{LIBRARY}/libexec/python" if name.endswith("_hook") else f"/usr/bin/python{python}"
         start = f'#!{interpreter} -I\nimport sys\n\nsys.path.insert(0, "{LIBRARY}")\n'
         (commands / name).write_text(start + script.partition("\n")[2])
+    about = metadata_of(wheel)
+    write_man_page(root, about["Version"], about["Summary"])
     for path in [root, *root.rglob("*")]:  # root runs all this, so nobody else may write to it
         path.chmod(0o755 if path.is_dir() or path.parent.name == "bin" else 0o644)
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import man_page
 from file_tree import LIBRARY, lay_out, metadata_of
 
 _DESCRIPTION = "Installing it changes nothing in HTCondor until `condor_watchdog install` is run."
@@ -86,6 +87,7 @@ cp -a "{work}/files/." "%{{buildroot}}"
 %files
 %defattr(-,root,root,-)
 /usr/bin/condor_watchdog*
+%doc {man_page.PATH}
 {LIBRARY}
 """)
     places = [f"--define=_topdir {work}", f"--define=_dbpath {work}/database"]

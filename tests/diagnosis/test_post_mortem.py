@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from condor_watchdog import limits
-from condor_watchdog.diagnosis.post_mortem import is_of_run
+from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.jobs import START_DATE
 
 NAME = "watchdog.12.3.txt"
@@ -34,7 +34,7 @@ def test_it_arrives_before_the_verdict_with_all_that_is_private(job):
     mode, content = watcher.starter.files[NAME]
     text, requests = content.decode(), watcher.starter.take()
     assert mode == 0o600 and watcher["Problem"] is None
-    assert is_of_run(text, 12, 3, START_DATE) and not is_of_run(text, 12, 3, START_DATE // 10)
+    assert text.startswith(first_line(12, 3, START_DATE) + "\n")
     assert f"Reason: {watcher['Reason']}\nWhere:  train.py:9 in <module>\n" in text
     assert " State: ok\n" in text and "train.py --patient 'A B'\n" in text
     assert text.count("* fetch  ") == 1 and "  30 threads: " in text

@@ -118,6 +118,14 @@ def test_action_works_in_a_dag_node_in_the_plus_form(pool, jobs):
     assert [ad["NumJobMatches"] for ad in pool.ads(f"DAGManJobId == {dag.cluster}")] == [2]
 
 
+def test_check_knows_whether_this_htcondor_takes_plain_commands_in_a_dag(pool):
+    folder = pool.prepare(HANG, STALL + "WatchdogAction = hold", ONE_NODE)
+    said = pool.user("condor_watchdog check one.dag", folder, check=False).stdout
+    dag = submit_dag(pool, folder, "one.dag")
+    [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)
+    assert ('+WatchdogStallTimeout = "4s"' in said) == ("WatchdogStallTimeout" not in node)
+
+
 def test_dag_keeps_a_held_node_with_its_evidence(pool, jobs):
     dag = jobs["post-mortem dag"]
     [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)

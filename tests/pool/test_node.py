@@ -32,10 +32,14 @@ requirements = MY.NumJobStarts > 0 || MY.JobStatus != 1 || TARGET.Machine == "ep
 """
 FORGES = """
 for name in State Cause; do /usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpWatchdog$name '"stuck"'; done
-note=/dev/shm/.condor_watchdog-note-$(ps -o ppid= -p $PPID | tr -d ' ')-$PPID-$(cut -d' ' -f22 /proc/$PPID/stat)
+echo $PPID > /home/jobuser/starter; sleep 600
+"""
+# A job has a /dev/shm of its own, so it takes its owner's shell to forge a note.
+FORGES_A_NOTE = """
+starter=$(cat starter); startd=$(ps -o ppid= -p $starter | tr -d ' ')
 devices=$(awk '{printf "\\"%s\\", ", $3}' /proc/self/mountinfo)
+note=/dev/shm/.condor_watchdog-note-$startd-$starter-$(cut -d' ' -f22 /proc/$starter/stat)
 echo "{\\"is_stuck\\": true, \\"mounts\\": [$devices \\"/data\\"]}" > $note
-sleep 600
 """
 
 
@@ -55,7 +59,7 @@ def switch_on(pool, line):
 
 
 def test_with_both_switches_off_the_sites_policy_is_untouched(pool):
-    question = f"condor_config_val -subsystem startd {' '.join(POLICY)}"
+    question = f"condor_config_val -subsystem startd {' '.join(POLICY)} || true"
     ours = pool.root(question).stdout
     assert ours == pool.root(f"mv {FILE} /tmp/ours; {question}; mv /tmp/ours {FILE}").stdout
     wait_for(lambda: machine(pool, "ep1", "WatchdogHealthy WatchdogStuckJobs") == "true 0", "the node's check", 60, 0.5)
@@ -63,7 +67,9 @@ def test_with_both_switches_off_the_sites_policy_is_untouched(pool):
 
 def test_a_job_that_forges_its_results_closes_no_node(pool):
     switch_on(pool, "WATCHDOG_CLOSE_WHEN_SICK = true")
-    forger = pool.submit(FORGES, "")
+    forger = pool.submit(FORGES, "+Forger = true")
+    forger.wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck" and pool.path(f"{HOME}/starter").exists(), "its lie")
+    pool.user(FORGES_A_NOTE)
     wait_for(lambda: machine(pool, "ep1", "WatchdogStuckJobs") == "1", "the forged note", 60, 0.5)
     assert machine(pool, "ep1", "WatchdogHealthy") == "true"
     pool.submit("true", "").completed()
@@ -106,9 +112,9 @@ def test_jobs_finish_elsewhere_and_the_sick_node_closes_and_opens_by_itself(pool
 
 
 def test_summary_names_the_sick_node_and_not_the_other(pool, sick_node):
-    said = pool.user("condor_watchdog summary").stdout
+    said = pool.user("condor_watchdog summary -constraint 'Forger =!= true'").stdout
     assert re.search(r"Check: +ep2: 6 of its", said) and "ep1" not in said and "1 opted out" in said
-    found = json.loads(pool.user("condor_watchdog summary --json -global").stdout)
+    found = json.loads(pool.user("condor_watchdog summary --json -global -constraint 'Forger =!= true'").stdout)
     assert list(found["machines_by_rate"]) == ["ep2", "ep1"] and found["machines_by_rate"]["ep1"]["hangs"] == 0
     assert (found["causes"], found["opted_out"], found["unanswered_schedds"]) == ({"dead mount": 6}, 1, [])
     assert re.search(

@@ -67,21 +67,25 @@ STUCK = [
     Row("A pool waits for a killed worker", Case("killed_worker.py", {"stall": STALL}, r"\(pid {pid}\) waits")),
     Row(
         "A child blocks on a full pipe",
-        Case("full_pipe.py", HUNG, r"head .* write to a full pipe whose other end is held by \S+ \(pid {pid}\)"),
+        Case(
+            "full_pipe.py", HUNG, r"head .* write to a full pipe whose other end is held by \S+ \S+\.py \(pid {pid}\)"
+        ),
     ),
     Row(
         "A leftover child holds the output pipe",
         Case("leftover_child.sh", HUNG, r"cat .* read from a pipe whose other end is held by sleep \(pid"),
     ),
     Row("Both sides block opening a named pipe", Case("named_pipes.sh", HUNG, r"open the named pipe /.*/(left|right)")),
-    Row("A child is stopped by a signal", Case("stopped_child.sh", HUNG, r"(sleep|bash) \(pid \d+\) is stopped by")),
+    Row(
+        "A child is stopped by a signal", Case("stopped_child.sh", HUNG, r"(sleep|bash \S+) \(pid \d+\) is stopped by")
+    ),
     Row(
         "A peer accepts and never answers",
         Case("silent_peer.py {port}", HUNG, r"hear from 127\.0\.0\.1:{port}", "silent_server"),
     ),
     Row(
         "A file lock is never released",
-        Case("file_lock.py", HUNG, r"a lock on /.*/db\.sqlite held by \S+ \(pid {pid}\)"),
+        Case("file_lock.py", HUNG, r"a lock on /.*/db\.sqlite held by \S+ \S+\.py \(pid {pid}\)"),
     ),
     Row("A program sits at a prompt", Case("prompt.py", {"stall": STALL}, r"sh .* read from the terminal /dev/pts/")),
     Row(
@@ -93,7 +97,14 @@ STUCK = [
             "dead_mount",
         ),
     ),
-    Row("A loop polls for a file", Case("poll_for_file.sh", {"stall": STALL}, r"bash \(pid {pid}\) is polling")),
+    Row(
+        "A loop polls for a file",
+        Case(
+            "poll_for_file.sh",
+            {"stall": STALL},
+            r"at poll_for_file\.sh:1, bash poll_for_file\.sh \(pid {pid}\) is polling",
+        ),
+    ),
     Row(
         "One part hangs while another logs",
         Case(

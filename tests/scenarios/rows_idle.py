@@ -80,7 +80,7 @@ STUCK = [
         Case(
             "tracker_logs_on.py",
             IDLE,
-            r"repeats itself in tracker\.log: at \S+:16 in <module>, \S+ \(pid {pid}\) waits",
+            r"repeats itself in tracker\.log: at \S+:16 in <module>, \S+ \S+\.py \(pid {pid}\) waits",
         ),
     ),
     Row("A status table is printed again and again", Case("status_table.py", IDLE, "repeats itself in _condor_stdout")),

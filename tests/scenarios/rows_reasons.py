@@ -41,7 +41,7 @@ def needing(name):
 
 def ranks(command, *calls):
     """Each call is what the reason says of the rank of that number."""
-    reason = ", ".join(rf"rank {rank} {PID} is {call}" for rank, call in enumerate(calls))
+    reason = ", ".join(rf"rank {rank} {PID} (spins|sleeps) {call}" for rank, call in enumerate(calls))
     return Case(f"mpi.sh {command}", {"spin": ONE_TIMEOUT}, f": {reason}", Begun, {"Where": r"\w in [\w<]"})
 
 
@@ -105,7 +105,8 @@ STUCK = [
             case(
                 f"socket_circle.py {family}",
                 at("socket_circle.py", "<module>", "recv"),
-                rf"held by \S+ {PID}.* this is a deadlock: \S+ \(pid {{pid}}\) and \S+ {PID} wait",
+                rf"held by \S+ \S+\.py {PID}.* this is a deadlock: "
+                rf"\S+ \S+\.py \(pid {{pid}}\) and \S+ \S+\.py {PID} wait",
             )
             for family in ("tcp", "unix")
         ),
@@ -141,7 +142,7 @@ STUCK = [
         case(
             "locked_database.py",
             at("locked_database.py", "store", "create table"),
-            r"it has /.*/runs\.db open, which \S+ \(pid (?!{pid})\d+\) has locked",
+            r"it has /.*/runs\.db open, which \S+ \S+\.py \(pid (?!{pid})\d+\) has locked",
         ),
     ),
     Row(

@@ -44,7 +44,11 @@ def fine(command, staging=Begun):
 
 
 def spin(*ranks):
-    return ".*".join(rf"rank {rank} \(pid \d+\)" for rank in ranks) + " spin"
+    """Each is named once, and spins."""
+    return "^" + "".join(
+        rf"(?!.*rank {rank} .*rank {rank} )(?=.*rank {rank} \(pid \d+\)(,? (and )?rank \d \(pid \d+\))* spin)"
+        for rank in ranks
+    )
 
 
 def mpi_hangs(program, failure, counts=(2, 4)):
@@ -73,13 +77,13 @@ STUCK = [
         hung("mpi.sh openmpi-tcp 2 all_receive", spin(0, 1)),
         hung("mpi.sh openmpi 2 thread_receives", spin(0, 1)),
         hung("mpi.sh mpich 2 thread_receives", spin(0, 1)),
-        hung("mpi.sh openmpi 2 one_sleeps", rf"rank 0 \(pid \d+\) sleeps and {spin(1)}"),
+        hung("mpi.sh openmpi 2 one_sleeps", rf"^(?=.*rank 0 \(pid \d+\) sleeps){spin(1)}"),
     ),
     slow("MPI: ranks wait under a wrapper's heartbeat", hung("heartbeat_beside.sh openmpi 2 all_receive", spin(0, 1))),
     slow(
         "LAMMPS: one rank is stopped",
-        hung("stops_a_rank.sh lammps 2", rf"rank 1 \(pid \d+\) is stopped and {spin(0)}"),
-        hung("stops_a_rank.sh lammps 4", rf"rank 1 \(pid \d+\) is stopped and {spin(0, 2, 3)}"),
+        hung("stops_a_rank.sh lammps 2", rf"(?=.*rank 1 \(pid \d+\) is stopped){spin(0)}"),
+        hung("stops_a_rank.sh lammps 4", rf"(?=.*rank 1 \(pid \d+\) is stopped){spin(0, 2, 3)}"),
     ),
     Row(
         "Every busy thread spins inside the OpenMP runtime",

@@ -28,7 +28,15 @@ AT_ONCE = 5
 ALONE = {"timeout alone": ONE_TIMEOUT, "stall alone": STALL}
 _PATIENCE = 60
 _PROGRAMS = Path(__file__).parent / "programs"
-_INTERPRETERS = {".py": sys.executable, ".sh": "bash", ".R": "Rscript", ".pl": "perl", ".jl": "julia", ".js": "node"}
+_INTERPRETERS = {
+    ".py": sys.executable,
+    ".sh": "bash",
+    ".R": "Rscript",
+    ".pl": "perl",
+    ".jl": "julia",
+    ".js": "node",
+    ".m": "octave-cli",
+}
 _starting = threading.Semaphore(2)  # or the first interval of dozens of jobs would be all start-up
 _building = threading.Lock()
 

@@ -169,3 +169,13 @@ def test_values_carry_over_from_one_queue_statement_to_the_next():
     text = "a @=end\n1\n2\n@end\nb = x\nif true\nqueue\nb = $(b)y\nelse\nb = z\nendif\nc = $(b)\nqueue\nb = w\nqueue"
     found = [queue.written for queue in submit_parser.queues(text.split("\n"), "", {}, {}, bool)]
     assert found == [{"a": "1\n2", "b": "x"}, *({"a": "1\n2", "b": b, "c": "$(b)"} for b in ("xy", "w"))]
+
+
+def test_a_setting_after_the_last_queue_is_a_mistake_with_its_line(check):
+    status, output = check("executable = job\nqueue\nWatchdogTimeout = 1h\n")
+    assert status == 1 and "line 3: WatchdogTimeout stands after the last queue statement" in output
+
+
+def test_a_setting_before_only_some_queues_is_named_with_its_line(check):
+    status, output = check("executable = job\nqueue\n+WatchdogTimeout = 60\nWatchdogAction = hold\nqueue\n")
+    assert status == 0 and "line 3: WatchdogTimeout comes too late for the jobs of line 2" in output

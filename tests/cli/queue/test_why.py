@@ -39,6 +39,12 @@ def test_advice_begins_with_the_cause(wait, first, may_be_slow):
     assert first in advice[0] and ("raise WatchdogStallTimeout" in " ".join(advice)) == may_be_slow
 
 
+def test_advice_names_the_setting_that_the_job_has_and_the_resource_that_is_short():
+    sleeping = stuck(Reason=SILENT + "sleep (pid 9) sleeps in clock_nanosleep()")
+    assert "raise WatchdogTimeout," in steps(held(sleeping, WatchdogTimeout="1h"))[0]
+    assert "request_cpus" in (advice := steps(held(stuck(Cause="throttled")))[0]) and "memory" not in advice
+
+
 def test_a_job_that_exited_well_is_not_told_to_mend_a_hang():
     [step] = steps(record(stuck()))
     assert "a hold would have been wrong" in step

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import warnings
@@ -38,6 +39,15 @@ def with_config() -> Any:
     if trial.returncode:
         raise CommandError("HTCondor's configuration cannot be read: " + " ".join(trial.stderr.split()[-60:]))
     return _import()
+
+
+@cache
+def condor_version() -> list[int]:
+    """Returns the version of this machine's HTCondor. Bindings from pip may be newer, so they only stand in for it."""
+    tool = shutil.which("condor_version")
+    said = subprocess.run([tool], capture_output=True, text=True, errors="replace").stdout if tool else ""
+    found = re.search(r"(\d+)\.(\d+)\.", said or without_config().version())
+    return [int(found[1]), int(found[2])] if found else []
 
 
 def _require() -> None:

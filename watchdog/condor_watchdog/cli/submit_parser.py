@@ -64,6 +64,15 @@ def queues(
         yield Queue(submit, 0, _values(submit), replaced)
 
 
+def settings_and_queues(lines: list[str]) -> tuple[list[tuple[int, str]], list[int]]:
+    """Returns the line and the name of each of our settings, and the line of each queue statement."""
+    statements = [(number, statement[0]) for number, statement in _statements(lines)]
+    settings = ((number, re.match(r"(?i)\s*(?:\+|my\.)?(watchdog\w*)\s*=", line)) for number, line in statements)
+    return [(number, found[1]) for number, found in settings if found], [
+        number for number, line in statements if _QUEUE.match(line)
+    ]
+
+
 def _last_uses(lines: list[str]) -> dict[str, int]:
     """Returns the last line that has each word. Empty where a name may come from elsewhere, or be put together."""
     if any(re.search(r"(?i)^\s*(include|use)\b.*:|\$\w*\([^)]*\$", line) for line in lines):

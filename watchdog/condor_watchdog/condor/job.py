@@ -75,6 +75,7 @@ class Job:
         self.defers_for = 0.0  # it stands back if another route has ticked this run within so many seconds
         # For `run`, which starts the job itself and shares its output:
         self.launched: float | None = None
+        self.is_killed_when_stuck = False
         self.shared_files: list[str] = []
 
     def current(self) -> Expression:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from .. import limits
-from ..linux.procfs import TICKS_PER_SECOND
+from ..linux.procfs import TICKS_PER_SECOND, inner_id
 from ..probes.activity import latest_cores
 from ..probes.base import Probe, Unavailable
 from ..probes.logs.probe import LogProbe
@@ -29,7 +29,8 @@ from .notes import Diagnosis, Note, Role
 from .ranking import Ranking
 from .reason import format_node, format_place, format_reason
 from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitReport
-from .stacks import roles
+from .stacks import java, roles
+from .stacks.model import ProcessStacks
 from .stacks.probe import StackProbe, StackReading
 from .waits import WaitProbe
 
@@ -60,10 +61,17 @@ class Collected:
 
 
 def make_verdict(
-    rule: str, findings: Findings, other_nodes: dict[int, NodeReport], runner: ProbeRunner, measured: Measurements
+    rule: str,
+    findings: Findings,
+    other_nodes: dict[int, NodeReport],
+    runner: ProbeRunner,
+    measured: Measurements,
+    thread_dumps: dict[int, str] | None = None,
 ) -> Verdict:
     """Returns a new verdict, with its words and its evidence, and sends its post-mortem."""
     options, found = runner.context.options, collect(runner, findings[rule].threads)
+    if thread_dumps:
+        found = _with_java(found, thread_dumps, runner)
     diagnosis = diagnose(found, findings[rule], _is_busy(runner, rule, findings[rule]), _timeout(runner, rule))
     nodes = other_nodes if RULES[rule].scope == "all_nodes" else {}
     cause = deepest([diagnosis.cause, *(report.cause for report in nodes.values())])
@@ -120,15 +128,26 @@ def collect(runner: ProbeRunner, threads: tuple[int, ...]) -> Collected:
     return Collected(snapshot, Ranking(snapshot), tails, denial or stacks.unavailable, bool(denial))
 
 
+def _with_java(found: Collected, dumps: dict[int, str], runner: ProbeRunner) -> Collected:
+    stacks, report = dict(found.snapshot.stacks), found.snapshot.report
+    for pid, dump in dumps.items():
+        tids = {inner_id(runner.context.proc, pid, wait.tid): wait.tid for wait in report.waits if wait.pid == pid}
+        stacks[pid] = java.with_dump(stacks.get(pid) or ProcessStacks(pid, runtime="jvm"), dump, tids)
+    snapshot = HangSnapshot(list(found.snapshot.processes.values()), report, stacks.values())
+    return replace(found, snapshot=snapshot, ranking=Ranking(snapshot))
+
+
 def diagnose(found: Collected, finding: Finding, is_busy: bool, timeout: float) -> Diagnosis:
     """Returns the thread that a hang is about, what else is known of it, and its cause."""
     snapshot, ranking = found.snapshot, found.ranking
     thread, role = _choose_thread(snapshot, ranking, finding, is_busy)
     is_told = thread is not None and (role is not Role.NAMED_BY_RULE or thread.tid in finding.threads)
-    frame = snapshot.own_frame(thread) if thread and is_told else None
-    ranks = notes.find_ranks(snapshot, ranking, thread) if thread and is_told else None
+    frame = snapshot.place_of(thread) if thread and is_told else None
+    ranks = notes.find_ranks(snapshot, ranking, thread, finding.ranks) if thread and is_told else None
     candidates: list[Note | None] = [ranks, *_notes_on_the_job(found)]
     causes = [finding.cause]
+    if ranks and thread and not snapshot.own_frame(thread):
+        frame = None  # the line of `mpirun` says nothing of a rank
     if role is Role.NAMED_BY_RULE and not (ranks and ranks.shows(frame)):
         candidates = []
     elif thread and role is Role.WAITING:
@@ -166,11 +185,13 @@ def _cause_of_wait(snapshot: HangSnapshot, wait: Wait) -> Cause | None:
     if wait.kind in ("peer", "socket"):
         return Cause.THREADS if wait.holders else Cause.SILENT_PEER
     if wait.kind in TRANSFERS:
-        return Cause.INPUT if wait.reads_terminal() or wait.reads_path() else Cause.PIPE
+        return Cause.INPUT if wait.reads_terminal() or wait.reads_path() or wait.kind == "filter" else Cause.PIPE
     if wait.kind == "running" and snapshot.report.throttled_to:
         return Cause.THROTTLED
     if wait.kind == "running":
         return Cause.POLLING if wait.woken else None
+    if roles.sleeps_in_java(snapshot.stack(wait)):
+        return Cause.POLLING
     return _CAUSE_BY_KIND.get(wait.kind, Cause.THREADS if roles.is_on_monitor(snapshot.stack(wait)) else None)
 
 
@@ -182,6 +203,8 @@ def _notes_on_a_wait(snapshot: HangSnapshot, ranking: Ranking, wait: Wait, timeo
         next((each for each in snapshot.report.obstacles if each.pid == wait.pid), None),
         notes.Deadlock(circle) if circle else None,
         notes.find_java_hang(snapshot, wait),
+        notes.find_prompt(snapshot, wait),
+        notes.find_caller(snapshot, wait),
     ]
 
 

@@ -28,7 +28,7 @@ _FRAME = re.compile(
     r'\s+(File ".*", line \d+|at [\w$.<>/]+ ?\(.*\)$|at .*:\d+:\d+\)?$|\.\.\. \d+ more$)|#\d+\s+0x[0-9a-f]+ '
 )
 _TRACEBACK = re.compile(
-    r"Traceback \(most recent call last\)|Exception in thread |^goroutine \d+ \[|panicked at |^Backtrace"
+    r"Traceback \(most recent call last\)|Exception in thread |^goroutine \d+ \[|panicked at |^Backtrace|^Stacktrace:$"
 )
 
 
@@ -38,6 +38,7 @@ class Ending(str, Enum):
     OUT_OF_MEMORY = "an out-of-memory error"
     FULL_DISK = "an error about a full disk"
     CRASH = "the report of a crash"
+    R_ERROR = "an error of R's"
     TRACEBACK = "a traceback"
 
 
@@ -45,6 +46,7 @@ _ENDINGS = (
     (Ending.OUT_OF_MEMORY, r"MemoryError|[Oo]ut of memory|bad_alloc|[Cc]annot allocate (memory|vector)|oom-kill"),
     (Ending.FULL_DISK, r"No space left on device|Disk quota exceeded"),
     (Ending.CRASH, r"Segmentation fault|SIGSEGV|Bus error|core dumped|terminate called|^Fatal Python error"),
+    (Ending.R_ERROR, r"^Execution halted$"),
 )
 
 

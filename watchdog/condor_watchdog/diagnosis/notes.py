@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Union
@@ -41,6 +42,24 @@ class BlockedOnMonitors(NamedTuple):
     waits: list[Wait]
 
 
+class JavaDeadlock(NamedTuple):
+    """The threads that the JVM itself has found to be in a deadlock."""
+
+    waits: list[Wait]
+
+
+class AwaitsInput(NamedTuple):
+    """An interpreter that reads its stdin, which the thread's process holds."""
+
+    wait: Wait
+
+
+class Caller(NamedTuple):
+    """The script that waits for the thread's process, where no line of it is known."""
+
+    pid: int
+
+
 class MainEnded(NamedTuple):
     """The threads that keep a JVM alive after its main method has returned."""
 
@@ -53,6 +72,7 @@ class RankGroup(NamedTuple):
     call: str
     frame: Frame | None
     pids: list[int]
+    doing: str = ""  # "spin", "sleep" or "stopped", where the rule knows
 
 
 class Ranks(NamedTuple):
@@ -84,7 +104,7 @@ class OtherPlaces(NamedTuple):
 
 Note = Union[
     ParkedThread, Obstacle, Deadlock, BlockedOnMonitors, MainEnded, Ranks, DeadChildren, MemoryKills, LogEnding,
-    OtherPlaces, PeerStatus,
+    OtherPlaces, PeerStatus, JavaDeadlock, AwaitsInput, Caller,
 ]  # fmt: skip
 
 
@@ -112,7 +132,7 @@ def cause_of_note(note: Note) -> Cause | None:
         return Cause.FULL_DISK if note.ending is Ending.FULL_DISK else Cause.LOGGED_ERROR
     if isinstance(note, Ranks):
         return Cause.MPI if any(group.call for group in note.groups) else None
-    if isinstance(note, (Deadlock, BlockedOnMonitors)):
+    if isinstance(note, (Deadlock, BlockedOnMonitors, JavaDeadlock)):
         return Cause.DEADLOCK
     if isinstance(note, (DeadChildren, MemoryKills)):
         return Cause.KILLED_WORKER
@@ -129,10 +149,30 @@ def find_peer_status(wait: Wait, timeout: float) -> PeerStatus | None:
     return PeerStatus(wait.peer_silent_for < timeout / 2) if timeout and wait.peer_silent_for is not None else None
 
 
-def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> BlockedOnMonitors | MainEnded | None:
+def find_prompt(snapshot: HangSnapshot, wait: Wait) -> AwaitsInput | None:
+    readers = (each for each in snapshot.report.waits if each.kind == "filter" and wait.pid in each.holders)
+    reader = next((each for each in readers if each.pid != wait.pid and str(each.pid) in snapshot.report.scripts), None)
+    return AwaitsInput(reader) if reader else None
+
+
+def find_caller(snapshot: HangSnapshot, wait: Wait) -> Caller | None:
+    scripts = snapshot.report.scripts
+    caller = next((pid for pid in snapshot.ancestors(wait.pid) if scripts.get(str(pid))), 0)
+    is_waiting = caller in snapshot.waits and snapshot.waits[caller].kind in ("child", "pipe", "polling")
+    is_told = (
+        scripts.get(str(wait.pid))
+        or snapshot.place_of(wait)
+        or (is_waiting and snapshot.own_frame(snapshot.waits[caller]))
+    )
+    return Caller(caller) if is_waiting and not is_told else None
+
+
+def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> JavaDeadlock | BlockedOnMonitors | MainEnded | None:
     if snapshot.runtime(wait.pid) != "jvm":
         return None
     threads = [(each, snapshot.stack(each)) for each in snapshot.report.waits if each.pid == wait.pid]
+    if deadlocked := [each for each, _ in threads if each.tid in snapshot.stacks[wait.pid].deadlocked]:
+        return JavaDeadlock(deadlocked)
     blocked = [each for each, stack in threads if roles.is_on_monitor(stack)]
     if len(blocked) > 1:
         return BlockedOnMonitors(blocked)
@@ -143,26 +183,30 @@ def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> BlockedOnMonitors | Ma
     )
 
 
-def find_ranks(snapshot: HangSnapshot, ranking: Ranking, culprit: Wait) -> Ranks | None:
+def find_ranks(snapshot: HangSnapshot, ranking: Ranking, culprit: Wait, states: Mapping[int, str]) -> Ranks | None:
     """Returns each rank's MPI call and line, with the ranks that are at one place together."""
     doing: dict[int, tuple[str, Frame | None]] = {}
     for wait in sorted(ranking.waits, key=lambda wait: (not roles.mpi_call(snapshot.stack(wait)), wait is not culprit)):
         call, frame = roles.mpi_call(snapshot.stack(wait)), snapshot.own_frame(wait)
-        if call or (frame and snapshot.rank(wait.pid) >= 0):
+        if call or wait.pid in states or (frame and snapshot.rank(wait.pid) >= 0):
             doing.setdefault(wait.pid, (call, frame))
-    if len(doing) < 2 and not any(call for call, _ in doing.values()):
+    if not any(call for call, _ in doing.values()) and (
+        len(doing) < 2 or not any(frame for _, frame in doing.values())
+    ):
         return None
     groups: dict[object, RankGroup] = {}
     for pid in sorted(doing, key=lambda pid: (snapshot.rank(pid), pid)):
         call, frame = doing[pid]
-        groups.setdefault((call, frame and frame.place), RankGroup(call, frame, [])).pids.append(pid)
+        groups.setdefault(
+            (call, frame and frame.place, states.get(pid)), RankGroup(call, frame, [], states.get(pid, ""))
+        ).pids.append(pid)
     # Of many, the odd ones out tell most.
     kept = sorted(groups.values(), key=lambda each: (culprit.pid not in each.pids, len(each.pids)))[:_MOST_RANK_GROUPS]
     return Ranks([group for group in groups.values() if group in kept])
 
 
 def find_other_places(snapshot: HangSnapshot, ranking: Ranking, wait: Wait) -> OtherPlaces | None:
-    own = snapshot.own_frame(wait)
+    own = snapshot.place_of(wait)
     places: dict[object, Wait] = {}
     for other in ranking.waits:
         frame = snapshot.own_frame(other)

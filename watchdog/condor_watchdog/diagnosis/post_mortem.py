@@ -7,6 +7,7 @@ import re
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from .. import limits
 from ..condor.chirp import Chirp, ChirpError
@@ -18,11 +19,14 @@ from .evidence import TreeEntry
 from .log_tails import Tail
 from .reason import thread, who
 from .snapshot import HangSnapshot, Wait
+from .stacks import roles
 from .stacks.model import INHERITED, OWN, Frame, Stack
 
 _SAVED, _SAVED_FOR_STDERR = "post-mortem.txt", "post-mortem-for-stderr.txt"
 LAST_LINE = "End of the post-mortem, by the watchdog"
 _LINE_CHARACTERS = 1200
+_IDLE_KINDS = ("futex", "sleep", "polling", "events")
+_INTERPRETER = re.compile(r"(?:lib)?(bash|dash|python|perl|ruby|R|julia|oct(?:ave)?|node|jvm)(?:interp|[\d.-]|$)")
 _EVENTS = 30
 _EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): (.*)")
 _ROOM_FOR_PROCESSES, _ROOM_FOR_THREADS, _ROOM_FOR_SHORT = (limits.POST_MORTEM_BYTES // part for part in (8, 3, 20))
@@ -136,27 +140,62 @@ def _processes(found: PostMortemData) -> list[str]:
 def _threads(found: PostMortemData) -> list[str]:
     snapshot = found.snapshot
     groups: dict[tuple[str, ...], list[Wait]] = {}
+    idle: dict[int, list[str]] = {}
     for wait in found.waits:
-        frames = _frames(snapshot.stack(wait))
+        if wait is not found.waits[0] and _is_a_runtimes_idle_thread(snapshot, wait):
+            idle.setdefault(wait.pid, []).append(snapshot.thread_name(wait.pid, wait.tid) or str(wait.tid))
+            continue
+        script = snapshot.stacks[wait.pid].script if wait.pid in snapshot.stacks else None
+        frames = _frames(snapshot.stack(wait), script)
         groups.setdefault((wait.call or wait.kind, *frames) if frames else (wait.line,), []).append(wait)
     lines = [f"Stacks are missing: {found.stacks_unavailable}.", ""] if found.stacks_unavailable else []
     for (_, *frames), waits in groups.items():
         names = [f"{thread(snapshot, each.pid, each.tid)} of {who(snapshot, each.pid)}" for each in waits]
         lines += [f"{len(waits)} threads: {listing(names, 12)}" if waits[1:] else names[0]]
         lines += [f"    {waits[0].line or 'running'}", *frames, ""]
+    for pid, names in idle.items():
+        lines += [f"Idle threads of the runtime of {who(snapshot, pid)}: {listing(names, 8)}", ""]
     return lines[:-1]
 
 
-def _frames(stack: Stack) -> list[str]:
-    native = stack.before_interpreter()
-    lines = [_frame(frame) for frame in native + stack.python if frame.origin != INHERITED]
-    is_cut_short = native and not stack.python and not stack.complete
-    return [*lines, "    (the rest cannot be told)"] if is_cut_short else lines
+def _is_a_runtimes_idle_thread(snapshot: HangSnapshot, wait: Wait) -> bool:
+    stack, name = snapshot.stack(wait), snapshot.thread_name(wait.pid, wait.tid)
+    has_runtime = snapshot.runtime(wait.pid) or str(wait.pid) in snapshot.report.scripts
+    runs_the_program = stack.own_frame() or stack.python or name == "main" or roles.is_on_monitor(stack)
+    if snapshot.runtime(wait.pid) == "jvm":  # its first thread only waits for `main`
+        return wait.kind == "futex" and not (runs_the_program or roles.runs_java(stack, name))
+    return bool(has_runtime) and wait.tid != wait.pid and wait.kind in _IDLE_KINDS and not runs_the_program
+
+
+def _frames(stack: Stack, script: Frame | None) -> list[str]:
+    native = [frame for frame in stack.before_interpreter() if not stack.java or frame.origin == OWN]
+    lines = []
+    for interpreter, run in groupby(native, _interpreter_of):
+        frames = list(run)
+        if interpreter and frames[1:]:
+            named = next((f", the innermost {frame.function}" for frame in frames if frame.function), "")
+            lines.append(f"    ({len(frames)} frames of {interpreter}{named})")
+        else:
+            lines += map(_frame, frames)
+    interpreted = [frame for frame in stack.python + stack.java if frame.origin != INHERITED] + (
+        [script] if script else []
+    )
+    lines += map(_frame, interpreted)
+    return [*lines, "    (the rest cannot be told)"] if native and not interpreted and not stack.complete else lines
+
+
+def _interpreter_of(frame: Frame) -> str:
+    found = _INTERPRETER.match(os.path.basename(frame.binary)) if frame.origin != OWN else None
+    return found[1] if found else ""
 
 
 def _frame(frame: Frame) -> str:
-    at = f"{frame.source}:{frame.line}" if frame.source else f"{frame.binary}+{frame.address:#x}"
-    return f"  {'*' if frame.origin == OWN else ' '} {frame.function or '?'}  {at}"
+    at = (
+        frame.source + (f":{frame.line}" if frame.line else "")
+        if frame.source
+        else f"{frame.binary}+{frame.address:#x}"
+    )
+    return f"  {'*' if frame.origin == OWN else ' '} {frame.function or ('the script' if frame.source else '?')}  {at}"
 
 
 def _section(title: str, lines: list[str], room: int, keep_end: bool = False) -> str:

@@ -43,13 +43,20 @@ class Ranking:
         self._wrappers = find_wrappers(snapshot)
         self._hindered = {obstacle.pid for obstacle in snapshot.report.obstacles}
         self._is_joined = any(snapshot.own_frame(wait) and roles.joins(snapshot.stack(wait)) for wait in waits)
+        self._joined_in_java = {
+            each.pid
+            for each in waits
+            if snapshot.thread_name(each.pid, each.tid) == "main" and roles.joins_in_java(snapshot.stack(each))
+        }
         self.waits = sorted(waits, key=self._key)
 
     def standing(self, wait: Wait) -> CulpritRank:
         snapshot, stack = self._snapshot, self._snapshot.stack(wait)
-        if is_launcher(snapshot.processes[wait.pid].name):
+        if is_launcher(snapshot.processes[wait.pid].name) or (wait.awaits_signals() and not stack.own_frame()):
             return CulpritRank.PARKED
         if wait.kind in _CAUSES or (wait.is_napping() and wait.pid in self._hindered):
+            return CulpritRank.CAUSE
+        if wait.pid in snapshot.stacks and wait.tid in snapshot.stacks[wait.pid].deadlocked:
             return CulpritRank.CAUSE
         if wait.tid in self._wrappers:
             return CulpritRank.PARKED
@@ -83,7 +90,7 @@ class Ranking:
     def _key(self, wait: Wait) -> tuple[int, int, bool]:
         standing = self.standing(wait)
         if standing == CulpritRank.PARKED:
-            return CulpritRank.REST, RANKING.index("child"), False
+            return CulpritRank.REST, RANKING.index("child"), wait.awaits_signals()
         # Where all wait for each other, the first to do so speaks for the job.
         kind = (
             0
@@ -108,6 +115,9 @@ class Ranking:
     def _of_java(self, wait: Wait) -> CulpritRank:
         if roles.is_on_monitor(self._snapshot.stack(wait)):
             return CulpritRank.BLOCKED_IN_OWN_CODE
+        stack = self._snapshot.stack(wait)
+        if wait.pid in self._joined_in_java and stack.own_frame() and not roles.joins_in_java(stack):
+            return CulpritRank.WORKER_THAT_POLLS
         is_main = self._snapshot.thread_name(wait.pid, wait.tid) == "main" and wait.pid not in self._elsewhere
         return CulpritRank.AWAITING_OTHERS_IN_OWN_CODE if is_main else CulpritRank.PARKED
 

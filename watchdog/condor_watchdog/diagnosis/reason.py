@@ -7,7 +7,7 @@ import signal
 
 from ..linux.syscalls import WRITES
 from ..rules import RULES, TIMEOUT_RULES
-from ..rules.base import FIRING, Finding
+from ..rules.base import FIRING, RANK_VERBS, Finding
 from ..text import listing, shorten, shorten_path
 from . import notes
 from .notes import Diagnosis, Note, Role
@@ -20,7 +20,7 @@ _PHRASES = {
     "futex": "waits for another thread or process, in",
     "sleep": "sleeps in",
     "polling": "is polling: it wakes, does next to nothing and sleeps again, in",
-    "listening": "waits for a connection, in",
+    "events": "waits for something to read or write, in",
     "child": "waits for a child, in",
 }
 
@@ -35,7 +35,8 @@ def format_reason(
 ) -> str:
     """Returns what was seen against which limit, and what the job waits for."""
     finding, aside, wait = findings[rule], _aside(diagnosis, snapshot), _account(diagnosis, snapshot)
-    texts = [finding.text + (f", {aside}" if aside else "") + finding.detail]
+    names_ranks = finding.ranks and any(isinstance(note, notes.Ranks) for note in diagnosis.notes)
+    texts = [finding.text + (f", {aside}" if aside else "") + ("" if names_ranks else finding.detail)]
     if require == "all" and not RULES[rule].fires_alone:
         for name, other in findings.items():
             is_told = name == rule or RULES[name].fires_alone or (name in TIMEOUT_RULES and rule in TIMEOUT_RULES)
@@ -79,12 +80,14 @@ def _account(diagnosis: Diagnosis, snapshot: HangSnapshot) -> str:
 def format_place(frame: Frame) -> str:
     """Returns a frame as `Where` has it."""
     if frame.source:
-        return f"{shorten(os.path.basename(frame.source), 100)}:{frame.line} in {frame.function}"
+        line, function = f":{frame.line}" if frame.line else "", f" in {frame.function}" if frame.function else ""
+        return shorten(os.path.basename(frame.source), 100) + line + function
     return f"{frame.function} in {shorten(os.path.basename(frame.binary), 100)}"
 
 
 def who(snapshot: HangSnapshot, pid: int) -> str:
-    return f"{name} (pid {pid})" if (name := snapshot.process_name(pid)) else f"pid {pid}"
+    name = snapshot.report.scripts.get(str(pid)) or snapshot.process_name(pid)
+    return f"{name} (pid {pid})" if name else f"pid {pid}"
 
 
 def _subject(snapshot: HangSnapshot, wait: Wait) -> str:
@@ -118,6 +121,8 @@ def _predicate(snapshot: HangSnapshot, wait: Wait) -> str:
         verb = "connect to" if wait.call == "connect" else "send to" if wait.call in WRITES else "hear from"
         peers = listing(wait.peers)
         return f"waits to {verb} {peers or 'a socket'}{held}, in {wait.call}"
+    if kind == "listening":
+        return f"waits for a connection{f' to port {path}' if path else ''}, and nobody connects, in {wait.call}"
     if kind in TRANSFERS:
         return _transfer(wait, path, holders)
     if kind == "running":
@@ -127,6 +132,8 @@ def _predicate(snapshot: HangSnapshot, wait: Wait) -> str:
         return f"waits for a mutex that {owner}, in {wait.line}"
     if roles.is_on_monitor(snapshot.stack(wait)):
         return f"is blocked on a Java monitor, in {wait.line}"
+    if roles.sleeps_in_java(snapshot.stack(wait)):
+        return "sleeps or polls, in Thread.sleep()"
     if not wait.call:
         return f"waits in {wait.wchan or 'a call that the kernel does not show'}"
     return f"{_PHRASES.get(kind, 'waits in')} {wait.line}"
@@ -137,6 +144,8 @@ def _transfer(wait: Wait, path: str, holders: str) -> str:
         return f"waits to read from the terminal {path}, in {wait.call}"
     if wait.reads_path():
         return f"waits for input from {path}, in {wait.call}"
+    if wait.kind == "filter" and holders:
+        return f"waits for input from {holders} on its stdin, in {wait.call}"
     action = "write to a full pipe" if wait.kind == "full pipe" else "read from a pipe"
     other_end = f" whose other end is held by {holders or 'a process out of sight'}" if path else ""
     return f"waits to {action}{other_end}, in {wait.line}"
@@ -161,6 +170,14 @@ def _clause(snapshot: HangSnapshot, note: Note, culprit: Wait | None) -> str:
         return _deadlock(snapshot, note.waits)
     if isinstance(note, notes.BlockedOnMonitors):
         return f"the threads {listing(_names(snapshot, note.waits), 4)} are all blocked on monitors, as in a deadlock"
+    if isinstance(note, notes.JavaDeadlock):
+        return (
+            f"this is a deadlock, which the JVM has found among the threads {listing(_names(snapshot, note.waits), 4)}"
+        )
+    if isinstance(note, notes.AwaitsInput):
+        return describe(snapshot, note.wait)
+    if isinstance(note, notes.Caller):
+        return f"{who(snapshot, note.pid)} waits for that command"
     if isinstance(note, notes.MainEnded):
         left = f": {listing(_names(snapshot, note.waits))}" if note.waits else ""
         return f"main has ended, and other threads keep the JVM alive{left}"
@@ -192,7 +209,8 @@ def _rank_group(snapshot: HangSnapshot, group: notes.RankGroup) -> str:
     ranks = {pid: snapshot.rank(pid) for pid in group.pids}
     names = [f"rank {rank} (pid {pid})" if rank >= 0 else who(snapshot, pid) for pid, rank in ranks.items()]
     call, place = f" in {group.call}" if group.call else "", f" at {format_place(group.frame)}" if group.frame else ""
-    return f"{listing(names)} {'are' if names[1:] else 'is'}{call}{place}"
+    verb = RANK_VERBS.get(group.doing, ("is", "are"))[len(names) > 1]
+    return f"{listing(names, 4)} {verb}{call}{place}"
 
 
 def _dead_children(snapshot: HangSnapshot, note: notes.DeadChildren) -> str:

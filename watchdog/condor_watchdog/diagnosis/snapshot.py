@@ -65,6 +65,10 @@ class Wait:
         """Returns whether it waits for input from a device or a named pipe that nobody else has open."""
         return self.kind == "input" and self.subject.startswith("/") and self.holders in ([], [self.pid])
 
+    def awaits_signals(self) -> bool:
+        """Returns whether it is a thread that a runtime keeps only for signals."""
+        return self.tid != self.pid and self.call in ("rt_sigtimedwait", "rt_sigsuspend")
+
     def is_napping(self) -> bool:
         """Returns whether the thread sleeps or polls. One that polls may be caught awake."""
         return self.kind in ("polling", "sleep") or (self.kind == "running" and self.woken)
@@ -91,6 +95,7 @@ class DeadChild(NamedTuple):
 class WaitReport:
     waits: list[Wait] = field(default_factory=list)  # unusual states first, then main threads, the oldest first
     names: dict[str, str] = field(default_factory=dict)  # of the job's programs and of holders outside it, by pid
+    scripts: dict[str, str] = field(default_factory=dict)  # each interpreter with its script, if any, by pid
     obstacles: list[Obstacle] = field(default_factory=list)
     deaths: list[DeadChild] = field(default_factory=list)
     memory_kills: int = 0
@@ -115,6 +120,24 @@ class HangSnapshot:
 
     def process_name(self, pid: int) -> str:
         return self.report.names.get(str(pid), "")
+
+    def ancestors(self, pid: int) -> list[int]:
+        """Returns those within the job, the parent first."""
+        found: list[int] = []
+        while pid in self.processes and (pid := self.processes[pid].parent) in self.processes and pid not in found:
+            found.append(pid)
+        return found
+
+    def place_of(self, wait: Wait) -> Frame | None:
+        """Returns the thread's own frame; or under a bash script the deepest place of the job's code above it."""
+        lineage = [self.stacks[pid] for pid in (wait.pid, *self.ancestors(wait.pid)) if pid in self.stacks]
+        if (own := self.own_frame(wait)) or not any(each.script for each in lineage):
+            return own
+        above = (
+            each.script or (self.own_frame(self.waits[each.pid]) if each.pid in self.waits else None)
+            for each in lineage
+        )
+        return next(filter(None, above), None)
 
     def thread_name(self, pid: int, tid: int) -> str:
         return self.stacks[pid].names.get(str(tid), "") if pid in self.stacks else ""

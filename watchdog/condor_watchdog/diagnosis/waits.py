@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from .. import limits
 from ..linux.cgroup import memory_kills, throttled_to
@@ -11,6 +12,7 @@ from ..linux.mounts import is_mount_wchan
 from ..linux.orphans import is_launcher
 from ..linux.procfs import UNINTERRUPTIBLE, Proc
 from ..linux.syscalls import FILE_CALLS, LOCK_COMMANDS, POLLS, READS, WRITES
+from ..masking import mask_secrets
 from ..probes.activity import WakeProbe
 from ..probes.base import Probe, ProbeContext, Unavailable
 from ..probes.calls import BlockedThread, awaited_mount, mount_under
@@ -21,9 +23,11 @@ from ..storage.codec import restore
 from .obstacles import find_deaths, find_obstacles
 from .ranking import Ranking
 from .resolver import WaitResolver
+from .scripts import interpreter_of, name_with_script
 from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitReport, is_terminal
 
 _MOST_HOLDERS = 8
+_MOST_SCRIPTS = 200
 _SECOND_LOOKS = 3
 _SLEEPS = ("nanosleep", "clock_nanosleep", "restart_syscall", "pause", "rt_sigsuspend", "rt_sigtimedwait")
 
@@ -104,7 +108,12 @@ def report_waits(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int
     yield report
     report.obstacles = find_obstacles(resolver, report.waits)
     report.names.update(resolver.names(obstacle.holder for obstacle in report.obstacles))
-    if report.obstacles:
+    if not any(wait.kind == "mount" for wait in report.waits):
+        interpreters = (pid for pid in map(int, report.names) if interpreter_of(proc, pid))
+        for pid in islice(interpreters, _MOST_SCRIPTS):
+            keep_alive()
+            report.scripts[str(pid)] = mask_secrets(name_with_script(proc, pid))[:80]
+    if report.obstacles or report.scripts:
         yield report
 
 
@@ -122,6 +131,7 @@ def _read_threads(
 ) -> tuple[list[BlockedThread], list[Thread]]:
     """Returns the threads that wait, and those that run. One that polls may be caught awake, so it is read again."""
     proc, reader, found = resolver.proc, resolver.reader, dict[int, BlockedThread]()
+    threads = [each for each in threads if not _is_the_kernels(proc, each)]
     for attempt in range(looks):
         pending = [thread for thread in threads if thread.tid not in found]
         time.sleep(0.02 if attempt and pending else 0)
@@ -131,6 +141,11 @@ def _read_threads(
                 found[thread.tid] = wait
     running = [each for each in threads if each.tid not in found and proc.link(f"{each.pid}/task/{each.tid}/cwd")]
     return [found[thread.tid] for thread in threads if thread.tid in found], running
+
+
+def _is_the_kernels(proc: Proc, thread: Thread) -> bool:
+    """Returns whether it is one of io_uring's workers, which show among a process's threads."""
+    return thread.tid != thread.pid and proc.read_all(f"{thread.pid}/task/{thread.tid}/comm").startswith(b"iou-")
 
 
 def _classify(blocked: BlockedThread, woken: set[int], resolver: WaitResolver) -> Wait:
@@ -156,6 +171,8 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
         wait.subject, listed = resolver.lock_wait(pid, descriptor) or (target, 0)
         holder = resolver.lock_holder(wait.subject, listed, pid) if wait.subject else listed
         wait.holders = [holder] if holder > 0 else []
+    elif wait.kind == "listening":
+        wait.subject = next(iter(_listening_ports(blocked)), "")
     elif wait.kind == "named pipe":
         wait.subject = call.path
     elif wait.kind == "mutex":
@@ -191,6 +208,11 @@ def peers(wait: BlockedThread) -> dict[int, str]:
     }
 
 
+def _listening_ports(wait: BlockedThread) -> list[str]:
+    targets = (each for each in wait.call.targets.values() if each.startswith("TCP:") and "->" not in each)
+    return [target[:-1].rpartition(":")[2] for target in targets]
+
+
 def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
     call, pid = wait.call, wait.thread.pid
     if call.name == "stopped":
@@ -218,6 +240,10 @@ def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
     if call.name in POLLS:
         if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, resolver):
             return "input"
+        if call.targets and len(_listening_ports(wait)) == len(call.targets):
+            return "listening"
+        if list(call.targets) == [0] and call.targets[0].startswith("pipe:"):
+            return "filter"
         if len(call.targets) == 1 and set(resolver.socket_end(pid, next(iter(call.targets)))) - {pid}:
             return "socket"
         return "polling" if woken and pid not in resolver.children else "events"

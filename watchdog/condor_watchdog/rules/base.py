@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -19,6 +19,8 @@ FIRING = "firing"
 UNKNOWN = "unknown"
 REFUTED = "refuted"  # quiet, and the rule starts afresh
 
+RANK_VERBS = {"stopped": ("is stopped", "are stopped"), "sleep": ("sleeps", "sleep"), "spin": ("spins", "spin")}
+
 _FEWEST_INTERVALS = 2
 _SPANS_PER_WINDOW = 128
 
@@ -33,6 +35,7 @@ class Finding(NamedTuple):
     call: str = ""  # that the first of them keeps making, where only the rule could see it
     cause: Cause | None = None  # where the rule itself knows it
     explains_itself: bool = False  # its reason does not go on to say what the job waits for
+    ranks: Mapping[int, str] = {}  # what each does, by pid, where `detail` tells only that
     later: Probe[Any, Any] | None = None  # a long probe, to be run once the results are out, for the next tick
 
 

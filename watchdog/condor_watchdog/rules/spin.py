@@ -19,7 +19,7 @@ from ..probes.spin.reading import SpinReading
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
 from ..text import elapsed, listing
-from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
+from .base import FIRING, RANK_VERBS, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
 
 TIMEOUT = Setting(
     "SpinTimeout",
@@ -127,10 +127,17 @@ class Spin(Rule[SpinState]):
             return Finding()
         if all(wait.in_openmp for wait in waits):
             return after_full_scan(self, seen, _waiting_in_openmp(answer, memory.clock, options[TIMEOUT]))
-        text = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}, while {_who(answer, memory.stopped)}"
-        is_stopped = any(rank.pid in memory.stopped for rank in answer.ranks)
-        threads, cause = tuple(wait.tid for wait in waits), Cause.STOPPED if is_stopped else Cause.MPI
-        return after_full_scan(self, seen, Finding(FIRING, text, threads=threads, cause=cause, explains_itself=True))
+        text, waiting = (
+            f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}",
+            {wait.pid for wait in waits},
+        )
+        ranks = {rank.pid: "spin" if rank.pid in waiting else "sleep" for rank in answer.ranks}
+        ranks.update({pid: "stopped" for pid in memory.stopped if pid in ranks})
+        threads, cause = tuple(wait.tid for wait in waits), Cause.STOPPED if "stopped" in ranks.values() else Cause.MPI
+        finding = Finding(
+            FIRING, text, f", while {_who(answer, ranks)}", threads, cause=cause, explains_itself=True, ranks=ranks
+        )
+        return after_full_scan(self, seen, finding)
 
     def quiet_seconds(self, options: Options, memory: SpinState) -> float:
         computes = memory.found is not None and not all(wait.polls for wait in memory.found.waits)
@@ -167,13 +174,10 @@ def _waiting_in_openmp(found: SpinReading, clock: Clock, timeout: float) -> Find
     return Finding(FIRING, text, threads=threads, cause=Cause.THREADS, explains_itself=True)
 
 
-def _who(found: SpinReading, stopped: list[int]) -> str:
-    def ranks(pids: set[int], one: str, many: str) -> str:
-        chosen = sorted((rank.number, rank.pid) for rank in found.ranks if rank.pid in pids)
+def _who(found: SpinReading, states: dict[int, str]) -> str:
+    parts = []
+    for state, verbs in RANK_VERBS.items():
+        chosen = sorted((rank.number, rank.pid) for rank in found.ranks if states[rank.pid] == state)
         names = [f"rank {number} (pid {pid})" if number >= 0 else f"pid {pid}" for number, pid in chosen]
-        return f"{listing(names, 4)} {one if len(names) == 1 else many}" if names else ""
-
-    waiting = {wait.pid for wait in found.waits}
-    asleep = {rank.pid for rank in found.ranks} - waiting - set(stopped)
-    parts = ranks(set(stopped), "is stopped", "are stopped"), ranks(asleep, "sleeps", "sleep")
-    return listing([*filter(None, parts), ranks(waiting, "spins", "spin")])
+        parts += [f"{listing(names, 4)} {verbs[len(names) > 1]}"] if names else []
+    return listing(parts)

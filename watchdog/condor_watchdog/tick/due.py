@@ -48,7 +48,7 @@ def _first_countdown(
         # Node 0 may well wait while other nodes work.
         if name in execution.rules and finding.status != UNKNOWN and not (is_parallel and rule.scope == "all_nodes"):
             gone, timeout = rule.quiet_seconds(options, execution.rules[name]), rule.timeout(options)
-            if gone and gone >= timeout / 2:
+            if timeout and gone >= timeout / 2:
                 running[name] = _Countdown(max(0, timeout - gone), gone)
     if options[REQUIRE] != "all":
         return min(running.values(), default=None)

@@ -24,7 +24,7 @@ def evaluate(runner: ProbeRunner, execution: Execution) -> Findings:
         for rule in (each for each in rules if ProcessProbe in each.needs):
             memories.pop(rule.name, None)
             findings[rule.name] = Finding()
-    runner.later = next((finding.later for finding in findings.values() if finding.later), None)
+    runner.findings = findings
     return findings
 
 

@@ -15,6 +15,7 @@ from ..probes.helper import run_helper
 from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogProbe
 from ..rules import RULES
+from ..rules.base import Finding
 from ..settings.spec import Options
 from ..storage.codec import restore
 from ..storage.folder import StateFolder
@@ -28,8 +29,13 @@ class ProbeRunner:
     def __init__(self, job: Job, options: Options, folder: StateFolder, state: State) -> None:
         self.seen = Observations(firing=state.execution.firing)
         self.context = ProbeContext(job, options, folder, self.seen)
-        self.later: Probe[Any, Any] | None = None  # which a rule wants run once the results are out
+        self.findings: dict[str, Finding] = {}  # of the rules, once they have judged
         self._state = state
+
+    @property
+    def later(self) -> Probe[Any, Any] | None:
+        """The probe that a rule wants run once the results are out."""
+        return next((finding.later for finding in self.findings.values() if finding.later), None)
 
     def observe(self) -> Observations:
         """Runs the probes of every tick, and returns their readings with the interval that they span."""

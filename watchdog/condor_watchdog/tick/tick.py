@@ -13,6 +13,7 @@ from ..condor.job import Job
 from ..linux.containers import find_container
 from ..linux.procfs import Proc
 from ..probes.base import Unavailable
+from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogSizeProbe
 from ..probes.processes.probe import activity_of, sample_of
 from ..probes.script import read_script_report, run_script_if_due
@@ -85,7 +86,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         kept = Execution(execution.pid, is_ending=True) if execution.is_ending else Execution()
         state = State(FORMAT, job.run, execution=kept, measurements=measured, delivered=state.delivered)
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
-        results, runner.later = _unknown(job, measured, problem, *options.all_problems), None
+        results, runner.findings = _unknown(job, measured, problem, *options.all_problems), {}
 
     leave_note(job, state.execution.verdict, runner.seen)
     _publish(results, publisher, job, folder, state)
@@ -120,11 +121,14 @@ def _publish(results: Results, publisher: Publisher, job: Job, folder: StateFold
 def _prepare_hold(runner: ProbeRunner, state: State, results: Results, chirp: Chirp | None) -> bool:
     """Returns whether the job is being ended. Before a plain hold, a stderr that survives gets the post-mortem."""
     job, execution = runner.context.job, state.execution
+    if job.is_killed_when_stuck:
+        _add_java_stacks(runner, state, results)
     if chirp is None or job.route == "run" or not job.may_be_held:
         return False
     from ..ending import stderr, steps
 
     if steps.begin(runner, state, results):
+        _add_java_stacks(runner, state, results)
         return True
     with suppress(ChirpError):
         if not (job.transfers_files or execution.has_post_mortem) and present_action(job, chirp) in HOLDING:
@@ -132,6 +136,22 @@ def _prepare_hold(runner: ProbeRunner, state: State, results: Results, chirp: Ch
             execution.has_post_mortem = True
             runner.pass_over_own_output()
     return False
+
+
+def _add_java_stacks(runner: ProbeRunner, state: State, results: Results) -> None:
+    """Makes the verdict anew if a JVM tells its threads' lines, which it may be asked only when the job is ended."""
+    from ..diagnosis.diagnose import make_verdict
+    from ..ending.thread_dump import dump_threads
+
+    verdict, first, measured = state.execution.verdict, runner.seen[LivenessProbe].first, state.measurements
+    deadline.renew()
+    if verdict and first and (dumps := dump_threads(runner.context, first)):
+        verdict = state.execution.verdict = make_verdict(verdict.rule, runner.findings, {}, runner, measured, dumps)
+        measured.record.hangs[-1:] = [
+            each._replace(cause=verdict.cause, where=verdict.where) for each in measured.record.hangs[-1:]
+        ]
+        anew = assemble(runner.context.job, "stuck", verdict, measured, [], {})
+        results.update({name: anew[name] for name in ("Reason", "Cause", "Where", "Evidence", "Syscall", "Hangs")})
 
 
 def _goes_on_ending(runner: ProbeRunner, state: State) -> bool:

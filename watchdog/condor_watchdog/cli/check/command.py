@@ -12,7 +12,7 @@ from ...settings.spec import Options
 from ...text import listing
 from ..submit_file import Description, Kind, describe, read_lines
 from ..terminal import show, show_item
-from . import settings
+from . import placement, settings
 from .dag import Dag, is_dag, read_dag
 from .holds import review_holds
 from .patterns import review_patterns
@@ -42,6 +42,14 @@ def main(arguments: argparse.Namespace) -> int:
 
     mistakes = [("", Remark(text)) for text in dag.mistakes]
     warnings = [("", Remark(text)) for text in dag.gaps]
+    if has_nodes:
+        mistakes += [(node, remark) for node, each in dag.jobs for remark in placement.ignored_in_a_dag(each)]
+        mistakes += [
+            (node, remark) for node, own in dag.lines.items() for remark in placement.after_the_last_queue(own)
+        ]
+    else:
+        mistakes += [("", remark) for remark in placement.after_the_last_queue(lines)]
+        warnings += [("", remark) for remark in placement.after_a_queue(lines, [each for _, each in dag.jobs])]
     for node, description, review in jobs:
         mistakes += [(node, remark) for remark in review.mistakes]
         warnings += [(node, remark) for remark in [*map(Remark, description.gaps), *review.warnings]]
@@ -67,7 +75,7 @@ def _review(description: Description) -> tuple[Review, Options]:
         review_patterns(description, options, review)
         able = review_reach(shape, options, review)
         notes = [*notes_on_reach(shape, able, options), *acts, *notes]
-        review.words = in_words(options, able, deferred, notes, description.plain)
+        review.words = in_words(options, able, deferred, notes)
     elif shape.brings_run and not ad.names("Watchdog"):
         review.words = ["This job starts `condor_watchdog run`, whose flags are not checked here.", *acts]
     else:

@@ -41,6 +41,7 @@ class Dag:
     jobs: list[tuple[str, Description]] = field(default_factory=list)  # each with its node's name
     mistakes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    lines: dict[str, list[str]] = field(default_factory=dict)  # of each node's description
 
 
 def is_dag(path: str, lines: list[str]) -> bool:
@@ -63,7 +64,7 @@ def read_dag(path: str) -> Dag:
             continue
         own = {**_DAGMANS_OWN, "JOB": node.name, "NODE_NAME": node.name, **node.before}
         try:
-            lines = node.lines or lines_in(source)
+            lines = dag.lines[node.name] = node.lines or lines_in(source)
             with inside(folder or "."):
                 dag.jobs += [(node.name, each) for each in describe(lines, node.source, own, node.after)]
         except (CommandError, OSError) as error:

@@ -102,7 +102,7 @@ def _as_submitted(description: Description, policies: _Policies, shape: Shape) -
     """Returns the ad that the job would have behind the access point's file."""
     ad = Ad.parse(description.ad.to_text())
     universe = "5" if shape.universe in ("", "vanilla", "container", "docker") else "0"
-    version = quote(bindings.without_config().version())
+    version = quote(".".join(map(str, bindings.condor_version())))
     for name, text in {MARK: "true", "JobUniverse": universe, "Iwd": '"/iwd"', "ShadowVersion": version}.items():
         ad.set(name, text)
     ad.set("WantRemoteUpdates", ad.text("WantRemoteUpdates") or "true")

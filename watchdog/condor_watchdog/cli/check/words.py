@@ -11,9 +11,7 @@ from ...settings import common
 from ...settings.spec import Options, Role, Setting
 
 
-def in_words(
-    options: Options, able: list[Rule[Any]], deferred: dict[str, str], acts: list[str], plain: list[str]
-) -> list[str]:
+def in_words(options: Options, able: list[Rule[Any]], deferred: dict[str, str], acts: list[str]) -> list[str]:
     """Returns sentences, and list items that start in lower case. `able` has the rules that can fire."""
 
     def words(setting: Setting[Any]) -> str:
@@ -37,12 +35,7 @@ def in_words(
     for setting in options.values:
         if setting.role is Role.WATCHED_FILES and not any(setting in RULES[name].settings for name in options.rules):
             lines.append(f"The newest mtime of {words(setting)} is published.")
-    lines += _notes(options, words) + acts
-    if plain or options[common.ACTION] != "report":
-        lines.append("Settings without a +, and WatchdogAction, need the watchdog's config file on the access point.")
-    if plain:
-        lines.append("In a DAG node, HTCondor before 23.10 ignores a setting that has no +.")
-    return lines
+    return lines + _notes(options, words) + acts
 
 
 def _notes(options: Options, words: Words) -> list[str]:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...condor.ad import Ad
 from ...diagnosis.cause import Cause
-from ...rules import RULES
+from ...rules import RULES, TIMEOUT_RULES
+from ...rules.base import Rule
+from ...settings.common import ONE_TIMEOUT
 from .earlier_releases import cause_in_reason
 from .job_files import PostMortem, output_in_words
 from .jobs import QueuedJob
@@ -22,7 +26,8 @@ BY_CAUSE: dict[str, str] = {
     "read a child's pipes before waiting for it, and do not fork while threads run.",
     Cause.LOCK: "Find out who holds the lock: often another job of yours, or one that has died. Give each job a file "
     "of its own, or take the lock with a time limit.",
-    Cause.THROTTLED: "The job is at a limit of its slot, and is slowed almost to a halt. Raise request_memory.",
+    Cause.THROTTLED: "A CPU limit slows the job almost to a halt. Raise request_cpus, or ask the admin of "
+    "{machine} about the limit.",
     Cause.LOGGED_ERROR: "The program failed, and then did not exit. Mend the error at the end of its log, and have it "
     "end its threads and workers on an error.",
     Cause.MAIN_ENDED: "The work may be complete, but a thread keeps the JVM alive. Shut down its executors, or call "
@@ -71,11 +76,21 @@ def _cure(job: QueuedJob) -> list[str]:
     reason, rule = str(job.results["Reason"] or job.hold_reason), str(job.results["Rule"] or "")
     cause = str(job.results.get("Cause") or cause_in_reason(reason, rule))
     steps = [BY_CAUSE[cause].format(machine=job.host or "the execute point")] if cause in BY_CAUSE else []
-    if (where := job.results.get("Where")) and cause != Cause.DEAD_MOUNT:
-        steps.append(f"Start at {where}, the innermost line of its own code.")
+    if job.results.get("Where") and cause != Cause.DEAD_MOUNT:
+        steps.append("Start at the place under Where, which is the innermost in its own code.")
     if cause in _MAY_END_BY_ITSELF or cause not in BY_CAUSE:
-        steps += [rule.advice for rule in RULES.values() if rule.name == job.results["Rule"]]
+        steps += [_advice_of(RULES[rule], job)] if rule in RULES else []
     return steps
+
+
+def _advice_of(rule: Rule[Any], job: QueuedJob) -> str:
+    """Returns the rule's advice, about the setting by which this job has turned it on."""
+    is_implied = job.record.get(rule.switch.name) is None and job.record.get(ONE_TIMEOUT.name) is not None
+    return (
+        rule.advice.replace(rule.switch.name, ONE_TIMEOUT.name)
+        if is_implied and rule.name in TIMEOUT_RULES
+        else rule.advice
+    )
 
 
 def _what_is_kept(job: QueuedJob, post_mortem: PostMortem, ad: Ad) -> list[str]:

@@ -55,10 +55,9 @@ class Schedd:
         return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
 
     def names_in_pool(self) -> list[str]:
-        try:
-            return sorted(str(ad["Name"]) for ad in self._collector().locateAll(self._htcondor.DaemonType.Schedd))
-        except self._errors as error:
-            raise CommandError(f"cannot ask the collector for the pool's schedds: {error}") from None
+        self.label = "the collector for the pool's schedds"
+        ads = self._ask(lambda: self._collector().locateAll(self._htcondor.DaemonType.Schedd))
+        return sorted(str(ad["Name"]) for ad in ads)
 
     def tool(self, name: str, flag: str = "-name") -> list[str]:
         """Returns the start of a command for this schedd; empty where HTCondor's tools are not installed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import time
+from itertools import dropwhile
 
 from ...diagnosis import evidence
 from ...text import duration
@@ -20,6 +21,7 @@ _MEASUREMENTS = {
     "RecentCpu": "CPU cores", "RecentGpu": "GPUs busy", "Syscall": "Call", "Progress": "Progress",
     "LogMatch": "Log match",
 }  # fmt: skip
+_TOLD_ABOVE = ("Reason: ", "Where:  ", "Rule:   ", "Host:   ")
 _MOST_IN_CLUSTER = 1000
 _MOST_NODES_LISTED = 20
 # What differs from run to run of one hang: times, pids, addresses, inodes, ports and the sandbox.
@@ -101,7 +103,7 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob], queue: Queue) -> No
         "File changed": _date(results["FileMtime"]),
     }
     for label, value in facts.items():
-        if value is not None:
+        if value is not None and not (label == "Call" and str(value) in str(reason)):
             show_item(f"{label + ':':15}", str(value), "bold")
     for index, hang in enumerate(job.hangs[:-1] if job.is_stuck else job.hangs):
         where = f", at {hang.where}" if hang.where else ""
@@ -120,10 +122,12 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob], queue: Queue) -> No
 
 def _show_evidence(job: QueuedJob, post_mortem: PostMortem) -> None:
     tree, log = evidence.split(str(job.results["Evidence"] or ""))
+    sections = [line for line in post_mortem.lines if not line.startswith(_TOLD_ABOVE)]
+    sections = list(dropwhile(lambda line: not line, sections))
     for title, lines in (
-        ("Processes (name, pid, state, call):", evidence.indent(tree)),
+        ("Processes (name, pid, state, call):", [] if sections else evidence.indent(tree)),
         ("Last log lines:", log),
-        (f"The post-mortem, {post_mortem.path}:", post_mortem.lines),
+        (f"The post-mortem, {post_mortem.path}:", sections),
     ):
         if lines:
             show()

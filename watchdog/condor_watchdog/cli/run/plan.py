@@ -55,18 +55,18 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
     options = read_options(ad, read_site(site_path(), ad))
 
     job = Job(ad, environment if own_ad else {"_CONDOR_SCRATCH_DIR": workspace})
-    job.route, job.interval = "run", arguments.interval
+    job.route, job.interval, job.is_killed_when_stuck = "run", arguments.interval, arguments.kill
     job.out_of_sight, job.container = "", False  # we are where the payload is
     job.exited = job.killed = job.suspended = False  # the ad may tell of an earlier run
     job.iwd = os.getcwd()
     streams = [os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
-    taps = []
+    taps, may_need_dump = [], arguments.kill and os.path.basename(command[0]) == "java"
     if own_ad:
         job.outputs = list(dict.fromkeys(filter(os.path.isfile, streams)))
         job.output_hidden = not all(map(os.path.isfile, streams))
         job.home = job.home or workspace
     else:
-        if (reads_output(options) or options[POST_MORTEM]) and not options[LOG_FILES]:
+        if ((reads_output(options) or options[POST_MORTEM]) and not options[LOG_FILES]) or may_need_dump:
             taps = find_taps(workspace)
         job.outputs, job.outputs_fresh = [tap.copy for tap in taps], True
         job.output_hidden = sum(len(tap.streams) for tap in taps) < 2

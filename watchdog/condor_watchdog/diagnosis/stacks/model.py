@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 OWN = "own"  # the job's own code
 PACKAGE = "package"  # an installed Python package
@@ -35,13 +35,14 @@ class Stack:
     native: list[Frame] = field(default_factory=list)
     python: list[Frame] = field(default_factory=list)
     complete: bool = False  # the native frames reach the thread's start
+    java: list[Frame] = field(default_factory=list)
 
     def frames(self) -> list[Frame]:
-        return self.native + self.python
+        return self.native + self.python + self.java
 
     def own_frame(self) -> Frame | None:
         """Returns the innermost frame of the job's own code."""
-        frames = self.before_interpreter() + self.python
+        frames = self.before_interpreter() + self.python + self.java
         return next((frame for frame in frames if frame.origin == OWN and frame.function), None)
 
     def before_interpreter(self) -> list[Frame]:
@@ -58,3 +59,5 @@ class ProcessStacks:
     runtime: str = ""  # "python" or "jvm"
     rank: int = -1  # as its MPI or PyTorch launcher numbered it
     missing: list[str] = field(default_factory=list)  # libraries of ours that it would have taken
+    script: Optional[Frame] = None  # where a bash is; its line is 0 where that is uncertain
+    deadlocked: list[int] = field(default_factory=list)  # the threads that a JVM has found to be

@@ -6,10 +6,11 @@ import os
 import re
 
 from ...linux.mounts import is_inside
-from .model import OWN, PACKAGE, SYSTEM
+from .model import INHERITED, OWN, PACKAGE, SYSTEM, Frame, ProcessStacks
 
 _PACKAGES = re.compile(r"/(site|dist)-packages/|\.egg/")
 _COMMAND = re.compile(r"/bin/[^/.]+$")
+_STARTERS = ("click", "rich_click", "typer", "fire", "absl", "cleo", "hydra", "pkg_resources")  # of other tools
 _COMMAND_LINES = 35  # what pip or setuptools writes to start a package's command
 _STANDARD = re.compile(
     r"(^|/)lib(64)?/(python|pypy)\d[\d.]*t?/|/python\d+\.zip/|^<(?!string>|stdin>|ipython|dynamic-code>)"
@@ -43,6 +44,28 @@ def of_python(function: str, source: str, line: int, innermost: bool) -> str:
     # Libraries start their helpers with one line of `python -c`, and generate code under that name too.
     is_stub = source == "<string>" and line <= 1 and not innermost
     return SYSTEM if is_stub or _STANDARD.search(source) else OWN
+
+
+def adopt_tools(processes: list[ProcessStacks]) -> list[ProcessStacks]:
+    """In a job with no Python of its own, makes the tools that it runs its own code. Returns the changed processes."""
+    stacks = [(process, stack) for process in processes for stack in process.stacks]
+    if any(frame.origin == OWN for _, stack in stacks for frame in stack.python):
+        return []
+    tools = set()
+    for stack in (stack for process, stack in stacks if process.pid in stack.tids):
+        called = (_package_of(frame) for frame in reversed(stack.python) if frame.origin != INHERITED)
+        tools.add(next((name for name in called if name and name not in _STARTERS), ""))
+    changed = {}
+    for process, stack in stacks:
+        for index, frame in enumerate(stack.python):
+            if frame.origin == PACKAGE and _package_of(frame) in tools - {""}:
+                stack.python[index], changed[process.pid] = frame._replace(origin=OWN), process
+    return list(changed.values())
+
+
+def _package_of(frame: Frame) -> str:
+    found = re.search(r".*-packages/([^/.]+)", frame.source)
+    return found[1] if found else ""
 
 
 def of_binary(path: str, is_program: bool, root: str, folder: str) -> str:

@@ -43,7 +43,7 @@ def find_own_threads(proc: Proc, sample: JobSample) -> list[int]:
     tids: dict[int, list[int]] = {}
     for thread in (each for each in sample.threads if each.state not in "ZX"):
         tids.setdefault(thread.pid, []).append(thread.tid)
-    stacks: dict[tuple[int, int], Stack] = {}
+    read = []
     unseen, shells = set(), set()  # pids
     for pid in tids:
         program = proc.link(f"{pid}/exe")
@@ -55,9 +55,11 @@ def find_own_threads(proc: Proc, sample: JobSample) -> list[int]:
         else:
             is_own = origin.of_binary(program, True, f"{proc.root}/{pid}/root", "/") == OWN
             process = reader.read(pid, tids[pid], unwinds=is_own)
-            stacks.update({(pid, tid): stack for stack in process.stacks for tid in stack.tids})
+            read.append(process)
             if (is_own or process.runtime) and not process.stacks:
                 unseen.add(pid)
+    origin.adopt_tools(read)
+    stacks = {(each.pid, tid): stack for each in read for stack in each.stacks for tid in stack.tids}
     own = {key: stack for key, stack in stacks.items() if any(frame.origin == OWN for frame in stack.frames())}
     if not own:
         return []

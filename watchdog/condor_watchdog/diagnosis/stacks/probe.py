@@ -19,7 +19,9 @@ from ...probes.base import Probe, ProbeContext
 from ...probes.helper import keep_alive, run_helper
 from ...probes.spin.mpi import find_rank
 from ...storage.codec import restore
-from . import python
+from ..scripts import interpreter_of
+from . import origin, python
+from .bash import read_bash
 from .model import Frame, ProcessStacks, Stack
 from .python import restore_sources
 
@@ -77,6 +79,8 @@ def read_stacks(proc: Proc, threads: dict[int, list[int]], seconds: float) -> It
         processes.append(reader.read(pid, tids))
         yield processes[-1]
     # Last, since these touch more of the job's files, and debugging data is slow to parse.
+    yield from origin.adopt_tools(processes)
+    yield from filter(reader.add_script, processes)
     yield from restore_sources(proc, processes)
     yield from filter(reader.add_lines, processes)
 
@@ -125,6 +129,12 @@ class StackReader:
                 first.tids.append(tid)
         process.stacks = list(distinct.values())
         return process
+
+    def add_script(self, process: ProcessStacks) -> bool:
+        """Adds where a bash is, and returns whether it runs a script."""
+        if not self.is_late() and interpreter_of(self._proc, process.pid) == "bash":
+            process.script = read_bash(self._proc, process.pid, read_maps(self._proc, process.pid))
+        return process.script is not None
 
     def add_lines(self, process: ProcessStacks) -> bool:
         """Adds source lines to native frames, and returns whether any were found."""

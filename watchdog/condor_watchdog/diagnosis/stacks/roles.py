@@ -66,6 +66,17 @@ def is_on_monitor(stack: Stack) -> bool:
     return any(frame.function in _MONITOR for frame in stack.native)
 
 
+def sleeps_in_java(stack: Stack) -> bool:
+    return any(
+        frame.function.startswith(("JVM_Sleep", "Thread.sleep", "JavaThread::sleep")) for frame in stack.frames()
+    )
+
+
+def joins_in_java(stack: Stack) -> bool:
+    """Returns whether the job's code waits for another thread's end or result."""
+    return any(re.search(r"\.(join|get|await\w*|invoke\w*|take)$", frame.function) for frame in _called(stack.java))
+
+
 def awaits_jvm_end(stack: Stack) -> bool:
     """Returns whether the thread is where the one goes that ran `main`."""
     return any(frame.function in ("jni_DestroyJavaVM", "Threads::destroy_vm") for frame in stack.native)

@@ -22,7 +22,7 @@ from ..procfs import Proc
 # pyelftools takes seconds to go through a large library's symbols, so their table is searched as bytes.
 _SYMBOL = struct.Struct("<IBxHQQ")  # Elf64_Sym
 _NAME_AT, _VALUE_AT = 0, 8
-_FUNCTION = 2
+_VARIABLE, _FUNCTION = 1, 2
 _LONGEST_NAME = 2048
 _MOST_HEADERS = 512
 
@@ -82,19 +82,21 @@ class Elf:
                     return section.sh_addr, section.sh_size
         return 0, 0
 
-    def exported(self, name: str) -> Symbol | None:
-        """Returns a function that the file defines in `.dynsym`, which stripping leaves."""
+    def exported(self, name: str, is_variable: bool = False) -> Symbol | None:
+        """Returns a function or variable that the file defines in `.dynsym`, which stripping leaves."""
         symbols, names_at, names_size = self._dynamic
         names, wanted = self._read(names_at, names_size), name.encode() + b"\0"
         for index in _occurrences(names, wanted):  # a name may be stored as the end of a longer one
-            for _, start, size in _functions(symbols, _NAME_AT, struct.pack("<I", index)):
+            for _, start, size in _defined(
+                symbols, _NAME_AT, struct.pack("<I", index), _VARIABLE if is_variable else _FUNCTION
+            ):
                 return Symbol(name, start, size)
         return None
 
     def names_at(self, start: int) -> list[str]:
         """Returns every name of the function that starts there."""
         for symbols, names_at, _ in (self._static, self._dynamic):
-            found = _functions(symbols, _VALUE_AT, struct.pack("<Q", start % 2**64))
+            found = _defined(symbols, _VALUE_AT, struct.pack("<Q", start % 2**64), _FUNCTION)
             names = [self._read(names_at + index, _LONGEST_NAME).partition(b"\0")[0] for index, _, _ in found]
             if any(names):
                 return [name.decode(errors="replace").partition("@")[0] for name in names if name]
@@ -156,12 +158,12 @@ def open_mapped(proc: Proc, pid: int, mapping: Mapping) -> Elf | None:
     return None
 
 
-def _functions(symbols: bytes, field_at: int, value: bytes) -> Iterator[tuple[int, int, int]]:
-    """Yields the name's index, the start and the size of each defined function that has this value in that field."""
+def _defined(symbols: bytes, field_at: int, value: bytes, kind: int) -> Iterator[tuple[int, int, int]]:
+    """Yields the name's index, the start and the size of each symbol of a kind with this value in that field."""
     for at in _occurrences(symbols, value):
         if at % _SYMBOL.size == field_at and at - field_at + _SYMBOL.size <= len(symbols):
             name, info, section, start, size = _SYMBOL.unpack_from(symbols, at - field_at)
-            if info & 15 == _FUNCTION and section:
+            if info & 15 == kind and section:
                 yield name, start, size
 
 

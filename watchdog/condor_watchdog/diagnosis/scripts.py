@@ -1,0 +1,77 @@
+"""Finds the script that an interpreter runs. No other argument is ever published. Only helpers call this."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from contextlib import suppress
+
+from ..linux.procfs import Proc
+from ..probes.files.view import View
+
+# Each interpreter's name, the options after which it runs no script, and the endings of its scripts.
+_INTERPRETERS = (
+    (r"(ba|da|z|k|t?c)?sh", r"-[a-z]*[cs][a-z]*", (".sh", ".bash", ".csh")),
+    (r"(python|pypy)[\d.]*t?", r"-[bBdEiIOPqsSuvx]*[cm].*", (".py",)),
+    (r"perl[\d.]*", r"-[a-zA-Z0-9]*[eE].*", (".pl",)),
+    (r"ruby[\d.]*|lua[\d.]*|php[\d.]*|tclsh[\d.]*", r"-[a-z]*[er]", (".rb", ".lua", ".php", ".tcl")),
+    (r"node(js)?", r"-[ep]+|--(eval|print).*", (".js", ".mjs", ".cjs")),
+    (r"julia", r"-[eE].*|--(eval|print|worker).*", (".jl",)),
+    (r"octave(-cli|-gui)?[\d.-]*", r"--eval.*", (".m",)),
+    (r"R", r"-e", (".R", ".r")),
+    (r"java", r"-cp|-classpath|--class-path", (".jar", ".java")),
+)
+_OPTIONS_WITH_A_FILE = ("--rcfile", "--init-file", "-r", "--require", "-L", "--load", "-J", "--sysimage")
+
+
+def interpreter_of(proc: Proc, pid: int) -> str:
+    """Returns the name of the process's executable if that is an interpreter, and else nothing."""
+    name = os.path.basename(proc.link(f"{pid}/exe").removesuffix(" (deleted)"))
+    return name if any(re.fullmatch(pattern, name) for pattern, _, _ in _INTERPRETERS) else ""
+
+
+def name_with_script(proc: Proc, pid: int) -> str:
+    """Returns a name such as `Rscript fit.R`, or nothing."""
+    if not (script := find_script(proc, pid)):
+        return ""
+    name, typed = interpreter_of(proc, pid), os.path.basename(_arguments(proc, pid)[0])
+    if any(re.fullmatch(pattern, typed) for pattern, _, _ in _INTERPRETERS):
+        name = typed
+    return f"{'Rscript' if name == 'R' else name} {os.path.basename(script)}"
+
+
+def find_script(proc: Proc, pid: int) -> str:
+    """Returns the script's path in the process's view, or nothing."""
+    name, words = interpreter_of(proc, pid), _arguments(proc, pid)
+    for pattern, without_script, endings in _INTERPRETERS:
+        if not re.fullmatch(pattern, name):
+            continue
+        for before, word in zip(words, words[1:]):
+            if re.fullmatch(without_script, word):
+                break
+            word = word.removeprefix("--file=").replace("~+~", " ") if name == "R" else word
+            if word.startswith("-") or before in _OPTIONS_WITH_A_FILE:
+                continue
+            # After an option a word may be that option's value, so there only a script's ending tells.
+            is_first = before is words[0] and name not in ("R", "java")
+            if is_first or word.endswith(endings):
+                return find_file(proc, pid, word)
+            if not before.startswith("-"):
+                break
+    return ""
+
+
+def find_file(proc: Proc, pid: int, name: str) -> str:
+    """Returns the path of a regular file, from the process's current folder or the one that it started in."""
+    entries = os.fsdecode(proc.read_all(f"{pid}/environ")).split("\0")
+    started_in = [each.partition("=")[2] for each in entries if each.startswith(("PWD=/", "_CONDOR_JOB_IWD=/"))]
+    for folder in [*started_in, proc.link(f"{pid}/cwd")]:
+        with suppress(OSError, ValueError):
+            if stat.S_ISREG(View(proc, pid, []).resolve(os.path.join(folder, name))[1].st_mode):
+                return os.path.join(folder, name)
+    return ""
+
+
+def _arguments(proc: Proc, pid: int) -> list[str]:
+    return os.fsdecode(proc.read_all(f"{pid}/cmdline")[:16384]).rstrip("\0").split("\0")
