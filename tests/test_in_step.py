@@ -26,24 +26,28 @@ def test_every_setting_is_a_submit_command_of_its_type():
 
 
 def test_reference_has_every_setting_rule_and_result():
-    page = read("docs/settings.md")
+    page = read("docs/reference/settings.md")
     assert set(re.findall(r"\bWatchdog\w*", page)) == {setting.name for setting in TABLE}
     rows = re.findall(r"^\| `(\w+)` \| (\d+) \| ([^|]*)", page, re.M)
     stated = {name: (int(code), set(re.findall(r"Watchdog\w+", settings))) for name, code, settings in rows}
     assert stated == {name: (rule.code, {each.name for each in rule.settings}) for name, rule in RULES.items()}
-    assert [name for name in NAMES if f"`{name}`" not in read("docs/results.md")] == []
+    assert [name for name in NAMES if f"`{name}`" not in read("docs/reference/attributes.md")] == []
 
 
 def test_limits_page_has_every_limit():
-    rows = re.findall(r"\| `([A-Z_]+)` \| ([\d,]+) ?(\w*) \|", read("docs/limits.md"))
+    rows = re.findall(r"\| `([A-Z_]+)` \| ([\d,]+) ?(\w*) \|", read("docs/reference/limits.md"))
     stated = {
         name: int(number.replace(",", "")) * {"MiB": 1 << 20, "KiB": 1024}.get(unit, 1) for name, number, unit in rows
     }
-    assert stated == {name: value for name, value in vars(limits).items() if name.isupper() and name != "MIB"}
+    assert stated == {name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MIB", "FACTOR")}
+
+
+def test_the_guide_is_short():
+    assert sum(len(page.read_text().split()) for page in (PROJECT / "docs/guide").glob("*.md")) < 2500
 
 
 def test_scorecard_has_every_row():
-    assert [row.kind for row in STUCK + HEALTHY if f"| {row.kind} |" not in read("docs/scorecard.md")] == []
+    assert [row.kind for row in STUCK + HEALTHY if f"| {row.kind} |" not in read("docs/internals/scorecard.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

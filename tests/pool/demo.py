@@ -7,7 +7,7 @@ from .pool import HELD, Pool
 
 def main():
     print("Starting a pool on loopback. The first time, this builds a Debian 13 tree in a few minutes.", flush=True)
-    with Pool(config="SHADOW_QUEUE_UPDATE_INTERVAL = 1") as pool:
+    with Pool(("execute", "access"), config="SHADOW_QUEUE_UPDATE_INTERVAL = 1") as pool:
         print(
             f"\n$ cat timeout.sub\n{(PROJECT / 'examples/timeout.sub').read_text()}\n$ condor_submit timeout.sub",
             flush=True,

@@ -1,4 +1,4 @@
-"""The worked example of docs/writing-a-rule.md, added to a copy of the package as that page says."""
+"""The worked example of docs/internals/writing-a-rule.md, added to a copy of the package as that page says."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from tests.support import COMMAND, PROJECT
 
 
 def test_a_rule_is_one_file_and_one_line(job):
-    [source] = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/writing-a-rule.md").read_text(), re.S)
+    [source] = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/internals/writing-a-rule.md").read_text(), re.S)
     rules = shutil.copytree(PROJECT / "watchdog", job.folder / "source") / "condor_watchdog/rules"
     (rules / "crowd.py").write_text(source)
     listing = (rules / "__init__.py").read_text()

@@ -1,4 +1,4 @@
-"""Every limit of a tick. docs/limits.md says what happens past each, and a test keeps the two in step."""
+"""Every limit of a tick. docs/reference/limits.md says what happens past each, and a test keeps them in step."""
 
 import os
 

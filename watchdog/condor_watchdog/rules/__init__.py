@@ -1,4 +1,4 @@
-"""Rules decide, one file each, and do no I/O. docs/writing-a-rule.md shows how to add one."""
+"""Rules decide, one file each, and do no I/O. docs/internals/writing-a-rule.md shows how to add one."""
 
 from __future__ import annotations
 
