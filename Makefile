@@ -41,6 +41,7 @@ scorecard: $(VENV)/installed $(VENV)/with-scorecard
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost
 	@$(BIN)/python -m tests.benchmarks.verdict_cost
+	@$(BIN)/python -m tests.benchmarks.watch_cost
 
 bench-pool: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.pool_cost $(PARTS)

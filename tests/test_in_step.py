@@ -39,7 +39,9 @@ def test_limits_page_has_every_limit():
     stated = {
         name: int(number.replace(",", "")) * {"MiB": 1 << 20, "KiB": 1024}.get(unit, 1) for name, number, unit in rows
     }
-    assert stated == {name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MIB", "FACTOR")}
+    assert stated == {
+        name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MIB", "FACTOR")
+    }
 
 
 def test_the_guide_is_short():

@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 
+from tests.benchmarks.node_cost import node_check
 from tests.benchmarks.sweep_cost import sweep_cpu, sweep_memory
 from tests.pool.dead_node import freeze_and_time, pool_for_dead_node
 from tests.pool.pool import HOLD_POLICY, Pool
@@ -36,9 +37,10 @@ def schedd_load():
         "watched": WATCHED + HOLD_POLICY,
         "watched, with a file that keeps changing": WATCHED + '+WatchdogFiles = "out.dat"' + HOLD_POLICY,
         "watched, with `WantRemoteUpdates`": WATCHED + "+WantRemoteUpdates = true" + HOLD_POLICY,
+        "watched, with `WatchdogAction = hold`": WATCHED + "WatchdogAction = hold",
     }
     config = f"SHADOW_QUEUE_UPDATE_INTERVAL = {QUEUE_UPDATE}\nSHADOW_LAZY_QUEUE_UPDATE = true"
-    with Pool(config=config) as pool:
+    with Pool(("execute", "access"), config) as pool:
         jobs = [(kind, pool.submit(HEALTHY, commands)) for _ in range(JOBS) for kind, commands in kinds.items()]
         for _, job in jobs:
             job.completed()
@@ -101,7 +103,7 @@ def dead_node():
 
 
 if __name__ == "__main__":
-    for part in (sweep_cpu, sweep_memory, schedd_load, time_to_hold, status_of_many, dead_node):
+    for part in (sweep_cpu, sweep_memory, node_check, schedd_load, time_to_hold, status_of_many, dead_node):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
             sys.stdout.flush()

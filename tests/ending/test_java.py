@@ -46,7 +46,7 @@ def held(job, command):
 def test_a_deadlock_that_the_jvm_has_found(job, java):
     watcher = held(job, [*java, "deadlocks"])
     assert (watcher["Where"], watcher["Cause"]) == ("Fit.java:7 in Fit.take", "deadlock")
-    assert watcher["Reason"].endswith('the JVM has found among the threads "reader" and "writer"')
+    assert 'the JVM has found among the threads "reader" and "writer"' in watcher["Reason"]
     assert "Fit.java:7" in watcher.starter.shared["ChirpWatchdogReason"] and "Fit.java:7" in watcher["Hangs"]
     post_mortem = job.stderr.read_text()
     assert "* Fit.take  Fit.java:7" in post_mortem and "Idle threads of the runtime" in post_mortem

@@ -12,6 +12,7 @@ from tests.support.releases import build
 PYTHON = "{}.{}".format(*sys.version_info)
 LIBRARY = "/usr/lib/htcondor-watchdog"
 COMMANDS = [f"/usr/bin/condor_watchdog{end}" for end in ("", "_hook", "_sweep")]
+MAN_PAGE = "/usr/share/man/man1/condor_watchdog.1.gz"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def ask(rpm, *words):
 def test_it_has_only_our_own_paths_all_of_them_roots(rpm):
     listing = ask(rpm, "--qf", "[%{FILEMODES} %{FILEUSERNAME} %{FILENAMES}\n]")
     files = [line.split(" ", 2) for line in listing.splitlines()]
-    assert [path for _, _, path in files if not path.startswith(LIBRARY)] == COMMANDS
+    assert [path for _, _, path in files if not path.startswith(LIBRARY)] == [*COMMANDS, MAN_PAGE]
     assert {(stat.S_IMODE(int(mode)), user) for mode, user, _ in files} == {(0o644, "root"), (0o755, "root")}
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, PoolJob, on_first_run
+from tests.released.names import CODES
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -24,6 +25,7 @@ SUBMIT_REQUIREMENT_NAMES = Site
 SUBMIT_REQUIREMENT_Site = Project =!= "secret"
 SHADOW_QUEUE_UPDATE_INTERVAL = 3
 """
+EXAMPLES = ("file", "error", "cpu", "syscall", "stall")
 HANG = "sleep 600"
 STALL = "WatchdogStallTimeout = 4s\n"
 PLUS_RETRY = '+WatchdogStallTimeout = "4s"\n+WatchdogAction = "retry"'
@@ -46,6 +48,7 @@ def submit_dag(pool, folder, name):
 def jobs(pool):
     retry = STALL + "WatchdogAction = retry\n"
     return {
+        **{f"{name}.sub": pool.submit_example(f"{name}.sub") for name in EXAMPLES},
         "retry": pool.submit(HANG, retry),
         "retry dag": submit_dag(pool, pool.copy_examples(), "dag/retry.dag"),
         "post-mortem dag": submit_dag(pool, pool.copy_examples(), "dag/post_mortem.dag"),
@@ -126,10 +129,17 @@ def test_check_knows_whether_this_htcondor_takes_plain_commands_in_a_dag(pool):
     assert ('+WatchdogStallTimeout = "4s"' in said) == ("WatchdogStallTimeout" not in node)
 
 
-def test_dag_keeps_a_held_node_with_its_evidence(pool, jobs):
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_example_is_held_with_its_subcode_and_its_post_mortem_at_home(jobs, rule):
+    job = jobs[f"{rule}.sub"]
+    assert job.held()["HoldReasonSubCode"] == CODES[rule] and "End of the post-mortem" in job.read(f"{rule}.err")
+
+
+def test_dag_keeps_a_held_node_with_its_post_mortem(pool, jobs):
     dag = jobs["post-mortem dag"]
     [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)
-    assert "log: updating the index" in PoolJob(pool, node["ClusterId"], dag.folder).held()["ChirpWatchdogEvidence"]
+    assert "db.lock" in PoolJob(pool, node["ClusterId"], dag.folder).held()["HoldReason"]
+    assert "End of the post-mortem" in dag.read("index.err")
     assert dag.ad()["JobStatus"] == 2
 
 

@@ -124,7 +124,7 @@ def test_hung_job_is_held_and_explained_and_the_sites_hooks_still_run(pool, jobs
     jobs["probe"] = pool.submit_example("probe.sub")
     jobs["both"] = pool.submit_example("without_hook.sub")
     jobs["healthy"] = pool.submit("while true; do echo step 7; sleep 1; done", "WatchdogStallTimeout = 10s")
-    reason = job.held()["HoldReason"]
+    reason = job.held()["ChirpWatchdogReason"]
     assert site_hooks_ran(pool, job)
 
     for words in (job.id, f"{job.cluster} -name ep1 -pool 127.0.0.1"):

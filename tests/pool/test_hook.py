@@ -1,5 +1,7 @@
 """Ticks by either route under a real starter, with the execute point's file alone. All jobs are submitted at once."""
 
+import re
+
 import pytest
 
 from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, Pool, ended_well, on_first_run
@@ -26,12 +28,20 @@ def pool(request):
         yield pool
 
 
+def submit_with_own_policy(pool, example):
+    """An example as it is written for an access point that does not have the watchdog."""
+    folder = pool.copy_examples()
+    text = re.sub(r"(?m)^WatchdogAction.*", HOLD_POLICY, pool.read(f"{folder}/{example}"))
+    pool.write(f"{folder}/{example}", re.sub(r"(?m)^(Watchdog\w+) *= (.*)", r'+\1 = "\2"', text))
+    return pool.submit_file(folder, example)
+
+
 @pytest.fixture(scope="module")
 def jobs(pool):
     print_line = f"printf '%s\\n' '{AWKWARD_LINE}'; sleep 600"
     return {
         **{
-            name: pool.submit_example(f"{name}.sub")
+            name: submit_with_own_policy(pool, f"{name}.sub")
             for name in (*EXAMPLES, "stall", "recent_cpu", "only_where_watched")
         },
         "hangs once": pool.submit(on_first_run("hung", "sleep 600") + WORK, STALL),

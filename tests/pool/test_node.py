@@ -169,3 +169,9 @@ def test_recipes_exempt_pilots_and_give_each_group_its_timeout(pool):
     assert "(timeout 4s)" in pool.submit("sleep 600", student).held()["HoldReason"]
     assert other.wait(lambda ad: ad.get("ChirpWatchdogState") == "ok", "a tick").get("ChirpWatchdogProblem") is None
     assert "ChirpWatchdogState" not in pilot.ad()
+
+
+def test_a_sites_expression_that_is_undefined_for_a_job_says_so(pool):
+    pool.write("/etc/condor/watchdog.conf", "WatchdogTimeout = 2 * ExpectedPause\n")
+    ad = pool.submit("sleep 600", "").wait(lambda ad: ad.get("ChirpWatchdogProblem"), "the problem")
+    assert "is undefined for this job" in ad["ChirpWatchdogProblem"] and "quotes" not in ad["ChirpWatchdogProblem"]

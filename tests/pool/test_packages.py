@@ -66,6 +66,7 @@ def test_the_deb_installs_with_no_network_and_changes_no_config(pool, worker, tm
     shutil.copy(build("deb", tmp_path, "--deb-python", python), pool.path("/srv/first.deb"))
     pool.root("umask 077; dpkg -i /srv/first.deb")
     assert config_of(pool) == pool.original_config
+    assert "prometheus" in pool.user("zcat /usr/share/man/man1/condor_watchdog.1.gz").stdout
     assert pool.user(f"cat {LIBRARY}/condor_watchdog/__pycache__/hook.*.pyc | wc -c").stdout != "0\n"
 
 

@@ -1,4 +1,4 @@
-"""Jobs that only tick over or leave their GPU idle, and healthy ones that do little more."""
+"""Jobs that only wake and repeat themselves or leave their GPU idle, and healthy ones that do little more."""
 
 import importlib.util
 import shutil

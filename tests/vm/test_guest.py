@@ -65,7 +65,7 @@ def assert_hung_in_python(job):
 def test_two_docker_jobs_of_one_user_get_the_right_verdict_each(guest):
     hung = guest.submit(
         "exec python3 train.py hangs",
-        HOLD + WITH_SCRIPT + "universe = docker\ndocker_image = tree\ndocker_pull_policy = never",
+        HOLD + WITH_SCRIPT + "universe = docker\ndocker_image = tree",
         SCRIPT,
     )
     healthy = guest.submit(

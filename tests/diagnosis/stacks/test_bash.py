@@ -15,6 +15,7 @@ SCRIPTS = {
     "poll": ("until [ -e flag ]; do sleep 0.2; done # here\necho done", ""),
     "pipeline": ("true\nsleep 600 | sort | uniq -c # here\necho done", ""),
     "subshell": ("(\n  cd /\n  sleep 600 # here\n  echo done\n)\necho done", ""),
+    "after cd": ("cd /\nsleep 600 # here\necho done", ""),
     "substitution": ("true\nanswer=$(sleep 600) # here\necho done", ""),
     "continued": ("true # sleep 600\nsleep \\\n  600\necho done", ""),
     "builtin": ("mkfifo pipe\nread -r line <> pipe # here\necho done", ""),

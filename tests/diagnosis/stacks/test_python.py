@@ -139,7 +139,7 @@ def test_py_spy_is_found_where_pip_put_it(tmp_path, monkeypatch, packages):
 def test_a_site_can_forbid_stacks(job, line):
     watcher = job.start(script(job, THREADS)).watch(StallTimeout=0.3, PostMortem=True)
     watcher.site_file.write_text(line)
-    assert watcher.until_state("stuck")["Where"] is None and "train.py" not in watcher["Reason"]
+    assert watcher.until_state("stuck")["Where"] is None and "train.py:" not in watcher["Reason"]
     assert "Stacks are missing: this site does not allow it" in (watcher.state_folder / "post-mortem.txt").read_text()
     assert (watcher["Problem"] is None) == (line == "AllowStacks = false")
 

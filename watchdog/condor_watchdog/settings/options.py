@@ -130,6 +130,6 @@ def apply_general_timeout(options: Options, jobs_own: set[Setting[Any] | None], 
         options.values.pop(switch, None)
         if ONE_TIMEOUT in bad or DEFAULT_SETTING in bad:
             bad.add(switch)
-        else:  # a job that may be silent for long may surely tick over for as long
+        else:  # a job that may be silent for long may surely do no work for as long
             options.values[switch] = max(options[ONE_TIMEOUT], options[DEFAULT_SETTING])
             options.implied.add(switch)

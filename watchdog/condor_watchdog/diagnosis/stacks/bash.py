@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ...linux.address_space import Mapping
-from ...linux.procfs import Proc
+from ...linux.procfs import Proc, Stat
 from ...probes.files.view import View
 from ...probes.logs.probe import START_TOLERANCE
 from ..scripts import find_file, find_script
@@ -45,11 +45,16 @@ class _Position(NamedTuple):
 def read_bash(proc: Proc, pid: int, mappings: list[Mapping]) -> Frame | None:
     """Returns the script, with the line where that is certain; None for a bash that runs no script."""
     position = _read_position(proc, pid, mappings)
-    path = find_file(proc, pid, position.source) if position and position.source else ""
+    shell = _find_shell(proc, pid)
+    # Bash keeps its script open, which tells where that is even after a `cd`.
+    opened = proc.link(f"{shell.pid}/fd/{_SCRIPT_DESCRIPTOR}") if shell else ""
+    source = position.source if position else ""
+    path = find_file(proc, pid, opened if opened.endswith(f"/{os.path.normpath(source)}") else source) if source else ""
     if not (position and path):
         script = find_script(proc, pid)
         return Frame("", script, 0, "", 0, OWN) if script else None
-    line = find_line(_unchanged_text(proc, pid, path), position.command, position.line, position.function)
+    text = _unchanged_text(proc, pid, path, shell.age()) if shell and not opened.endswith(" (deleted)") else ""
+    line = find_line(text, position.command, position.line, position.function)
     return Frame(position.function[:120] if line else "", path, line, "", 0, OWN)
 
 
@@ -78,17 +83,20 @@ def _find_symbols(proc: Proc, pid: int, mappings: list[Mapping]) -> list[int]:
     return [] if bias is None else [symbol.start + bias for symbol in symbols if symbol]
 
 
-def _unchanged_text(proc: Proc, pid: int, path: str) -> str:
-    """Returns the script, or nothing if it may have changed since bash has read it."""
+def _find_shell(proc: Proc, pid: int) -> Stat | None:
+    """Returns the bash of which this process is a subshell, or else the process itself."""
     shell = proc.find(pid)
-    while shell and proc.read_all(f"{shell.parent}/cmdline") == proc.read_all(f"{pid}/cmdline"):  # from a subshell
+    while shell and proc.read_all(f"{shell.parent}/cmdline") == proc.read_all(f"{pid}/cmdline"):
         shell = proc.find(shell.parent)
-    if shell is None or proc.link(f"{shell.pid}/fd/{_SCRIPT_DESCRIPTOR}").endswith(" (deleted)"):
-        return ""
+    return shell
+
+
+def _unchanged_text(proc: Proc, pid: int, path: str, age: float) -> str:
+    """Returns the script, or nothing if it may have changed since a bash of that age has read it."""
     with suppress(OSError, ValueError):
         view = View(proc, pid, [])
         real, status = view.resolve(path)
-        if status.st_ctime <= time.time() - shell.age() + START_TOLERANCE and status.st_size <= _SCRIPT_BYTES:
+        if status.st_ctime <= time.time() - age + START_TOLERANCE and status.st_size <= _SCRIPT_BYTES:
             with open(view.open(real), "rb") as file:
                 return os.fsdecode(file.read())
     return ""
