@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick test test-vm lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick test test-vm test-upgrade lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -26,6 +26,9 @@ test: $(VENV)/installed $(VENV)/with-test tools
 test-vm: $(VENV)/installed $(VENV)/with-test
 	@tests/install-tools vm
 	$(BIN)/pytest tests/vm/test_guest.py $(PYTEST_FLAGS)
+
+test-upgrade: $(VENV)/installed $(VENV)/with-test tools
+	$(BIN)/pytest tests/upgrade/test_from_last_release.py $(PYTEST_FLAGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 
+from .. import __version__
 from ..linux.children import adopt_orphans
 from ..linux.procfs import Denied, Gone, Proc
 from ..text import error_text
@@ -96,7 +97,9 @@ class Sweep:
         self._problem = problem
         self._rounds += 1
         outcomes = Counter("NEW" if outcome is None else outcome.name for outcome in self._scheduler.outcomes())
-        latest = journal.Round(os.getpid(), sys.argv[0], began, self._rounds, config.interval, outcomes, problem)
+        latest = journal.Round(
+            os.getpid(), sys.argv[0], began, self._rounds, config.interval, outcomes, problem, __version__
+        )
         journal.write_round(config.log_folder, latest)
         return max(started + wait, time.monotonic() + wait / 2)  # a slow startd must leave time for signals
 

@@ -25,6 +25,7 @@ class Round(NamedTuple):
     interval: float
     outcomes: dict[str, int]  # how many jobs' latest tick ended so
     problem: str
+    release: str = ""  # 1.1 noted none
 
 
 def log(folder: str, message: str) -> None:
@@ -52,7 +53,7 @@ def read_round(folder: str) -> Round | None:
     try:
         with open(os.path.join(folder, _ROUND_NAME), "rb", opener=open_plain_file) as file:
             fields = json.loads(file.read(1 << 16))
-        return Round(*(fields[name] for name in Round._fields))
+        return Round(**{name: fields[name] for name in Round._fields if name in fields})
     except (OSError, ValueError, TypeError, KeyError):
         return None
 

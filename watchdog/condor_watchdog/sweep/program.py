@@ -53,7 +53,8 @@ class Program:
 
     def __init__(self, configured: str) -> None:
         self._configured = configured
-        self._files = [os.path.abspath(sys.argv[0]), __file__]
+        # A missing file means that an upgrade is under way, so only files that every release has will do.
+        self._files = [os.path.abspath(sys.argv[0]), str(import_module(_PACKAGE).__file__)]
         self._loaded = self._latest = self._stamps()
 
     def successor(self, configured: str) -> list[str]:

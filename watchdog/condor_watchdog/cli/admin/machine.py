@@ -102,3 +102,9 @@ def reconfigure() -> str:
     """Runs condor_reconfig. Returns why it failed, or nothing."""
     answer = _run("condor_reconfig")
     return " ".join((answer.stderr or answer.stdout or "condor_reconfig failed").split()) if answer.returncode else ""
+
+
+def restart(daemon: str) -> None:
+    """Asks the master. `condor_restart` would ask the daemon itself, and ours has no address."""
+    for command in ("condor_off", "condor_on"):
+        _run(command, "-daemon", daemon)

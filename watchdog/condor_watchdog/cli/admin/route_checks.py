@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ... import __version__
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, ToolError, read_config
@@ -102,13 +103,21 @@ def _sweep_program() -> Iterator[CheckResult]:
 def _sweep_rounds() -> Iterator[CheckResult]:
     latest, see_log = routes.latest_round(), f"See {routes.log_path()}"
     if (trouble := routes.sweep_trouble(latest)) or latest is None:
-        restart = "`condor_restart -daemon WATCHDOG`" if routes.master_runs_sweep() else "a restart of the startd"
+        restart = (
+            "`condor_off -daemon WATCHDOG; condor_on -daemon WATCHDOG`"
+            if routes.master_runs_sweep()
+            else "a restart of the startd"
+        )
         cure = f"{see_log} and the MasterLog. Start HTCondor if it is down, or try `condor_reconfig` and {restart}."
         yield CheckResult(FAILURE, f"The sweep ticks no job: {trouble}.", cure)
         return
     counts = {outcome: latest.outcomes.get(outcome.name, 0) for outcome in TickOutcome}
     jobs = f"{counts[TickOutcome.TICKED]} watched of {sum(latest.outcomes.values())} running jobs"
     yield CheckResult(OK, f"The sweep is alive as pid {latest.pid}, and ticks {jobs}.")
+    if latest.release != __version__:
+        yield CheckResult(
+            FAILURE, "The sweep still runs the code of another release.", "Run `condor_watchdog install`."
+        )
     for outcome, count in counts.items():
         if count and outcome not in _HARMLESS:
             level = FAILURE if outcome == TickOutcome.USER_DENIED else WARNING

@@ -10,6 +10,7 @@ import time
 from importlib import metadata
 from pathlib import Path
 
+from ... import __version__
 from ...linux.procfs import Proc, exists
 from ...sweep.journal import LOG_NAME, Round, read_round
 from ..terminal import CommandError
@@ -77,10 +78,17 @@ def sweep_trouble(latest: Round | None) -> str:
 
 
 def await_round(sweep: Path, since: float) -> None:
+    """Waits for a round by this release. The sweep of 1.1 does not notice that its package has been replaced."""
+    if (earlier := latest_round()) and earlier.release != __version__ and exists(earlier.pid):
+        machine.restart(machine.SWEEP_KNOB)
     folder, deadline = machine.knob("LOG", "STARTD"), time.monotonic() + _FIRST_ROUND_SECONDS
     while True:
         latest = read_round(folder)
-        is_new = latest is not None and latest.began >= since and latest.program == str(sweep)
+        is_new = (
+            latest is not None
+            and latest.began >= since
+            and (latest.program, latest.release) == (str(sweep), __version__)
+        )
         why = sweep_trouble(latest) or ("" if is_new else "an earlier one is still running")
         if not why:
             return
