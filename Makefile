@@ -19,9 +19,12 @@ demo-pool: $(VENV)/installed tools
 quick: $(VENV)/installed $(VENV)/with-test
 	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
 
-# Most tests wait more than they compute, so four workers suit two cores.
+# Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
+# once, and need both. Status 5 means that PYTEST_FLAGS picked no test of that part.
+PACED := tests/scenarios/test_paced.py
 test: $(VENV)/installed $(VENV)/with-test tools
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore $(PACED) $(PYTEST_FLAGS) || [ $$? = 5 ]
+	$(BIN)/pytest $(PACED) $(PYTEST_FLAGS) || [ $$? = 5 ]
 
 test-vm: $(VENV)/installed $(VENV)/with-test
 	@tests/install-tools vm

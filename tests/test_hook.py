@@ -45,6 +45,7 @@ def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
     job.append("alive\n")
     printed = watcher.next_tick()
     assert printed.pop("LongestQuiet") >= 1 and printed.pop("Recoveries") == 1
+    assert printed.pop("DueAt", None) is printed.pop("QuietSince", None) is None  # set only if a tick fell between
     assert printed == {
         "Cause": None,
         "State": "ok",

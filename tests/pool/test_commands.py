@@ -102,7 +102,7 @@ def test_install_refuses_and_changes_nothing(pool, spoil, mend, reason):
 
 def test_dry_run_and_a_user_change_nothing(pool):
     shown = pool.root("condor_watchdog install --dry-run").stdout
-    assert f"WATCHDOG_HOOK_UPDATE_JOB_INFO = {image.VENV}/bin/condor_watchdog_hook" in shown
+    assert f"WATCHDOG_HOOK_UPDATE_JOB_INFO = {image.VENV}/libexec/condor_watchdog_hook" in shown
     assert f"WATCHDOG = {image.VENV}/bin/condor_watchdog_sweep" in shown and "99-watchdog-access.conf" in shown
     assert ('NextHook = "/usr/local/bin/site_update"' in shown) == (pool.route == "hook")
     assert "as root" in pool.user("condor_watchdog install", check=False).stderr
@@ -221,7 +221,7 @@ def test_installed_from_a_git_url(pool):
     )
     for words in ("install", "doctor", "status", "check /home/jobuser/examples/stall.sub", "run -- true"):
         pool.root(f"/opt/from-git/bin/condor_watchdog {words}")
-    assert "= /opt/from-git/bin/condor_watchdog_hook" in pool.read(OUR_FILE)
+    assert "= /opt/from-git/libexec/condor_watchdog_hook" in pool.read(OUR_FILE)
     assert pool.submit_example("error.sub").held()["ChirpWatchdogRule"] == "error"
 
 

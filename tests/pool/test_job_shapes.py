@@ -149,7 +149,7 @@ def test_hung_job_is_held(pool, cgroup, jobs, shape):
     need(shape, pool, cgroup)
     ad = jobs[shape, "hung"].held()
     assert ad["ChirpWatchdogRule"] == (SHAPES[shape][3] if shape in SHAPES else "stall")
-    assert ad["HoldReason"] == ad["ChirpWatchdogReason"]
+    assert ad["HoldReason"].startswith(ad["ChirpWatchdogReason"] + ". Held by the watchdog")
     assert "sleep" in ad["HoldReason"]
     assert ad["NumJobMatches"] == 1 + (shape == "evicted")
     if ad["ChirpWatchdogRule"] == "file":

@@ -25,7 +25,9 @@ def jobs():
 def test_mismatched_collectives_are_held(jobs):
     ad = jobs["hung"].held()
     assert (ad["ChirpWatchdogRule"], ad["HoldReasonSubCode"]) == ("spin", 7010)
-    assert re.search(r"rank 0 \(pid \d+\) and rank 1 \(pid \d+\) spin", ad["HoldReason"])
+    assert re.search(
+        r"rank 0 \(pid \d+\) spins in MPI_Bcast .*, rank 1 \(pid \d+\) spins in MPI_Allreduce", ad["HoldReason"]
+    )
 
 
 def test_rank_that_serves_broadcasts_runs_to_its_end(jobs):

@@ -172,6 +172,6 @@ def test_recipes_exempt_pilots_and_give_each_group_its_timeout(pool):
 
 
 def test_a_sites_expression_that_is_undefined_for_a_job_says_so(pool):
-    pool.write("/etc/condor/watchdog.conf", "WatchdogTimeout = 2 * ExpectedPause\n")
+    pool.write("/etc/condor/watchdog.conf", "Watchdog = true\nWatchdogTimeout = 2 * ExpectedPause\n")
     ad = pool.submit("sleep 600", "").wait(lambda ad: ad.get("ChirpWatchdogProblem"), "the problem")
     assert "is undefined for this job" in ad["ChirpWatchdogProblem"] and "quotes" not in ad["ChirpWatchdogProblem"]

@@ -47,12 +47,12 @@ def test_error_on_node_1_holds_the_job(pool):
     script = by_node(prints(600), f"echo FATAL: rank lost; {HANG}")
     ad = pool.submit(script, PARALLEL + "WatchdogErrorPattern = FATAL").held()
     assert ad["WantRemoteUpdates"] is True
-    assert "node 1" in ad["HoldReason"] and ad["HoldReason"].endswith("FATAL: rank lost")
+    assert "node 1" in ad["HoldReason"] and ad["ChirpWatchdogReason"].endswith("FATAL: rank lost")
 
 
 def test_hang_of_all_ranks_names_each(pool):
     ad = pool.submit(HANG, PARALLEL + STALL).held()
-    assert (ad["ChirpWatchdogRule"], ad["HoldReason"]) == ("stall", ad["ChirpWatchdogReason"])
+    assert ad["ChirpWatchdogRule"] == "stall" and ad["HoldReason"].startswith(ad["ChirpWatchdogReason"])
     assert re.search("all 2 nodes.* node 0 sleep .* node 1 sleep", ad["HoldReason"])
 
 

@@ -72,7 +72,7 @@ class RankGroup(NamedTuple):
     call: str
     frame: Frame | None
     pids: list[int]
-    doing: str = ""  # "spin", "sleep" or "stopped", where the rule knows
+    doing: str = ""  # a key of RANK_VERBS, where the rule knows
 
 
 class Ranks(NamedTuple):
