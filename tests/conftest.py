@@ -17,8 +17,10 @@ _FIXTURES_OF_PURE_TESTS = {"tmp_path", "tmp_path_factory", "monkeypatch", "reque
 def pytest_collection_modifyitems(items):
     """A test is quick if neither its module nor a fixture starts a job, a pool or a command."""
     for item in items:
-        parameters = item.callspec.params.keys() if hasattr(item, "callspec") else set()
-        if set(item.fixturenames) - parameters <= _FIXTURES_OF_PURE_TESTS and not hasattr(item.module, "subprocess"):
+        lists = [mark.args[0] for mark in item.iter_markers("parametrize") if not mark.kwargs.get("indirect")]
+        parameters = {name.strip() for each in lists for name in (each.split(",") if isinstance(each, str) else each)}
+        starts_some = hasattr(item.module, "subprocess") or item.get_closest_marker("pool")
+        if set(item.fixturenames) - parameters <= _FIXTURES_OF_PURE_TESTS and not starts_some:
             item.add_marker("quick")
 
 

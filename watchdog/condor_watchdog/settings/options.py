@@ -49,7 +49,7 @@ def read_options(ad: Ad, site: Site, every_default: bool = False) -> Options:
                 raise ValueError("is no watchdog setting")
             value = text if setting.kind is kinds.PATHS and is_row_of_strings(text) else ad.evaluate(text)
             if value is None and key not in own:
-                lacks_quotes = setting.kind.is_text and not set("(?").intersection(text)
+                lacks_quotes = setting.kind.is_text and not (setting.kind.is_number or set("(?") & set(text))
                 raise ValueError("is undefined for this job" + (", or needs double quotes" if lacks_quotes else ""))
             value = setting.parse(value)
             if not has_partner(setting):
