@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` would add 3 ms to every tick
 import os
-import socket
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 _NETLINK_SOCK_DIAG = 4
@@ -61,7 +61,7 @@ def unix_peers() -> dict[int, int]:
     """Returns each Unix socket's peer by inode, for our network namespace, if the kernel offers that."""
     peers: dict[int, int] = {}
     with suppress(OSError):
-        for message in _dump(struct.pack("BBxxIII8x", socket.AF_UNIX, 0, 0xFFFFFFFF, 0, _SHOW_PEER)):
+        for message in _dump(struct.pack("BBxxIII8x", _socket.AF_UNIX, 0, 0xFFFFFFFF, 0, _SHOW_PEER)):
             if len(peer := _attribute(message, _UNIX_ATTRIBUTES_AT, _PEER)) == 4:
                 peers[struct.unpack_from("I", message, _UNIX_INODE_AT)[0]] = struct.unpack("I", peer)[0]
     return peers
@@ -71,7 +71,7 @@ class ClosedConnections:
     """Hears of every TCP connection that closes in our network namespace."""
 
     def __init__(self) -> None:
-        self._link = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK, _NETLINK_SOCK_DIAG)
+        self._link = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_DGRAM | _socket.SOCK_NONBLOCK, _NETLINK_SOCK_DIAG)
         self.is_on = False
         with suppress(OSError):
             self._link.bind((0, _CLOSING_GROUPS))
@@ -103,7 +103,7 @@ def parse_connection(message: bytes, inodes: set[int]) -> Connection | None:
     if len(info := _attribute(message, _ATTRIBUTES_AT, _INET_DIAG_INFO)) < _COUNTERS.size:
         return None
     port, peer_port, host, peer_host = _ENDS.unpack_from(message, _ENDS_AT)
-    if message[_FAMILY_AT] == socket.AF_INET:
+    if message[_FAMILY_AT] == _socket.AF_INET:
         host, peer_host = _IPV4_IN_IPV6 + host[:4], _IPV4_IN_IPV6 + peer_host[:4]
     sent_ms, received_ms, sent, received, segments_in, segments_out = _COUNTERS.unpack_from(info)
     ends = Endpoint(host, port), Endpoint(peer_host, peer_port)
@@ -120,13 +120,13 @@ def messages(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _dump_tcp(states: int) -> Iterator[bytes]:
-    for family in (socket.AF_INET, socket.AF_INET6):
-        yield from _dump(struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, states))
+    for family in (_socket.AF_INET, _socket.AF_INET6):
+        yield from _dump(struct.pack("BBBxI48x", family, _socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, states))
 
 
 def _dump(request: bytes) -> Iterator[bytes]:
     """Yields the message on each socket that the request asks for."""
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as link:
+    with closing(_socket.socket(_socket.AF_NETLINK, _socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG)) as link:
         link.settimeout(1)
         link.send(struct.pack("IHH8x", _HEADER_BYTES + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST) + request)
         while True:

@@ -5,8 +5,8 @@ Decoding reads the process's memory, so only helpers do it.
 
 from __future__ import annotations
 
+import _socket  # `socket` would add 3 ms to every tick
 import os
-import socket
 import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -217,7 +217,7 @@ def _connections(pid: int) -> dict[int, str]:
         return {}
     named = {}
     for each in found:
-        protocol = "UNIX" if each.family == socket.AF_UNIX else "TCP" if each.type == socket.SOCK_STREAM else "UDP"
+        protocol = "UNIX" if each.family == _socket.AF_UNIX else "TCP" if each.type == _socket.SOCK_STREAM else "UDP"
         if ends := "->".join(filter(None, (address(each.laddr), address(each.raddr)))):
             named[each.fd] = f"{protocol}:[{ends}]"
     return named

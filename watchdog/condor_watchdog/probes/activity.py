@@ -129,7 +129,7 @@ def why_work_is_hidden(seen: Observations) -> str:
     return why_life_is_hidden(seen) or seen[GpuProbe].unavailable
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WakeState:
     """For each thread, in how many intervals, up to two, it has run since the job last worked."""
 

@@ -58,7 +58,7 @@ class FileProbe(Probe[T, M]):
         return Unavailable(self.subject, why)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Observations:
     """All that one tick has seen: what the probes have returned, and the interval that it spans."""
 

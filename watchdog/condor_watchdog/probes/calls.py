@@ -104,7 +104,7 @@ def _guess(wchan: str) -> str:
     return next((name for part, name in _CALL_BY_WCHAN if part in wchan), "")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CallReading:
     """The matching calls of the threads that have not run since the last tick."""
 

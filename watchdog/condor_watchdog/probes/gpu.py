@@ -71,7 +71,7 @@ class GpuReading(NamedTuple):
         return self.busy is not None and self.busy >= BUSY_GPUS
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class GpuMonitorState:
     """The monitor's last figure."""
 

@@ -27,7 +27,7 @@ class JobLiveness(NamedTuple):
     frozen: bool = False
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LivenessState:
     """When the process with the job's pid started, which tells it from a later one with that pid."""
 

@@ -8,12 +8,11 @@ from __future__ import annotations
 import os
 import select
 import signal
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import TYPE_CHECKING, Optional
 
 from .. import limits
 from ..condor.ad import is_name, literal
@@ -28,6 +27,9 @@ from ..settings.spec import Options
 from ..storage.codec import parse_json, restore, to_json
 from ..storage.folder import StateFolder
 from ..text import decode, error_text, shorten, shorten_path
+
+if TYPE_CHECKING:
+    import subprocess
 from .helper import keep_alive, run_helper
 from .liveness import is_contained, is_known_container
 
@@ -36,7 +38,7 @@ _FORMAT = 1
 _LONGEST_NAME = 64
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ScriptReport:
     """What the script last said. Values are ClassAd text, and `undefined` for those that it has ceased to give."""
 
@@ -99,7 +101,7 @@ def _merge(earlier: dict[str, str], latest: dict[str, str]) -> dict[str, str]:
     return dict(list(merged.items())[: limits.PROBE_NAMES])
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ScriptResult:
     values: dict[str, str] = field(default_factory=dict)
     failure: str = ""
@@ -149,6 +151,8 @@ def parse_output(output: bytes) -> ScriptResult:
 
 
 def _run(job: Job, name: str) -> ScriptResult:
+    import subprocess  # it takes 3 ms to import, and few jobs have a script
+
     lift_memory_limit()
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     with open(pipe_with(job.ad.to_text()), "rb") as stdin:

@@ -24,7 +24,7 @@ _LOCK_WCHANS = ("setlk", "nlm", "wait_lock")
 _FUSE, _OTHER = "fuse", "other"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class StorageState:
     """The bytes that each NFS mount had received when the job last waited for it."""
 

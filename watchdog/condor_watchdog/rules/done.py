@@ -16,7 +16,7 @@ PATTERN = Setting("DonePattern", kinds.PATTERN, "the job's last words", role=Rol
 TIMEOUT = Setting("DoneTimeout", kinds.TIMEOUT, "time to exit after the last words (default 10m)", 600.0, "DonePattern")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DoneState:
     """The last words, and the silence since."""
 

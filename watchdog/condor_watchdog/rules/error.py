@@ -16,7 +16,7 @@ PATTERN = Setting("ErrorPattern", kinds.PATTERN, "stuck once a log line matches"
 TIMEOUT = Setting("ErrorTimeout", kinds.DURATION, "time to exit after the error (default 0)", needs="ErrorPattern")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ErrorState:
     """The first match, and how long the job has run since."""
 

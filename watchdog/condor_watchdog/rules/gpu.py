@@ -20,7 +20,7 @@ TIMEOUT = Setting(
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class GpuState:
     """The time since a GPU was last busy."""
 

@@ -26,7 +26,7 @@ TIMEOUT = Setting(
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class IdleState:
     """The time without work, and each effort of the last minute."""
 

@@ -49,7 +49,7 @@ _WORK = (
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LoopState:
     """For how long the passive signs have held, and what the trace then showed."""
 

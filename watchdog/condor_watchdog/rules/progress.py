@@ -26,7 +26,7 @@ TIMEOUT = Setting(
 _MOST_VALUES = 5
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProgressState:
     """The last match, and the time without progress."""
 

@@ -19,7 +19,7 @@ _LONG_TIMEOUT = 600  # from here on a second watch on the sockets is cheap enoug
 _MOST_THREADS = 200
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class QuietPeriod:
     """What has happened since the rule's clock started. Each time is that clock's reading."""
 
@@ -32,7 +32,7 @@ class QuietPeriod:
     stacks_read: float = 0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SlowWork:
     threads: Window = field(default_factory=Window)
     children: Window = field(default_factory=Window)

@@ -36,7 +36,7 @@ _REST_SLACK = 0.011  # seconds: a child's CPU is counted in steps of 10 ms
 _SKEW = 0.1  # seconds: the job's totals and its threads' are not read at one moment
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SpinState:
     """What the looks have agreed on since the clock started."""
 

@@ -27,7 +27,7 @@ TIMEOUT = Setting(
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class StallState:
     """The time without life, and the CPU, the bytes and the waits for storage of the latest timeout."""
 

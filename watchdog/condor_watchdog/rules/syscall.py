@@ -21,7 +21,7 @@ PATTERN = Setting(
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SyscallState:
     """For how long no thread has run, and for how long each matching thread has not."""
 

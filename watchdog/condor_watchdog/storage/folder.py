@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
-import shutil
 import stat
 import time
 
@@ -77,6 +76,11 @@ class StateFolder:
             self.remove(temporary)
             raise
 
+    def log_traceback(self) -> None:
+        from traceback import format_exc
+
+        self.log(format_exc())
+
     def remove(self, name: str) -> None:
         try:
             os.unlink(name, dir_fd=self.descriptor)
@@ -85,7 +89,9 @@ class StateFolder:
         except IsADirectoryError:
             aside = os.path.join(self.path, f"spoiled-{time.time_ns()}")
             os.rename(name, aside, src_dir_fd=self.descriptor)  # this works even where emptying it does not
-            shutil.rmtree(aside, ignore_errors=True)
+            from shutil import rmtree  # it takes 2 ms to import, and is all but never needed
+
+            rmtree(aside, ignore_errors=True)
 
     def remove_spoiled(self) -> None:
         """Removes the spoiled entries that this tick has had no use for."""

@@ -21,6 +21,7 @@ from typing import Any, cast
 from ..condor.ad import Ad
 from ..condor.site import Site
 from ..linux.procfs import Proc
+from ..probes.logs.volatile import Masker, time_spans
 from ..settings.options import read_options
 from ..storage.codec import restore
 from ..tick.attributes import progress_value
@@ -41,6 +42,7 @@ def load() -> None:
     with suppress(ImportError):
         read_options(Ad.parse(_USUAL_SETTINGS), Site())
     progress_value("1")
+    list(time_spans(Masker(0, 0).mask(b"still waiting, since request 4bf92f35 has failed")))
     for module in [module for name, module in sys.modules.items() if name.startswith(_PACKAGE)]:
         for kind in vars(module).values():
             if isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, tuple)):

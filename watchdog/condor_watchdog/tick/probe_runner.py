@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import traceback
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, TypeVar
@@ -76,7 +75,7 @@ class ProbeRunner:
 
     def note_failure(self, error: Exception) -> str:
         """Our own fault, or a library that is missing. Returns it in words."""
-        self.context.folder.log(traceback.format_exc())
+        self.context.folder.log_traceback()
         is_ours = not isinstance(error, (ImportError, MemoryError))
         return f"the watchdog's own code failed: {error_text(error)}" if is_ours else error_text(error)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-import traceback
 from contextlib import closing, suppress
 
 from .. import limits
@@ -81,7 +80,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         results = assess(runner, state, problems, script_values, publisher.chirp)
         is_ending = bool(state.execution.verdict) and _prepare_hold(runner, state, results, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
-        folder.log(traceback.format_exc())
+        folder.log_traceback()
         measured, execution = Measurements(record=state.measurements.record), state.execution
         kept = Execution(execution.pid, is_ending=True) if execution.is_ending else Execution()
         state = State(FORMAT, job.run, execution=kept, measurements=measured, delivered=state.delivered)

@@ -140,7 +140,7 @@ class FileChanges:
     are_too_many: bool = False  # more files keep changing than are followed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RecentFiles:
     """The size and mtime of the files written last, by inode, and one digest for all the others."""
 

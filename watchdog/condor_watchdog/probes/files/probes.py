@@ -25,7 +25,7 @@ class WatchedReading(NamedTuple):
     unavailable: str = ""  # why a change may have been missed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WatchedState:
     """The last digest of each name."""
 
@@ -66,7 +66,7 @@ class ChangeReading:
     are_too_many: bool = False
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ChangeState:
     """The last digests, by group and name."""
 

@@ -17,7 +17,7 @@ from ..processes.probe import sample_of
 _MOST_PROCESSES = 20
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class VariableValues:
     """The values of the variables that are used. They are kept, since a process may overwrite them, or exit."""
 

@@ -32,7 +32,7 @@ class NewOutput(NamedTuple):
     repeats_in: str = ""  # a file that has gained only lines that it had lately
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NewOutputState:
     """The recent lines of each file by inode, the file that grew last coming last."""
 

@@ -36,7 +36,7 @@ class Matches(NamedTuple):
     last: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LogReading:
     """What the job has logged since the last tick."""
 
@@ -59,7 +59,7 @@ class LogReading:
     readable: bool = True  # false where no log at all could be read
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LogState:
     """Where each log has been read to."""
 

@@ -20,41 +20,38 @@ _DATE_FORMATS = (
     "%d/%m/%y", "%d/%b/%Y", "%d-%b-%Y", "%d %b %Y", "%a %b %e", "%a %b %d", "%a, %d %b", "%b %e", "%b %d", "%Y%m%d",
 )  # fmt: skip
 
+# The patterns are compiled at their first use, since most ticks need none of them.
 _NUMBER = rb"\d+(?:[.,]\d+)?"
 _UNIT = (
     rb"(?:ms|millis(?:econds?)?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|y|years?)(?![a-z/])"
 )
 _DURATION = rb"(?<![\w.:])(?:\d+(?::\d\d){1,2}(?:[.,]\d+)?|(?:%b ?%b,? ?)+)" % (_NUMBER, _UNIT)
-_CLOCK = re.compile(
+_CLOCK = (
     rb"(?<![\d.])(?<!\d:)(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:]\d+)?)?(?![\d:])"
     rb"|(?<=#[T_ -])(\d\d)([0-5]\d)([0-6]\d)(?:\.\d+)?(?!\d)"  # after a date, as in 20261225T141516
 )
-_EPOCH = re.compile(rb"(?<![\d.])(\d{10})(?:\.\d+|(?:\d{3}){0,3})(?!\d)")
-_CHANGES_BY_ITSELF = re.compile(
-    b"|".join(
-        [
-            rb"\[\d[\d:]*(?=<[\d:?]|, +[\d?])(?:<[\d:?]+)?",  # tqdm's elapsed and remaining times
-            # A rate, and the remaining time that a meter may put after it.
-            rb"(?:(?<![\w.])%b|\?|--\.-+) ?(?![ck]?m/s)[a-z]{0,12} ?(?:/s|/sec|/min|/h|bps|per sec(?:ond)?)\b"
-            rb"(?:[, ]+(?:eta )?(?:%b|-) *$)?" % (_NUMBER, _DURATION),
-            rb"(?<![\w.])%b ?m?s/(?:it|step|batch|iter)\b" % _NUMBER,
-            rb"\b(?:attempts?|re-?tr(?:y|ies|ying)|tr(?:y|ies|ied))(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+",
-            rb"\b\d+(?:st|nd|rd|th)? (?:attempts?|re-?tr(?:y|ies)|tr(?:y|ies))\b",
-            rb"\b(?:elapsed|uptime|eta)(?:[ _]?time)?[ :=]{1,3}%b(?![\w:.])" % _NUMBER,
-            rb"\[ *<=> *\]",  # wget's bar for a file of unknown size
-        ]
-    ),
-    re.IGNORECASE,
+_EPOCH = rb"(?<![\d.])(\d{10})(?:\.\d+|(?:\d{3}){0,3})(?!\d)"
+_CHANGES_BY_ITSELF = rb"(?i)" + b"|".join(
+    [
+        rb"\[\d[\d:]*(?=<[\d:?]|, +[\d?])(?:<[\d:?]+)?",  # tqdm's elapsed and remaining times
+        # A rate, and the remaining time that a meter may put after it.
+        rb"(?:(?<![\w.])%b|\?|--\.-+) ?(?![ck]?m/s)[a-z]{0,12} ?(?:/s|/sec|/min|/h|bps|per sec(?:ond)?)\b"
+        rb"(?:[, ]+(?:eta )?(?:%b|-) *$)?" % (_NUMBER, _DURATION),
+        rb"(?<![\w.])%b ?m?s/(?:it|step|batch|iter)\b" % _NUMBER,
+        rb"\b(?:attempts?|re-?tr(?:y|ies|ying)|tr(?:y|ies|ied))(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+",
+        rb"\b\d+(?:st|nd|rd|th)? (?:attempts?|re-?tr(?:y|ies)|tr(?:y|ies))\b",
+        rb"\b(?:elapsed|uptime|eta)(?:[ _]?time)?[ :=]{1,3}%b(?![\w:.])" % _NUMBER,
+        rb"\[ *<=> *\]",  # wget's bar for a file of unknown size
+    ]
 )
 # Only in a line about waiting is a duration sure to be the wall clock's.
-_ABOUT_WAITING = re.compile(
-    rb"\b(?:elapsed|eta|remaining|left|uptime|ago|still|wait\w*|retry\w*|again|sleep\w*|back\w* ?off|timed? ?out"
-    rb"|(?:running|idle|blocked|stuck|pending|silent|up) for|heartbeat|alive|no response)\b",
-    re.IGNORECASE,
+_ABOUT_WAITING = (
+    rb"(?i)\b(?:elapsed|eta|remaining|left|uptime|ago|still|wait\w*|retry\w*|again|sleep\w*|back\w* ?off|timed? ?out"
+    rb"|(?:running|idle|blocked|stuck|pending|silent|up) for|heartbeat|alive|no response)\b"
 )
-_ABOUT_A_MODEL = re.compile(rb"\b(?:simul|sim[ _]?time|model|physical)[a-z_ ]{0,8}(?:time|[:=]| \d)", re.IGNORECASE)
-_DURATIONS = re.compile(_DURATION, re.IGNORECASE)
-_TIME_SPANS = re.compile(rb"(?<![\w.:])(?:%b ?%b,? ?)+" % (_NUMBER, _UNIT), re.IGNORECASE)
+_ABOUT_A_MODEL = rb"(?i)\b(?:simul|sim[ _]?time|model|physical)[a-z_ ]{0,8}(?:time|[:=]| \d)"
+_DURATIONS = rb"(?i)" + _DURATION
+_TIME_SPANS = rb"(?i)(?<![\w.:])(?:%b ?%b,? ?)+" % (_NUMBER, _UNIT)
 _SECONDS_BY_LETTER = {
     b"s": 1,
     b"m": 60,
@@ -65,22 +62,19 @@ _SECONDS_BY_LETTER = {
 }
 _MOST_TIME_SPANS = 3
 # A UUID or a hexadecimal number, but not in a file's name.
-_IDENTIFIER = re.compile(
-    rb"(?<![\w./])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?=\d*[a-f])[\da-f]{8,})(?!\w|\.\w)",
-    re.IGNORECASE,
+_IDENTIFIER = (
+    rb"(?i)(?<![\w./])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?=\d*[a-f])[\da-f]{8,})(?!\w|\.\w)"
 )
-_ABOUT_FAILURE = re.compile(
-    rb"fail|error|exception|refus|reject|denied|unavailable|unreachable|unable|cannot|can't|could not|timed? ?out"
-    rb"|retry|too many requests|throttl|\b(?:429|50[0234])\b",
-    re.IGNORECASE,
+_ABOUT_FAILURE = (
+    rb"(?i)fail|error|exception|refus|reject|denied|unavailable|unreachable|unable|cannot|can't|could not|timed? ?out"
+    rb"|retry|too many requests|throttl|\b(?:429|50[0234])\b"
 )
-_ABOUT_SUCCESS = re.compile(
-    rb"\b(?:done|ok|finished|complete|succe|processed|saved|stored|wrote|written|skip)"
-    rb"|\b(?:0|no|without) (?:error|fail|retr)|(?:errors?|fail\w*|retr\w+)\W{1,3}(?:0|none|null|false|\d\.\d)",
-    re.IGNORECASE,
+_ABOUT_SUCCESS = (
+    rb"(?i)\b(?:done|ok|finished|complete|succe|processed|saved|stored|wrote|written|skip)"
+    rb"|\b(?:0|no|without) (?:error|fail|retr)|(?:errors?|fail\w*|retr\w+)\W{1,3}(?:0|none|null|false|\d\.\d)"
 )
 # Percentage and size of the total, of what was received and of what was sent; then speeds and times.
-_CURL_METER = re.compile(rb"((?: *\d{1,3} +[\d.]+[kMGTP]? ){3})[\d. kMGTPdh-]*:[\d. kMGTPdh:-]*")
+_CURL_METER = rb"((?: *\d{1,3} +[\d.]+[kMGTP]? ){3})[\d. kMGTPdh-]*:[\d. kMGTPdh:-]*"
 
 
 class Masker:
@@ -92,16 +86,16 @@ class Masker:
         self._any_date = re.compile(rb"(?<!\d)(?:%b)(?!\d)" % b"|".join(map(re.escape, self._dates)))
 
     def mask(self, line: bytes) -> bytes:
-        if meter := _CURL_METER.fullmatch(line):
+        if meter := re.fullmatch(_CURL_METER, line):
             line = meter[1]
-        if _IDENTIFIER.search(line) and _ABOUT_FAILURE.search(line) and not _ABOUT_SUCCESS.search(line):
-            line = _IDENTIFIER.sub(_MASK, line)
-        line = _CHANGES_BY_ITSELF.sub(_MASK, line)
-        waits = bool(_ABOUT_WAITING.search(line)) and not _ABOUT_A_MODEL.search(line)
-        line = _CLOCK.sub(lambda found: self._mask_clock(found, waits), self._any_date.sub(_MASK, line))
-        line = _EPOCH.sub(self._mask_epoch, line)
+        if re.search(_IDENTIFIER, line) and re.search(_ABOUT_FAILURE, line) and not re.search(_ABOUT_SUCCESS, line):
+            line = re.sub(_IDENTIFIER, _MASK, line)
+        line = re.sub(_CHANGES_BY_ITSELF, _MASK, line)
+        waits = bool(re.search(_ABOUT_WAITING, line)) and not re.search(_ABOUT_A_MODEL, line)
+        line = re.sub(_CLOCK, lambda found: self._mask_clock(found, waits), self._any_date.sub(_MASK, line))
+        line = re.sub(_EPOCH, self._mask_epoch, line)
         if waits:
-            line = _DURATIONS.sub(_MASK, line)
+            line = re.sub(_DURATIONS, _MASK, line)
         return b" ".join(line.replace(_MASK, b" ").split())  # columns shift as the masked numbers grow
 
     def _mask_clock(self, found: re.Match[bytes], may_be_duration: bool) -> bytes:
@@ -119,7 +113,7 @@ class Masker:
 
 def time_spans(line: bytes) -> Iterator[tuple[bytes, float, float]]:
     """Yields for each number with a unit of time: the line without it, its seconds, and those of its smallest unit."""
-    for found in islice(_TIME_SPANS.finditer(line), 0 if _ABOUT_A_MODEL.search(line) else _MOST_TIME_SPANS):
+    for found in islice(re.finditer(_TIME_SPANS, line), 0 if re.search(_ABOUT_A_MODEL, line) else _MOST_TIME_SPANS):
         parts = re.findall(rb"(%b) ?([a-z]+)" % _NUMBER, found[0].lower())
         units = [0.001 if unit.startswith((b"ms", b"milli")) else _SECONDS_BY_LETTER[unit[:1]] for _, unit in parts]
         seconds = sum(float(number.replace(b",", b".")) * unit for (number, _), unit in zip(parts, units))

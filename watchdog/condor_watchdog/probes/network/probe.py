@@ -24,7 +24,7 @@ class ShortTraffic(NamedTuple):
     unavailable: str = ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ShortTrafficState:
     found: Optional[ShortTraffic] = None
 

@@ -18,7 +18,7 @@ _CLOSE_WATCH_SECONDS = 1.0
 _CLOSE_WATCH_STEP = 0.02
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProcessReading:
     """What the job's processes are, and what they did since the last tick."""
 
@@ -28,7 +28,7 @@ class ProcessReading:
     unavailable: str = ""  # why the sample is not all of the job
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProcessState:
     """The last sample, and how often children have taken their CPU time with them."""
 

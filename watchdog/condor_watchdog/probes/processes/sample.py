@@ -56,7 +56,7 @@ class OpenFiles:
     with_eventfd: list[int] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class JobSample:
     """The job's processes at one tick, oldest first."""
 

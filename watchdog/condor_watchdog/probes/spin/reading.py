@@ -30,7 +30,7 @@ class Rank(NamedTuple):
     number: int  # -1 where the environment does not tell
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SpinReading:
     """What the busy threads do. It has neither waits nor JVMs where a thread was seen to work."""
 
