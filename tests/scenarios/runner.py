@@ -96,9 +96,9 @@ def _run(case, expect_stuck, folder, build_folder, baselines, pace):
             stage.after_start()
             if pace is not SHORT:
                 _wait_for_start_up(job)
-        settings = {**case.settings, **(ALONE if baselines else {})}
-        if baselines and list(case.settings.values()) == [ONE_TIMEOUT]:
-            del settings["timeout alone"]
+        wanted = {**(ALONE if baselines else {}), **case.settings}
+        twins = {key: next(first for first in wanted if wanted[first] == it) for key, it in wanted.items()}
+        settings = {key: wanted[key] for key in twins.values()}  # equal settings share one watcher
         watchers = {
             key: job.watch(chirp=True, **_filled(pace.stretch(it), stage.words)) for key, it in settings.items()
         }
@@ -131,11 +131,11 @@ def _run(case, expect_stuck, folder, build_folder, baselines, pace):
                 long_enough, patience = seconds > 3 * TIMEOUT and rounds > 6, _PATIENCE
             else:
                 long_enough, patience = seconds > pace.latest_verdict, pace.latest_verdict + pace.interval
-            caught = outcome.verdicts.keys() >= case.settings.keys() and (long_enough or not baselines)
+            caught = all(twins[key] in outcome.verdicts for key in case.settings) and (long_enough or not baselines)
             if (caught or seconds > patience) if expect_stuck else long_enough:
                 outcome.unharmed = job.is_unharmed()
-                if baselines and "timeout alone" not in settings:
-                    _copy_outcome(outcome, next(iter(settings)), "timeout alone")
+                for key, twin in twins.items():
+                    _copy_outcome(outcome, twin, key)
                 return copy.deepcopy(outcome)
             time.sleep(max(0, began + seconds + pace.interval - time.monotonic()))
 

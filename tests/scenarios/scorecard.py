@@ -2,7 +2,8 @@
 
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from .all_rows import HEALTHY, STUCK
@@ -11,8 +12,9 @@ from .pace import REAL, SHORT, is_busy
 from .runner import ALONE, faults_of_stuck, run_case
 
 COLUMNS = ("Own setting", "`WatchdogTimeout`", "`stall` alone", *NAMES)
-WORST_FIRST = ("missed", "wrong reason", "called stuck", "unknown", "caught", "ok")
+WORST_FIRST = ("no result", "missed", "wrong reason", "called stuck", "unknown", "caught", "ok")
 BUSY_AT_ONCE = 3  # each has three watchers or more
+START_SECONDS = 3.5  # between two quiet cases, or two cores could not keep up with their ticks
 
 
 def run(case, is_stuck, folder):
@@ -25,6 +27,9 @@ def score(row, runs):
     """For each column, the worst of its words on the row's programs."""
     is_stuck, columns = row in STUCK, [[] for _ in COLUMNS]
     for case in row.cases:
+        if error := runs[id(case)].exception():
+            print(f"{case.command}: {error!r}", file=sys.stderr)
+            return ["no result"] * len(COLUMNS)
         outcome, baselines = runs[id(case)].result()
         for column, keys in zip(columns, [case.settings, *([key] for key in ALONE)]):
             column += [_word(is_stuck, key in outcome.verdicts, outcome.stays_unknown(key)) for key in keys]
@@ -65,7 +70,12 @@ def main(words):
         ThreadPoolExecutor(len(cases)) as quiet,
         ThreadPoolExecutor(BUSY_AT_ONCE) as busy,
     ):
-        runs = {id(it): (busy if is_busy(it) else quiet).submit(run, it, stuck, Path(folder)) for it, stuck in cases}
+        runs = {}
+        for case, is_stuck in (each for each in cases if not is_busy(each[0])):
+            runs[id(case)] = quiet.submit(run, case, is_stuck, Path(folder))
+            time.sleep(START_SECONDS)
+        wait(runs.values(), REAL.timeout + REAL.interval)  # by then the last watches on the sockets are over
+        runs |= {id(it): busy.submit(run, it, is_stuck, Path(folder)) for it, is_stuck in cases if is_busy(it)}
         scores = {row: score(row, runs) for row in rows}
     for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
         print(f"## {heading}\n")

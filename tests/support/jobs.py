@@ -233,7 +233,7 @@ class Watcher:
             stdout, stderr = hook.communicate(timeout=150)
         finally:
             hook.kill()
-        assert (hook.returncode, stderr) == (0, b"")
+        assert (hook.returncode, stderr) == (0, b""), (hook.returncode, stderr)
         printed = parse_results(stdout)
         self.results.update(printed)
         has_failed = re.search("watchdog failed|own code failed", printed.get("Problem") or "")

@@ -1,4 +1,4 @@
-"""The job printed its last words, has logged nothing for the timeout, and has not exited."""
+"""The job printed its final line, has logged nothing for the timeout, and has not exited."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ from ..settings.spec import Options, Role, Setting
 from ..text import elapsed, shorten
 from .base import FIRING, UNKNOWN, Clock, Finding, Rule, Words
 
-PATTERN = Setting("DonePattern", kinds.PATTERN, "the job's last words", role=Role.LOG_LINES)
-TIMEOUT = Setting("DoneTimeout", kinds.TIMEOUT, "time to exit after the last words (default 10m)", 600.0, "DonePattern")
+PATTERN = Setting(
+    "DonePattern", kinds.PATTERN, "the line that the job prints when it has finished", role=Role.LOG_LINES
+)
+TIMEOUT = Setting("DoneTimeout", kinds.TIMEOUT, "time to exit after that line (default 10m)", 600.0, "DonePattern")
 
 
 @dataclass(eq=False, repr=False)
 class DoneState:
-    """The last words, and the silence since."""
+    """The final line, and the silence since."""
 
     line: Optional[str] = None
     silence: Clock = field(default_factory=Clock)

@@ -7,7 +7,7 @@ import os
 
 from .. import limits
 
-_LAST_WORDS_SECONDS = limits.CHIRP_SECONDS + 1
+_REPORTING_SECONDS = limits.CHIRP_SECONDS + 1
 
 
 class Overdue(BaseException):
@@ -18,7 +18,7 @@ def arm() -> None:
     _signal.signal(_signal.SIGALRM, _overdue)
     _signal.alarm(limits.TICK_SECONDS)
     # A handler cannot interrupt a library that computes; this timer's signal ends the process.
-    _signal.setitimer(_signal.ITIMER_PROF, limits.TICK_SECONDS + _LAST_WORDS_SECONDS)
+    _signal.setitimer(_signal.ITIMER_PROF, limits.TICK_SECONDS + _REPORTING_SECONDS)
 
 
 def renew(extra_seconds: int = 0) -> None:
@@ -34,6 +34,6 @@ def exit_at_deadline() -> None:
 
 def _overdue(*_: object) -> None:
     """The tick gets a moment to say that it ran out of time."""
-    _signal.alarm(_LAST_WORDS_SECONDS)
+    _signal.alarm(_REPORTING_SECONDS)
     exit_at_deadline()
     raise Overdue(f"the tick took longer than {limits.TICK_SECONDS} s")
