@@ -24,6 +24,8 @@ _GLANCE_SECONDS, _THREAD_SECONDS = 70e-6, 20e-6  # of CPU, for waking and for ea
 _SPARE_SHARE = 0.2  # of the CPU budget, which may be spent ahead of time
 _REVIEW_SECONDS = 3
 _SIGNIFICANCE, _EARLY_SIGNIFICANCE = 0.05, 0.0005
+# Its daemons connect on timers, which can keep step with a job's. Its tools hold a connection long enough to be seen.
+_HTCONDORS_PORT = 9618
 _FLAG_BYTES = 4  # SYN and FIN each count as a byte
 
 
@@ -94,7 +96,8 @@ class _Watch:
         for each, slot in self._closed:
             if (each.local, each.peer) in self.sighted or each.local.port in self._own_ports:
                 own.add(each)
-            elif each.local.port not in served:  # on loopback a server's end is heard of too
+            # On loopback a server's end is heard of too.
+            elif each.local.port not in served and each.peer.port != _HTCONDORS_PORT:
                 kind = classify(flow_of(each), 0)
                 groups[kind, each.peer].append((each, slot))
                 groups[kind].append((each, slot))  # a crawler asks each peer once
