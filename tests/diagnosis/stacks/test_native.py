@@ -173,6 +173,7 @@ def test_names(aliases, name):
         ("/opt/app/libmodel.so", False, "own"),
         ("/opt/intel/lib/libsvml.so", False, "system"),
         ("/usr/bin/lmp", True, "system"),
+        ("/home/ann/julia-1.11/lib/julia/sys.so", False, "system"),
         ("/home/ann/openmpi/lib/libmpi.so.40.30.4", False, "system"),
         ("/home/ann/openmpi/lib/openmpi/mca_pml_ob1.so", False, "system"),
         ("/home/ann/.pyenv/versions/3.11.7/bin/python3.11", True, "system"),

@@ -5,11 +5,13 @@ import itertools
 import sys
 import time
 
+LETTERS = str.maketrans("0123456789", "qrstuvwxyz")
+
 for step in itertools.count():
     stamp = datetime.datetime.now().isoformat()
     forms = {
         "count": f"{stamp} finished task {step}\n",
-        "name": f"{stamp} copied sample_{'abcdefgh'[step % 8]}{'xyzuvw'[step // 8 % 6]}.fastq\n",
+        "name": f"{stamp} copied sample_{str(step).translate(LETTERS)}.fastq\n",
         "dots": ".",
         "date": f"{stamp} forecast for {datetime.datetime(2019, 3, 1) + datetime.timedelta(hours=step)}\n",
         "late": f"{stamp} WARN no worker has offered resources yet\n"

@@ -16,6 +16,7 @@ _STANDARD = re.compile(
     r"(^|/)lib(64)?/(python|pypy)\d[\d.]*t?/|/python\d+\.zip/|^<(?!string>|stdin>|ipython|dynamic-code>)"
 )
 _DISTRIBUTION = re.compile(r"/(usr/)?(lib|lib64|libexec|bin|sbin)/|/usr/share/|/(nix|gnu)/store/|/snap/|/\.singularity")
+_JULIAS_IMAGES = re.compile(r"/lib/julia/|/share/julia/compiled/|/\.julia/(compiled|artifacts)/")
 _SITE_SOFTWARE = re.compile(r"/(usr/local|opt|cvmfs)/|.*/(spack|easybuild)/")
 _RUNTIME_LIBRARY = re.compile(
     r"(ld|ld-linux.*|ld-musl.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|gfortran|ifcore\w*|gomp|i?omp5?|tbb|z|R"
@@ -73,7 +74,7 @@ def of_binary(path: str, is_program: bool, root: str, folder: str) -> str:
     name = os.path.basename(path)
     if not path.startswith("/") or _RUNTIME_LIBRARY.match(name) or _RUNTIME_PROGRAM.fullmatch(name):
         return SYSTEM
-    if _PACKAGES.search(path) or _STANDARD.search(path) or _DISTRIBUTION.match(path):
+    if _PACKAGES.search(path) or _STANDARD.search(path) or _DISTRIBUTION.match(path) or _JULIAS_IMAGES.search(path):
         return SYSTEM
     if not is_program and _SITE_SOFTWARE.match(path) and not (folder != "/" and is_inside(path, folder)):
         return SYSTEM
