@@ -1,5 +1,7 @@
 """What is new in a file, by the real hook. The test writes the files, so each tick sees exactly one change."""
 
+import sys
+
 import pytest
 
 from condor_watchdog.probes.base import Observations, ProbeContext
@@ -128,3 +130,25 @@ def test_pages_that_a_heartbeat_dirties_are_no_work_whatever_their_size(monkeypa
     context = ProbeContext(None, None, None, readings)
     context.seconds = 300
     assert new_output._wrote_elsewhere(context, 300, new_output.NewOutputState()) is is_new
+
+
+WAKES_ITSELF = """
+import os, sys, time
+reading, writing = os.pipe()
+while True:
+    os.write(writing, b"x"), os.read(reading, 1)
+    os.write(1, b"no task yet\\n"), os.fsync(1)
+    for path in sys.argv[1:]:
+        open(path, "a").write(f"{time.time()}\\n")
+    time.sleep(0.2)
+"""
+
+
+def test_an_event_loop_that_wakes_itself_writes_to_no_other_file(job):
+    watcher = job.start([sys.executable, "-c", WAKES_ITSELF]).watch(IdleTimeout=2)
+    assert "only repeats itself" in watcher.until_state("stuck")["Reason"]
+
+
+def test_its_rows_in_a_file_elsewhere_are_still_work(job):
+    watcher = job.start([sys.executable, "-c", WAKES_ITSELF, job.folder / "rows"]).watch(IdleTimeout=2)
+    assert watcher.states_for(8) == {"ok"}

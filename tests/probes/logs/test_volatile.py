@@ -44,6 +44,9 @@ SAME = {
     "terraform": lambda s: f"Still creating... [{s // 60}m{s % 60}s elapsed]",
     "ray": lambda s: f"Current status (running for 00:{s // 60:02}:{s % 60:02}.17)",
     "rclone": lambda s: f" * run.h5: 10% /47.684Mi, {'23.4Ki/s, 31m2s' if s < 99 else '0/s, 2y3w4d'}",
+    "rclone past 292 years": lambda s: (
+        f"4.7 MiB / 47 MiB, 10%, 0 B/s, ETA {'35y46w' if s < 99 else '-110y24w15s709ms'}"
+    ),
     "rclone at a standstill": lambda s: f"4.7 MiB / 47 MiB, 10%, {'9 KiB/s, ETA 1h2m' if s < 99 else '0 B/s, ETA -'}",
     "a failure's UUID": lambda s: f"request 1b4e28ba-2fa1-11d2-883f-{s:012x} failed with 503",
     "a failure's id": lambda s: f"connection refused (trace=4bf92f35{s:08x})",

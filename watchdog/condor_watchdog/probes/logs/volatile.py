@@ -36,7 +36,7 @@ _CHANGES_BY_ITSELF = rb"(?i)" + b"|".join(
         rb"\[\d[\d:]*(?=<[\d:?]|, +[\d?])(?:<[\d:?]+)?",  # tqdm's elapsed and remaining times
         # A rate, and the remaining time that a meter may put after it.
         rb"(?:(?<![\w.])%b|\?|--\.-+) ?(?![ck]?m/s)[a-z]{0,12} ?(?:/s|/sec|/min|/h|bps|per sec(?:ond)?)\b"
-        rb"(?:[, ]+(?:eta )?(?:%b|-) *$)?" % (_NUMBER, _DURATION),
+        rb"(?:[, ]+(?:eta )?(?:-?%b|-) *$)?" % (_NUMBER, _DURATION),
         rb"(?<![\w.])%b ?m?s/(?:it|step|batch|iter)\b" % _NUMBER,
         rb"\b(?:attempts?|re-?tr(?:y|ies|ying)|tr(?:y|ies|ied))(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+",
         rb"\b\d+(?:st|nd|rd|th)? (?:attempts?|re-?tr(?:y|ies)|tr(?:y|ies))\b",

@@ -102,11 +102,14 @@ def _gain(old: int, new: int) -> int:
 def _into_files(pid: int, pairs: list[tuple[Thread, Thread]], has_dirtied: bool, holdings: OpenFiles) -> int:
     """Returns what went into files. The kernel counts a page only as it becomes dirty, and never in a tmpfs."""
     written = sum(_gain(old.written, new.written) for old, new in pairs)
-    if has_dirtied:
-        return written
     calls = sum(_gain(old.writes, new.writes) for old, new in pairs)
-    only_wakes_itself = written <= calls * (_EVENT_BYTES if pid in holdings.with_eventfd else 1)
-    return 0 if only_wakes_itself or pid in holdings.with_outlet else written
+    # An event loop, such as Go's or Node's, wakes itself through a pipe or an eventfd, and reads those bytes back.
+    most_wakes = calls * (_EVENT_BYTES if pid in holdings.with_eventfd else 1)
+    if has_dirtied:
+        can_wake_itself = pid in holdings.with_outlet or pid in holdings.with_eventfd
+        read_back = sum(_gain(old.read, new.read) for old, new in pairs) if can_wake_itself else 0
+        return max(min(1, written), written - min(most_wakes, read_back))
+    return 0 if written <= most_wakes or pid in holdings.with_outlet else written
 
 
 @dataclass
