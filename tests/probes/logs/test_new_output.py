@@ -137,10 +137,10 @@ import os, sys, time
 reading, writing = os.pipe()
 while True:
     os.write(writing, b"x"), os.read(reading, 1)
-    os.write(1, b"no task yet\\n"), os.fsync(1)
+    os.write(1, b"no task yet\\n" * 170)  # so that it keeps dirtying a new page
     for path in sys.argv[1:]:
         open(path, "a").write(f"{time.time()}\\n")
-    time.sleep(0.2)
+    time.sleep(0.5)
 """
 
 

@@ -105,11 +105,10 @@ def _into_files(pid: int, pairs: list[tuple[Thread, Thread]], has_dirtied: bool,
     calls = sum(_gain(old.writes, new.writes) for old, new in pairs)
     # An event loop, such as Go's or Node's, wakes itself through a pipe or an eventfd, and reads those bytes back.
     most_wakes = calls * (_EVENT_BYTES if pid in holdings.with_eventfd else 1)
-    if has_dirtied:
-        can_wake_itself = pid in holdings.with_outlet or pid in holdings.with_eventfd
-        read_back = sum(_gain(old.read, new.read) for old, new in pairs) if can_wake_itself else 0
-        return max(min(1, written), written - min(most_wakes, read_back))
-    return 0 if written <= most_wakes or pid in holdings.with_outlet else written
+    if not has_dirtied and (written <= most_wakes or pid in holdings.with_outlet):
+        return 0
+    read = sum(_gain(old.read, new.read) for old, new in pairs)
+    return written - read if read <= most_wakes and read < written else written
 
 
 @dataclass
