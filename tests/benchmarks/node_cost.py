@@ -13,7 +13,7 @@ def node_check():
     with Pool(config=CONFIG, via="sweep") as pool:
         folder = pool.prepare("exec sleep 9999", "+WatchdogStallTimeout = 5\nlog =")
         pool.user(f"condor_submit -append 'queue {JOBS}' <(grep -v ^queue job.sub)", folder)
-        ask = "condor_status -direct ep1 -af WatchdogStuckJobs"
+        ask = "condor_status -af WatchdogStuckJobs"
         wait_for(lambda: str(JOBS) in pool.root(ask, check=False).stdout.split(), "the verdicts", 900, 5)
         master = pool.processes_under(pool.sweep_round()["pid"])[0].parent()
         startd = next(each for each in master.children() if each.name() == "condor_startd")
