@@ -7,6 +7,7 @@ from .. import limits
 from ..text import clean
 
 _FIELD_BYTES = (64, 30, 80)  # so that five fit into one value
+_ENTRY = r"([0-9]{1,11})\|([^|]*)\|([^|]*)\|([^|]*)"
 
 
 class Hang(NamedTuple):
@@ -26,5 +27,5 @@ def format_hangs(hangs: list[Hang]) -> str:
 
 def parse_hangs(text: str) -> list[Hang]:
     """Returns the entries that are well formed: a job can publish anything."""
-    entries = (re.fullmatch(r"([0-9]{1,11})\|([^|]*)\|([^|]*)\|([^|]*)", entry) for entry in text[:2000].split("; "))
+    entries = (re.fullmatch(_ENTRY, entry) for entry in text[:2000].split("; ") if entry)
     return [Hang(int(entry[1]), entry[2], entry[3], entry[4]) for entry in entries if entry][-limits.HANGS :]
