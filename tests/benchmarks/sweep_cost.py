@@ -57,7 +57,7 @@ def sweep_cpu():
         if prmon := find_prmon():
             job = next(each for each in starters[0].children() if each.name() == "python3")
             sample = statistics.median(prmon_cost(prmon, job.pid)[0] for _ in range(21))
-            print(f"| {ours:.1f} | one prmon sample | {sample:.1f} | **{ours / sample:.2f}** | |")
+            print(f"| {ours:.1f} | one prmon sample | {sample:.1f} | **{ours / sample:.2f}** | that of 1.1 |")
         print(f"\nWith {JOBS} jobs the sweep has {sweep.memory_info().rss / 1e6:.1f} MB resident (limit 40).")
 
 
