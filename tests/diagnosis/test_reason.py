@@ -97,7 +97,7 @@ def test_a_filter_does_not_hide_the_poller_that_feeds_it(job):
 
 def test_waiting_for_a_process_that_does_something_else_is_no_deadlock(job):
     source = "ends = socket.socketpair()\nif os.fork(): ends[0].recv(1)\nwhile True: time.sleep(0.2)"
-    assert re.search(r"from a socket held by python job.py \(pid", (watcher := stuck(job, source))["Reason"])
+    assert re.search(r"from a socket held by python3? job.py \(pid", (watcher := stuck(job, source))["Reason"])
     assert watcher["Cause"] == "threads"
 
 
