@@ -49,6 +49,15 @@ def test_two_jobs_of_one_user_get_the_right_verdict_each(docker):
     assert healthy.watch(Timeout=1, Files="/mnt/beat", FileTimeout=1).states_for(3) == {"ok"}
 
 
+def test_a_process_of_the_host_in_the_sandbox_hides_no_hang(docker):
+    hung = docker(HANGS)
+    with subprocess.Popen([*UNPRIVILEGED, "sleep", "600"], cwd=hung.sandbox) as visitor:
+        try:
+            assert hung.watch(Timeout=1).until_state("stuck")["Where"] == "train.py:3 in <module>"
+        finally:
+            visitor.kill()
+
+
 @pytest.mark.parametrize("containers", [0, 2])
 def test_in_any_doubt_the_job_is_unknown(docker, containers):
     docker(HANGS)

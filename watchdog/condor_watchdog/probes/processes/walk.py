@@ -48,7 +48,7 @@ def sample_job(
         walk.add(known.pid, known.started)
     walk.add(first.pid, first.started)
     if contained:
-        walk.keep_to_container(first.pid)
+        walk.keep_to_container(first.pid, set())
     matcher = OrphanMatcher(proc, first, scratch)
     cgroup = separate_cgroup(proc, first)
     if cgroup:
@@ -59,7 +59,10 @@ def sample_job(
             for other in others:
                 walk.add(other.pid, other.started)
     candidates = proc.numbers() if search_all else pids_since(proc, earlier.last_pid, sample.last_pid)
+    certain = set(walk.processes)
     _add_orphans(walk, matcher, candidates, first, folder)
+    if contained:  # one that the next tick would drop again would pass for a child that came and went
+        walk.keep_to_container(first.pid, certain)
     sample.processes = sorted(walk.processes.values(), key=lambda process: (process.started, process.pid))
     sample.threads = walk.threads
     sample.holdings = read_open_files(proc, set(walk.processes), walk.active, earlier.holdings)
@@ -118,12 +121,12 @@ class _Walk:
             except Denied:
                 raise PartlyHidden(f"the kernel denies the /proc files of pid {pid}") from None
 
-    def keep_to_container(self, first: int) -> None:
+    def keep_to_container(self, first: int, certain: set[int]) -> None:
         """The job can write any pid into the state. An orphan is its own only if it shares its container's mounts."""
         tree = {first}
         for process in sorted(self.processes.values(), key=lambda each: (each.started, each.pid)):
             tree.update([process.pid] if process.parent in tree else [])
-        if others := self.processes.keys() - tree:
+        if others := self.processes.keys() - tree - certain:
             mounts = {self.proc.link(f"{pid}/ns/mnt") for pid in tree} - {"", self.proc.link("self/ns/mnt")}
             for pid in (each for each in others if self.proc.link(f"{each}/ns/mnt") not in mounts):
                 del self.processes[pid]
