@@ -113,7 +113,9 @@ def test_an_upgrade_keeps_the_config_and_goes_on_watching(pool, worker):
         dpkg-deb -Znone -b next next.deb; dpkg -i next.deb"""
     )
     assert pool.user("condor_watchdog --version").stdout.endswith("+1\n") and config_of(pool) == installed
-    peek = "sleep 60 | condor_watchdog_hook & until grep -q libexec /proc/$!/cmdline; do :; done; : < /proc/$!/environ"
+    # Until its exec, the child has this script in its command line. The brackets keep the pattern from matching that.
+    started = "until grep -q 'libexe[c]' /proc/$!/cmdline; do :; done"
+    peek = f"sleep 60 | condor_watchdog_hook & {started}; : < /proc/$!/environ"
     assert "Permission denied" in pool.user(f"({peek}; kill $(jobs -p) $!) 2>&1", check=False).stdout
     if pool.route == "sweep":
         wait_for(lambda: "Handing over" in pool.read("/var/log/condor/WatchdogLog"), "the new sweep", 60, 0.5)

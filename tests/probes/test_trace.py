@@ -116,19 +116,24 @@ def test_loop_that_does_work_is_no_verdict(job, work):
 
 
 # Runs a command on what looks like Linux before 5.3: ptrace fails PTRACE_GET_SYSCALL_INFO with EIO.
+# A process that names the given pid to ptrace is killed, so it reports nothing.
 OLD_KERNEL = """
 import ctypes, os, struct, sys
 call = {"x86_64": 101, "aarch64": 117}[os.uname().machine]
-steps = [(0x20, 0, 0, 0), (0x15, 0, 3, call), (0x20, 0, 0, 16), (0x15, 0, 1, 0x420E), (6, 0, 0, 0x50005)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in [*steps, (6, 0, 0, 0x7FFF0000)]))
+LOAD, IF_EQUAL, RETURN = 0x20, 0x15, 6
+KILL, EIO, ALLOW = 0x80000000, 0x50005, 0x7FFF0000
+steps = [(LOAD, 0, 0, 0), (IF_EQUAL, 0, 6, call)]
+steps += [(LOAD, 0, 0, 24), (IF_EQUAL, 0, 1, int(sys.argv[1])), (RETURN, 0, 0, KILL)]
+steps += [(LOAD, 0, 0, 16), (IF_EQUAL, 0, 1, 0x420E), (RETURN, 0, 0, EIO), (RETURN, 0, 0, ALLOW)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 prctl = ctypes.CDLL(None).prctl
-assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 6, ctypes.addressof(code)), 0, 0) == 0
-os.execv(sys.argv[1], sys.argv[1:])
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+os.execv(sys.argv[2], sys.argv[2:])
 """
 
 
 def test_nothing_is_traced_on_a_kernel_that_cannot_tell_a_calls_entry_from_its_exit(job):
     job.start(python(SPIN.format(""))).wait_for_output("spinning")
-    stops, watcher = stops_of(job.pid), job.watch(LoopTimeout=1)
-    watcher.through = python(OLD_KERNEL)
-    assert "Linux 5.3" in watcher.until_state("unknown")["Problem"] and stops_of(job.pid) == stops
+    watcher = job.watch(LoopTimeout=1)
+    watcher.through = [*python(OLD_KERNEL), str(job.pid)]
+    assert "Linux 5.3" in watcher.until_state("unknown")["Problem"] and job.is_unharmed()
