@@ -56,7 +56,7 @@ class OverTls(OverEthernet):
 
 
 class Evicting(Stage):
-    """Before each tick the kernel drops all of the job's pages that it can."""
+    """Before each tick the kernel drops all of the job's pages that it can, and those of its logs."""
 
     def command(self, text, build_folder):
         if (tool := _TOOLS.get(text.split()[0])) and not shutil.which(tool):
@@ -67,6 +67,10 @@ class Evicting(Stage):
         for process in [first, *first.children(recursive=True)]:
             with suppress(OSError):
                 _evict(process.pid)
+        for log in self.job.sandbox.glob("*.log"):
+            with log.open() as file:
+                os.fdatasync(file)
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _evict(pid):

@@ -82,16 +82,19 @@ def measure_traffic(
     # The totals dip when a child is reaped in the middle of a sample.
     traffic.written = total_gain("written") or min(1, own_written)
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
-        traffic.from_storage = _from_storage(total_gain("fetched"), total_gain("major_faults"), traffic.read, seconds)
+        traffic.from_storage = _from_storage(total_gain("fetched"), total_gain("major_faults"), traffic, seconds)
     return traffic
 
 
-def _from_storage(fetched: int, faults: int, read: int, seconds: float) -> int:
-    """Returns the bytes from storage, or 0 where they may be the job's own code, read again after a reclaim."""
+def _from_storage(fetched: int, faults: int, traffic: Traffic, seconds: float) -> int:
+    """Returns the bytes from storage, or 0 where they may be pages that are read again after a reclaim.
+
+    Those are the job's own code, and the last page of each log, which the kernel must fetch to add a line to it.
+    """
     seconds = max(seconds, _SHORTEST_SECONDS)
     if PAGE_BYTES * faults >= _FAULTED_BYTES_PER_SECOND * seconds:
         return max(fetched, PAGE_BYTES * faults)
-    asked_for = max(min(fetched, read), fetched - _READ_AROUND_BYTES * faults)
+    asked_for = max(min(fetched, traffic.read), fetched - _READ_AROUND_BYTES * faults - traffic.dirtied)
     return asked_for if asked_for >= _FETCHED_BYTES_PER_SECOND * seconds else 0
 
 
