@@ -18,7 +18,7 @@ from .staging import Stage
 from .staging_slow import ClosedPort, SlowMount
 
 _HERE = Path(__file__).parent
-_PROCESS_MADVISE, _PAGEOUT = 440, 21
+_PIDFD_OPEN, _PROCESS_MADVISE, _PAGEOUT = 434, 440, 21
 _TOOLS = {"rclone_stalled.sh": "rclone", "node_timer.sh": "node", "wget_retries.sh": "wget"}
 
 
@@ -74,7 +74,7 @@ class Evicting(Stage):
 
 
 def _evict(pid):
-    descriptor = os.pidfd_open(pid)
+    descriptor = ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)  # conda's Python 3.9 has no os.pidfd_open
     try:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
             start, end = (int(address, 16) for address in line.split()[0].split("-"))
