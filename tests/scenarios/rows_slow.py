@@ -21,6 +21,7 @@ HEALTHY = [
         "Looks files up on a slow mount",
         Case("looks_files_up.py {mount}", ALIVE, staging=SlowMount),
         Case("looks_files_up.sh {mount}", ALIVE, staging=SlowMount),
+        Case("looks_files_up_aloud.py {mount}", ALIVE, staging=SlowMount),
     ),
     Row(
         "Small writes outside the scratch folder",

@@ -9,10 +9,12 @@ from ..linux.procfs import UNINTERRUPTIBLE, Denied, Gone, Proc, parse_syscall
 from ..linux.syscalls import FILE_CALLS, PATH_CALLS, call_name
 from .base import Probe, ProbeContext
 from .calls import WaitReader, awaited_mount, mount_under
+from .files.probes import FileChangeProbe
 from .helper import NoAnswer, ask_helper
+from .logs.new_output import NewOutputProbe
 from .processes.probe import ProcessProbe
 from .processes.sample import Thread
-from .processes.usage import IDLE_CORES
+from .processes.usage import IDLE_CORES, Activity
 
 MOST_OF_THE_TIME = 0.5
 _STEP = 0.01
@@ -49,8 +51,8 @@ class StorageProbe(Probe[float, StorageState]):
             and context.seconds
         ):
             return 0.0
-        if reading.activity.runnable or reading.activity.busiest_cpu > 4 * IDLE_CORES * max(1, context.seconds):
-            return 0.0  # it is plainly at work
+        if _is_plainly_at_work(context, reading.activity):
+            return 0.0
         woken, earlier = (
             set(map(int, reading.activity.woken)),
             {each.tid: each.switches for each in reading.before.threads},
@@ -62,6 +64,14 @@ class StorageProbe(Probe[float, StorageState]):
         }
         likeliest = sorted(rates, key=lambda each: (each.state != "D", -rates[each]))[:_MOST_THREADS]
         return _Sampler(context, memory, {each: rates[each] for each in likeliest}, set(earlier)).share()
+
+
+def _is_plainly_at_work(context: ProbeContext, activity: Activity) -> bool:
+    """Returns whether the rules have their sign already, so that sampling would only cost time."""
+    changes, output = context.seen.find(FileChangeProbe), context.seen.find(NewOutputProbe)
+    if changes and changes.changed and (output is None or output.is_new):
+        return True
+    return bool(activity.runnable) or activity.busiest_cpu > 4 * IDLE_CORES * max(1, context.seconds)
 
 
 class _Sampler:

@@ -57,10 +57,7 @@ class Pattern:
             why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             raise ValueError(f"is no RE2 pattern: {shorten(why.replace('(?m)', ''), 100)}") from None
         self.groups: int = self._regexp.groups
-
-    @property
-    def needs_single_lines(self) -> bool:
-        return re.search(_NEEDS_SINGLE_LINES, self.source.replace("\\\\", "")) is not None
+        self.needs_single_lines = re.search(_NEEDS_SINGLE_LINES, source.replace("\\\\", "")) is not None
 
     def matches(self, line: bytes) -> bool:
         return self._regexp.search(line) is not None
