@@ -20,6 +20,7 @@ VENV = "/opt/htcondor-watchdog"
 APPTAINER = "/opt/apptainer"
 SOURCES = ("pyproject.toml", "README.md", "hook", "watchdog", "condor_config.d")
 _PACKAGES = "condor,python3-venv,procps,busybox-static,git,gcc,libc6-dev,openmpi-bin,libopenmpi-dev"
+_BOOTSTRAP = ("mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "trixie")
 _SUITE_VARIABLE = "CONDOR_SUITE"  # a Debian suite whose HTCondor replaces Debian 13's
 
 
@@ -35,7 +36,7 @@ def check_machine():
 def trees():
     """The layers, from the lowest up."""
     check_machine()
-    system = [layer("debian", _PACKAGES, _build_debian)]
+    system = [layer("debian", _BOOTSTRAP, _build_debian)]
     if suite := os.environ.get(_SUITE_VARIABLE):
         week = time.strftime("%G-%V")  # such a suite moves
         system.append(layer(suite, (system, week), lambda tree: _upgrade_condor(system, tree, suite)))
@@ -45,7 +46,8 @@ def trees():
 
 
 def _build_debian(tree):
-    run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "trixie", tree)
+    run("unshare", "--mount", *_BOOTSTRAP, tree)
+    assert (tree / "var/log/condor").is_dir(), "HTCondor's package has made no log folder, so no pool could start"
     run("chroot", tree, "/usr/sbin/useradd", "--create-home", "--shell", "/bin/bash", "jobuser")
 
 

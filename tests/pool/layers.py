@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -52,7 +53,11 @@ def stacked(trees):
 
 
 def run(*command):
-    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, umask=0o22)
+    # HTCondor's package asks the configuration where to make its log folder, and `import htcondor2` sets CONDOR_CONFIG.
+    environment = {name: value for name, value in os.environ.items() if not re.match("(?i)_?CONDOR_", name)}
+    done = subprocess.run(
+        list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, umask=0o22, env=environment
+    )
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return done.stdout
