@@ -5,11 +5,10 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from tests.support import COMMAND
-from tests.support.waiting import wait_for
+from tests.support.waiting import has_ended, wait_for
 
 REPEATS = 'import time\nwhile not time.sleep(0.3): print("waiting for the lock")'
 
@@ -65,7 +64,7 @@ def test_kill_ends_the_whole_stuck_command(start):
     run = start("--stall-timeout 0.5 --kill", "(setsid sleep 600 & echo $!); kill -STOP $$")
     stdout, stderr = run.communicate(timeout=60)
     assert run.returncode == 124 and "stuck (stall, 7005): No CPU" in stderr and "stopped by a signal" in stderr
-    wait_for(lambda: not psutil.pid_exists(int(stdout)) or psutil.Process(int(stdout)).status() == "zombie", "its end")
+    wait_for(lambda: has_ended(int(stdout)), "its end")
 
 
 def test_without_kill_it_only_reports(start):

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from tests.support import COMMAND
-from tests.support.waiting import wait_for
+from tests.support.waiting import has_ended, wait_for
 
 WRAPPERS = {"bare": [], "stall": ["--stall-timeout", "1h"], "lines": ["--timeout", "1h", "--error-pattern", "FATAL"]}
 MIXED = "sh -c 'for n in $(seq 300); do echo out $n; echo err $n >&2; done'"
@@ -137,9 +137,9 @@ def play_signals(send, arguments, run, folder):
 
 def play_death(number, run, folder):
     process = start([*run, "sh", "-c", "ulimit -c 0; echo $$; exec sleep 600"], folder, bufsize=0)
-    command = psutil.Process(int(process.stdout.readline()))
+    pid = int(process.stdout.readline())
     process.send_signal(number)
-    wait_for(lambda: not command.is_running() or command.status() == "zombie", "the command's end")
+    wait_for(lambda: has_ended(pid), "the command's end")
     return outcome(process)
 
 
