@@ -14,7 +14,8 @@ from .runner import ALONE, faults_of_stuck, run_case
 COLUMNS = ("Own setting", "`WatchdogTimeout`", "`stall` alone", *NAMES)
 WORST_FIRST = ("no result", "missed", "wrong reason", "called stuck", "unknown", "caught", "ok")
 BUSY_AT_ONCE = 3  # each has three watchers or more
-START_SECONDS = 3.5  # between two quiet cases, or two cores could not keep up with their ticks
+QUIET_AT_ONCE = 36  # each has three watchers or more, and two cores must keep up with their watches on the sockets
+START_SECONDS = 3.5  # between two quiet cases, or their ticks would all come at once
 
 
 def run(case, is_stuck, folder):
@@ -67,14 +68,14 @@ def main(words):
     cases = [(case, row in STUCK) for row in rows for case in row.cases]
     with (
         tempfile.TemporaryDirectory() as folder,
-        ThreadPoolExecutor(len(cases)) as quiet,
+        ThreadPoolExecutor(QUIET_AT_ONCE) as quiet,
         ThreadPoolExecutor(BUSY_AT_ONCE) as busy,
     ):
         runs = {}
         for case, is_stuck in (each for each in cases if not is_busy(each[0])):
             runs[id(case)] = quiet.submit(run, case, is_stuck, Path(folder))
             time.sleep(START_SECONDS)
-        wait(runs.values(), REAL.timeout + REAL.interval)  # by then the last watches on the sockets are over
+        wait(runs.values())
         runs |= {id(it): busy.submit(run, it, is_stuck, Path(folder)) for it, is_stuck in cases if is_busy(it)}
         scores = {row: score(row, runs) for row in rows}
     for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
