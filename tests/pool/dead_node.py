@@ -2,7 +2,9 @@
 
 import re
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from tests.support import PROJECT
 from tests.support.waiting import wait_for
@@ -36,7 +38,8 @@ def freeze_and_time(pool):
         has_heard = re.compile(rf"\({job.cluster}\.0\) .*updateFromStarter\(\) maxinterval=10")
         wait_for(lambda: has_heard.search(pool.read("/var/log/condor/ShadowLog")), "the starter's first update")
     for process in pool.processes_under(pool.second_master):
-        process.suspend()
+        with suppress(psutil.NoSuchProcess):  # ticks and their helpers come and go
+            process.suspend()
     frozen = time.monotonic()
     ad = job.wait(lambda ad: (ad["JobStatus"], ad["NumJobStarts"]) == (RUNNING, 2), "the second start", 300)
     return ad, time.monotonic() - frozen

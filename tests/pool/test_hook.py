@@ -18,6 +18,7 @@ HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
 AWAIT_VERDICT = f'until grep -s "State: stuck" {HOOK_LOG} >&2; do sleep 0.05; done'
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
 # On a busy machine a job can be slow to exit, and is then rightly held. This policy acts only once it has exited.
+# HTCondor 25 sends ExitCode before it counts the completion, so there a verdict from before the exit still holds.
 HAS_EXITED = "ExitCode =!= undefined"
 HOLD_AT_EXIT = f"\nperiodic_hold = {HAS_EXITED} && ChirpWatchdogStuck\n"
 
