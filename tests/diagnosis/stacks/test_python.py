@@ -17,7 +17,7 @@ from tests.support import Unavailable
 from tests.support.jobs import python
 from tests.support.mounts import FuseMount
 from tests.support.stacks import build, own_functions, stacks_of
-from tests.support.waiting import wait_for
+from tests.support.waiting import has_ended, wait_for
 
 THREADS = """
 import os, threading, time
@@ -121,7 +121,7 @@ def test_py_spy_that_hangs_is_ended_and_costs_only_its_frames(job, monkeypatch):
     process = stacks_of(asleep(job.start(script(job, THREADS))).pid)
     assert [(bool(each.native), each.python) for each in process.stacks] == [(True, [])] * 2
     pid = int((job.folder / "pid").read_text())
-    wait_for(lambda: (found := Proc().find(pid)) is None or found.state == "Z", "py-spy's end")
+    wait_for(lambda: has_ended(pid), "py-spy's end")
 
 
 @pytest.mark.parametrize("packages", ["lib/python3.11/site-packages", "private"])
