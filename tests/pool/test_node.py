@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.pool.pool import COMPLETED, HELD, HOLD_POLICY, HOME, RUNNING, Pool
+from tests.released.names import MACHINE_ATTRIBUTES
 from tests.support import PROJECT, Unavailable
 from tests.support.waiting import wait_for
 
@@ -146,6 +147,7 @@ def test_global_names_the_schedd_that_does_not_answer(pool, sick_node):
 def test_the_startd_holds_a_stuck_job_and_leaves_the_rest_to_the_site(pool):
     switch_on(pool, "WATCHDOG_HOLD_STUCK_AFTER = 25")
     wait_for(lambda: machine(pool, "ep1", "WatchdogHoldStuckAfter") == "25", "the reconfig", 60, 0.5)
+    wait_for(lambda: "undefined" not in machine(pool, "ep1", " ".join(MACHINE_ATTRIBUTES)), "every attribute", 60, 0.5)
     here = 'requirements = Machine == "ep1"\n'
     stuck, unwatched = pool.submit("sleep 600", here + "WatchdogTimeout = 4s"), pool.submit("sleep 600", here)
     greedy = pool.submit("sleep 600", here + "+Greedy = true")

@@ -1,4 +1,4 @@
-"""What releases 1.0 and 1.1 offer. The lists are literal on purpose: later releases only add to them."""
+"""What releases 1.0 to 1.2 offer. The lists are literal on purpose: later releases only add to them."""
 
 SETTINGS = {
     "Watchdog": ("", "true"),
@@ -34,9 +34,28 @@ SETTINGS = {
 }  # name: its flag of `run`, and a good value
 SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "AllowStacks": "true", "NextHook": '"/bin/true"'}
 RESULTS = (
-    "Rule", "Code", "Reason", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
-    "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "State", "Stuck", "Current",
+    "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
+    "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs", "QuietSince", "DueAt",
+    "State", "Stuck", "Current",
 )  # fmt: skip
+RESULT_OF_AN_ENDING = "Ended"
+CAUSES = (
+    "dead mount", "stopped", "full disk", "killed worker", "deadlock", "lock", "throttled", "logged error",
+    "main ended", "mpi", "garbage collection", "silent peer", "pipe", "input", "polling", "threads",
+)  # fmt: skip
+MACHINE_ATTRIBUTES = (
+    "HasWatchdog", "WatchdogStuckJobs", "WatchdogDeadMounts", "WatchdogHealthy", "WatchdogHoldStuckAfter",
+)  # fmt: skip
+KNOBS = {
+    "WATCHDOG": ("execute", "/opt/sweep"),
+    "WATCHDOG_INTERVAL": ("execute", "30"),
+    "WATCHDOG_ALWAYS_SWEEP": ("execute", "true"),
+    "WATCHDOG_CLOSE_WHEN_SICK": ("execute", "true"),
+    "WATCHDOG_HOLD_STUCK_AFTER": ("execute", "86400"),
+    "WATCHDOG_MONITOR_GPUS": ("execute", "false"),
+    "WATCHDOG_DEFAULT_ACTION": ("access", "hold"),
+    "WATCHDOG_DEFAULT_POST_MORTEM": ("access", "true"),
+}  # name: the file that reads it, and a good value
 CODES = {
     "file": 7001, "cpu": 7002, "error": 7003, "syscall": 7004, "stall": 7005, "progress": 7006, "done": 7007,
     "loop": 7008, "idle": 7009, "spin": 7010, "gpu": 7011,
@@ -58,15 +77,24 @@ CALLS = (
     "spare 12 13.4 -name ap -pool cm",
     "install --via hook",
     "install --via sweep",
+    "status -global",
+    "status --global",
+    "summary -global --since 1d --prometheus",
+    "summary --global -prometheus",
 )
 JSON_KEYS = (
     "job", "rule", "code", "reason", "evidence", "problem", "file_mtime", "recent_cpu", "log_match", "progress",
     "syscall", "state", "stuck", "current", "job_status", "held_by_watchdog", "lacks_hook", "earlier_run",
     "where", "recent_gpu", "episodes", "recoveries", "stuck_since", "longest_quiet", "cannot_publish", "owner",
-    "machine", "dag_node",
+    "machine", "dag_node", "cause", "hangs", "quiet_since", "due_at",
 )  # fmt: skip
 SUMMARY_KEYS = (
     "since", "oldest_record", "history_cut_short", "watched", "stuck", "recovered", "exited_well", "core_hours_stuck",
     "gpu_hours_stuck", "causes", "places", "owners", "machines", "problems", "ended_well", "timeouts",
-    "suggested_timeout",
+    "suggested_timeout", "opted_out", "machines_by_rate", "unanswered_schedds",
+)  # fmt: skip
+METRICS = (
+    "watched_jobs", "opted_out_jobs", "stuck_jobs", "running_stuck_jobs", "recovered_jobs", "exited_well_jobs",
+    "stuck_core_seconds", "stuck_gpu_seconds", "unanswered_schedds", "history_cut_short", "stuck_jobs_by_cause",
+    "machine_hangs", "machine_watched_jobs", "machine_stands_out",
 )  # fmt: skip

@@ -1,4 +1,7 @@
-"""Every released name keeps working. The keys of `status --json` need a schedd: see pool/test_commands.py."""
+"""Every released name keeps working.
+
+The keys of `status --json` and the machine's attributes need a pool: see pool/test_commands.py and pool/test_node.py.
+"""
 
 import re
 import subprocess
@@ -6,8 +9,12 @@ import subprocess
 import pytest
 
 from condor_watchdog.cli.main import build_parser
+from condor_watchdog.cli.queue.prometheus import format_metrics
+from condor_watchdog.cli.queue.tally import Tally
+from condor_watchdog.diagnosis.cause import Cause
+from condor_watchdog.ending.eligibility import ENDED
 from condor_watchdog.rules import RULES
-from tests.released.names import CALLS, CODES, RESULTS, SETTINGS, SITE_KEYS
+from tests.released.names import CALLS, CAUSES, CODES, KNOBS, METRICS, RESULT_OF_AN_ENDING, RESULTS, SETTINGS, SITE_KEYS
 from tests.support import COMMAND, PROJECT
 from tests.support.jobs import Raw, parse_results, python
 
@@ -24,6 +31,21 @@ def test_the_hook_takes_every_setting_and_site_key_and_gives_every_result(job):
 
 def test_every_rule_keeps_its_code():
     assert {name: rule.code for name, rule in RULES.items()}.items() >= CODES.items()
+
+
+def test_every_cause_and_the_ending_keep_their_names():
+    assert {cause.value for cause in Cause} >= set(CAUSES)
+    assert ENDED.removeprefix("ChirpWatchdog") == RESULT_OF_AN_ENDING
+
+
+def test_every_metric_keeps_its_name():
+    assert set(re.findall(r"# HELP htcondor_watchdog_(\w+)", format_metrics(Tally(now=0), 0, False))) >= set(METRICS)
+
+
+@pytest.mark.parametrize("knob", KNOBS)
+def test_every_knob_is_read_by_its_file(knob):
+    text = (PROJECT / f"condor_config.d/99-watchdog-{KNOBS[knob][0]}.conf").read_text()
+    assert re.search(rf"\$\w*\({knob}[:)]", text)
 
 
 def test_every_setting_is_a_submit_command():

@@ -1,13 +1,15 @@
 """A job that runs through an upgrade goes on from the state that an earlier release's hook wrote in mid-run.
 
 Each state was recorded some seconds into a hang, with every rule on and every timeout at a minute. Format 1 is that of
-commit 7d2a7b6, and format 2 that of commit 0d439aa.
+commit 7d2a7b6, and format 2 that of commit 0d439aa. Release 1.2 is commit e0059e6, which adds fields to format 2.
 """
 
 import json
 import time
+from itertools import product
 from pathlib import Path
 
+import psutil
 import pytest
 
 from condor_watchdog.storage.codec import to_json
@@ -50,10 +52,13 @@ def transplant(name, job, seconds_ago):
     [process], [thread] = sample["processes"], sample["threads"]
     process[1:3], process[5] = [int(stat[1]), started], user + system
     process[10:] = [written, read, fetched, dirtied, int(stat[9])][: len(process) - 10]
-    thread[3:] = [runtime, switches, user, system, read, written, writes][: len(thread) - 3]
+    wakes = psutil.Process(job.pid).num_ctx_switches().voluntary
+    thread[3:11] = [runtime, switches, user, system, read, written, writes, wakes][: len(thread) - 3]
     (execution if is_first_format else execution["probes"]["presence"])["started"] = started
     sample["last_pid"] = job.pid
     execution["timeline"]["last_tick"] = time.monotonic() - seconds_ago
+    if "intervals" in execution["timeline"]:  # or most of that time would be taken for a gap between ticks
+        execution["timeline"]["intervals"] = [seconds_ago]
 
     files = {str(path): path.stat() for path in (job.stdout, job.stderr)}
     digests = {path: hash((each.st_ino, each.st_size, each.st_mtime_ns)) for path, each in files.items()}
@@ -72,10 +77,10 @@ def transplant(name, job, seconds_ago):
 
 
 @pytest.mark.parametrize(
-    ("version", "rule"), [*((1, rule) for rule in SETTINGS), *((2, rule) for rule in SETTINGS_OF_FORMAT_2)]
+    ("writer", "rule"), [*product(["format-1"], SETTINGS), *product(["format-2", "release-1.2"], SETTINGS_OF_FORMAT_2)]
 )
 @pytest.mark.parametrize(("seconds_ago", "is_due"), [(TIMEOUT - 4, True), (TIMEOUT / 2, False)])
-def test_each_clock_goes_on(job, version, rule, seconds_ago, is_due):
+def test_each_clock_goes_on(job, writer, rule, seconds_ago, is_due):
     job.append(LOG)
     if rule == "loop":
         job.start(SPIN).wait_for_cpu(0.5)
@@ -85,7 +90,7 @@ def test_each_clock_goes_on(job, version, rule, seconds_ago, is_due):
         StandInMonitor(job).report(0, time.time())
     watcher = job.watch(**SETTINGS_OF_FORMAT_2[rule])
     watcher.state_folder.mkdir(0o700)
-    state = transplant(f"format-{version}-{'spinning' if rule == 'loop' else 'asleep'}", job, seconds_ago)
+    state = transplant(f"{writer}-{'spinning' if rule == 'loop' else 'asleep'}", job, seconds_ago)
     (watcher.state_folder / "state.json").write_text(state)
     printed = watcher.tick()
     assert "Current" not in printed and "Problem" not in printed  # it knows what was published
@@ -101,7 +106,13 @@ def keeps(later, earlier):
     return later == earlier
 
 
-@pytest.mark.parametrize("name", ["format-2-asleep", "format-2-spinning", "format-2-mpi"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"format-2-{kind}" for kind in ("asleep", "spinning", "mpi")),
+        *(f"release-1.2-{kind}" for kind in ("asleep", "spinning", "mpi", "polling", "stuck", "ending")),
+    ],
+)
 def test_state_opens_whole(name):
     """This covers the clock of `spin`, whose memory holds addresses that no other process would have."""
     assert keeps(json.loads(to_json(parse_state(recorded(name).encode()))), json.loads(recorded(name)))
