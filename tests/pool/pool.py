@@ -32,6 +32,7 @@ STARTER_DEFAULT_JOB_HOOK_KEYWORD = WATCHDOG
 HasWatchdog = true
 STARTD_ATTRS = $(STARTD_ATTRS) HasWatchdog
 """
+_DAEMONS = ("master", "shared_port", "collector", "negotiator", "schedd", "startd")
 _HERE = Path(__file__).parent
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin"
 
@@ -53,13 +54,15 @@ class Pool:
     `via` is "hook" or "sweep". Without it the route is `install`'s default, which on Debian 13 is the sweep.
     `cgroup` is one of the test's own. The pool sees it as /sys/fs/cgroup/unified, for its jobs to make theirs in;
     with a BASE_CGROUP in `config` it is the root of the pool's hierarchy, for HTCondor to do that.
+    A `stock` pool has HTCondor's own intervals, slots and security, and `install`'s default route.
     """
 
     running: ClassVar[list] = []
 
-    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup="", via=None):
+    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup="", via=None, stock=False):
         self._setup = shipped, config, before_start, cgroup
-        self._via = os.environ.get("CONDOR_VIA") if via is None else via
+        self._via = os.environ.get("CONDOR_VIA") if via is None and not stock else via
+        self._config_files = ["stock.conf"] if stock else ["stock.conf", "pool.conf", "intervals.conf"]
         self._names = itertools.count(1)
         self._boot = self._work = None
 
@@ -93,7 +96,8 @@ class Pool:
         assert self._boot.stdout.readline() == b"ready\n"
         self._first = psutil.Process(self._boot.pid).children()[0]
         self.wheel = "/srv/" + next(self.path("/srv").glob("*.whl")).name
-        self.write("/etc/condor/config.d/10-pool.conf", (_HERE / "pool.conf").read_text() + config + "\n")
+        basics = "".join((_HERE / name).read_text() for name in self._config_files)
+        self.write("/etc/condor/config.d/10-pool.conf", basics + config + "\n")
         self.version = tuple(map(int, self.root("condor_version").stdout.split()[1].split(".")))
         self.route = self._via or ("hook" if self.version >= (24, 9) else "sweep")
         if self._via == "sweep":
@@ -157,6 +161,23 @@ class Pool:
             earlier = latest()
             wait_for(lambda: latest() != earlier, "a round of the sweep", 90, 0.2)
 
+    def daemon_pids(self):
+        """By name, on a pool with one master. A daemon's forked workers bear its name, and so are left out."""
+        table = [line.split() for line in self.root("ps -e -o pid=,ppid=,stat=,comm=").stdout.splitlines()]
+        names = {pid: name for pid, _, state, name, *_ in table if state[0] != "Z"}
+        own = {names[pid]: int(pid) for pid, parent, *_ in table if pid in names and names.get(parent) != names[pid]}
+        return {name: own[comm] for name in _DAEMONS if (comm := f"condor_{name}"[:15]) in own}
+
+    def config_files(self):
+        """Without known_hosts, which the daemons write when they like."""
+        paths = (path for path in self.path("/etc/condor").rglob("*") if path.name != "known_hosts")
+        return {str(path): path.read_bytes() for path in paths if path.is_file()}
+
+    def startd_says(self, attributes):
+        """The lines that its slots give. The collector of a stock pool is minutes behind."""
+        address = "$(head -1 /var/log/condor/.startd_address)"
+        return set(self.root(f'condor_status -direct "{address}" -af {attributes}').stdout.splitlines())
+
     def deaths(self):
         """What the logs say of daemons that the master has lost."""
         lost = "grep -hE 'died due to|exited with status [1-9]' MasterLog"
@@ -206,6 +227,12 @@ class Pool:
 
     def submit(self, script, commands, files=None):
         return self.submit_file(self.prepare(script, commands, files), "job.sub")
+
+    def submit_worker(self, commands):
+        """A healthy job that notes each of its starts, and works until it is told to finish."""
+        work = 'echo started >> "$1/starts"; until [ -e "$1/finish" ]; do echo step $((i += 1)); sleep 1; done'
+        folder = self.prepare(work, commands)
+        return self.submit_file(folder, "job.sub", f"arguments={folder}")
 
     def submit_file(self, folder, name, options=""):
         answer = self.user(f"condor_submit {options} {name}", folder).stdout
@@ -260,6 +287,17 @@ class PoolJob:
 
     def running(self):
         return self.wait(lambda ad: ad["JobStatus"] == RUNNING and ad["NumJobStarts"] > 0, "the start")
+
+    def wait_until_it_works(self):
+        """For a worker. A stock schedd learns of the start only minutes later."""
+        wait_for(lambda: "starts" in self.files(), "the start", self.patience, self.step)
+
+    def finish_its_only_run(self):
+        """For a worker."""
+        self.signal("finish")
+        ad = self.completed()
+        assert (self.read("starts"), ad["NumJobStarts"]) == ("started\n", 1)
+        return ad
 
     def _settled(self):
         return self.wait(lambda ad: ad["JobStatus"] in (HELD, COMPLETED, REMOVED), "a hold or the end")

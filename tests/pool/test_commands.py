@@ -36,7 +36,7 @@ def add_site_hooks(pool):
 @pytest.fixture(scope="module")
 def pool():
     with Pool(shipped=(), config=SITE, before_start=add_site_hooks, via="") as pool:
-        pool.original_config = config_of(pool)
+        pool.original_config = pool.config_files()
         yield pool
 
 
@@ -44,10 +44,6 @@ def pool():
 def jobs(pool):
     """What one step leaves for a later one."""
     return {}
-
-
-def config_of(pool):
-    return {str(path): path.read_bytes() for path in pool.path("/etc/condor").rglob("*") if path.is_file()}
 
 
 def status(pool, words=""):
@@ -97,7 +93,7 @@ def test_install_refuses_and_changes_nothing(pool, spoil, mend, reason):
     answer = pool.root("condor_watchdog install", check=False)
     pool.root(mend)
     assert answer.returncode == 1 and reason in answer.stderr and "Traceback" not in answer.stderr
-    assert config_of(pool) == pool.original_config
+    assert pool.config_files() == pool.original_config
 
 
 def test_dry_run_and_a_user_change_nothing(pool):
@@ -106,14 +102,14 @@ def test_dry_run_and_a_user_change_nothing(pool):
     assert f"WATCHDOG = {image.VENV}/bin/condor_watchdog_sweep" in shown and "99-watchdog-access.conf" in shown
     assert ('NextHook = "/usr/local/bin/site_update"' in shown) == (pool.route == "hook")
     assert "as root" in pool.user("condor_watchdog install", check=False).stderr
-    assert config_of(pool) == pool.original_config
+    assert pool.config_files() == pool.original_config
 
 
 def test_install_is_safe_to_repeat_and_doctor_passes(pool):
     pool.root("umask 077; condor_watchdog install")
-    installed = config_of(pool)
+    installed = pool.config_files()
     assert "up to date" in pool.root("condor_watchdog install").stdout
-    assert config_of(pool) == installed
+    assert pool.config_files() == installed
     said = pool.root("condor_watchdog doctor").stdout.splitlines()
     assert {line.split()[0] for line in said if not re.search("perf|ptrace_scope", line)} == {"ok"}  # the host's kernel
     wait_for(lambda: "true" in pool.root("condor_status -af HasWatchdog").stdout, "HasWatchdog", 60, 0.5)
@@ -201,7 +197,7 @@ def test_doctor_names_a_mistake_in_the_site_file(pool, line):
 
 def test_uninstall_restores_the_config_and_jobs_still_run(pool):
     pool.root("condor_watchdog uninstall")
-    assert config_of(pool) == pool.original_config
+    assert pool.config_files() == pool.original_config
     job = pool.submit("sleep 3", "+Watchdog = true")
     assert "ChirpWatchdogState" not in job.completed()
     assert site_hooks_ran(pool, job)

@@ -61,10 +61,6 @@ def pool():
         yield pool
 
 
-def config_of(pool):
-    return {str(path): path.read_bytes() for path in pool.path("/etc/condor").rglob("*") if path.is_file()}
-
-
 def site_hooks_ran(pool, job):
     return {f"update {job.cluster}", f"prepare {job.cluster}"} <= set(pool.read(f"{HOME}/site_hooks").split("\n"))
 
@@ -94,11 +90,11 @@ def test_an_old_starter_must_have_no_hook_of_ours(pool):
     ],
 )
 def test_install_refuses_what_would_be_unsafe_or_undone(pool, spoil, mend, reason):
-    before = config_of(pool)
+    before = pool.config_files()
     pool.root(spoil)
     answer = pool.root(pool.install, check=False)
     pool.root(mend)
-    assert answer.returncode == 1 and reason in answer.stderr and config_of(pool) == before
+    assert answer.returncode == 1 and reason in answer.stderr and pool.config_files() == before
 
 
 def test_install_moves_to_the_sweep_while_jobs_run_and_gives_the_site_its_hooks_back(pool):

@@ -28,7 +28,7 @@ def remove_ours(pool):
 @pytest.fixture(scope="module")
 def pool():
     with Pool(shipped=(), config=CONFIG, before_start=remove_ours) as pool:
-        pool.original_config = config_of(pool)
+        pool.original_config = pool.config_files()
         yield pool
 
 
@@ -38,10 +38,6 @@ def worker(pool):
     job = pool.submit(WORK_UNTIL_TOLD, '+WatchdogStallTimeout = "1m"\n+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY)
     job.running()
     return job
-
-
-def config_of(pool):
-    return {str(path): path.read_bytes() for path in pool.path("/etc/condor").rglob("*") if path.is_file()}
 
 
 def test_a_job_that_brings_the_one_file_is_held_and_a_glidein_sweeps_with_it(pool):
@@ -65,7 +61,7 @@ def test_the_deb_installs_with_no_network_and_changes_no_config(pool, worker, tm
     python = pool.root("readlink /usr/bin/python3").stdout.strip().removeprefix("python")
     shutil.copy(build("deb", tmp_path, "--deb-python", python), pool.path("/srv/first.deb"))
     pool.root("umask 077; dpkg -i /srv/first.deb")
-    assert config_of(pool) == pool.original_config
+    assert pool.config_files() == pool.original_config
     assert "prometheus" in pool.user("zcat /usr/share/man/man1/condor_watchdog.1.gz").stdout
     assert pool.user(f"cat {LIBRARY}/condor_watchdog/__pycache__/hook.*.pyc | wc -c").stdout != "0\n"
 
@@ -105,14 +101,14 @@ def test_check_finds_mistakes_with_htcondors_own_bindings(pool, text, said):
 
 
 def test_an_upgrade_keeps_the_config_and_goes_on_watching(pool, worker):
-    installed = config_of(pool)
+    installed = pool.config_files()
     pool.root(
         f"""set -e; cd /srv; dpkg-deb -R first.deb next
         sed -i 's/^Version: .*/&+1/' next/DEBIAN/control
         sed -i 's/^__version__ = "[^"]*/&+1/' next{LIBRARY}/condor_watchdog/__init__.py
         dpkg-deb -Znone -b next next.deb; dpkg -i next.deb"""
     )
-    assert pool.user("condor_watchdog --version").stdout.endswith("+1\n") and config_of(pool) == installed
+    assert pool.user("condor_watchdog --version").stdout.endswith("+1\n") and pool.config_files() == installed
     # Until its exec, the child has this script in its command line. The brackets keep the pattern from matching that.
     started = "until grep -q 'libexe[c]' /proc/$!/cmdline; do :; done"
     peek = f"sleep 60 | condor_watchdog_hook & {started}; : < /proc/$!/environ"
@@ -132,7 +128,7 @@ def test_removal_is_refused_while_the_sites_own_config_names_us(pool, worker):
 
 def test_removal_leaves_no_config_and_no_file_and_harms_no_job(pool, worker):
     pool.root("dpkg -r htcondor-watchdog")
-    assert config_of(pool) == pool.original_config
+    assert pool.config_files() == pool.original_config
     assert not pool.path(LIBRARY).exists() and not list(pool.path("/usr/bin").glob("condor_watchdog*"))
     wait_for(lambda: pool.root("pgrep -x condor_watchdog", check=False).returncode, "the sweep's end", 60, 0.5)
     pool.submit("true", STALL).completed()

@@ -28,7 +28,7 @@ def make_disk(work):
     base, shared, here = system(), work / "shared", Path(__file__).parent
     shared.mkdir()
     build("deb", shared)
-    for path in (here / "agent.py", here / "set_up.sh", here.parent / "pool/pool.conf"):
+    for path in (here / "agent.py", here / "set_up.sh", *here.parent.glob("pool/*.conf")):
         shutil.copy(path, shared)
     run_on([base], work / "tree", "sh -e /mnt/set_up.sh", shared)
     merged, disk = work / "root", work / "disk"

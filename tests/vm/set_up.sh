@@ -7,20 +7,23 @@ echo "127.0.0.1 ep1 localhost" > /etc/hosts
 echo "/dev/vda / ext4 rw,noatime 0 0" > /etc/fstab
 
 # Everything is slow under emulation, and a slow `docker info` would lose HasDocker.
-grep -v '^BASE_CGROUP' /mnt/pool.conf > /etc/condor/config.d/10-pool.conf
+grep -hv '^BASE_CGROUP' /mnt/stock.conf /mnt/pool.conf > /etc/condor/config.d/10-pool.conf
 cat >> /etc/condor/config.d/10-pool.conf << END
 DOCKER_PERFORM_TEST = false
 ENABLE_URL_TRANSFERS = false
 SINGULARITY =
 STARTD_DETECT_GPUS = false
 CGROUP_MEMORY_LIMIT_POLICY = hard
+TIMEOUT_MULTIPLIER = 6
+END
+# These take effect only after the install.
+cat /mnt/intervals.conf - > /srv/20-intervals.conf << END
 STARTER_UPDATE_INTERVAL = 20
 PERIODIC_EXPR_INTERVAL = 10
 UPDATE_INTERVAL = 30
 NEGOTIATOR_INTERVAL = 10
 SCHEDD_INTERVAL = 20
 SHADOW_QUEUE_UPDATE_INTERVAL = 20
-TIMEOUT_MULTIPLIER = 6
 END
 mkdir -p /etc/systemd/system/condor.service.d /etc/docker /etc/containers /export /data
 printf '[Service]\nEnvironment=CONDOR_WATCHDOG_DEADLINE_FACTOR=12\nWatchdogSec=0\n' > /etc/systemd/system/condor.service.d/slow.conf
