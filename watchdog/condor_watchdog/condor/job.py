@@ -29,12 +29,13 @@ class Job:
         self.exited = ad.string("JobState") in ("Exited", "Checkpointed")
         self.killed = ad.string("JobState") == "Exited" and ad.flag("ExitBySignal")  # as a job that is held is
 
-        self.iwd = os.path.abspath(ad.string("Iwd"))
         self.chirp_config = environment.get("_CONDOR_CHIRP_CONFIG", "")
         scratch = environment.get("_CONDOR_SCRATCH_DIR", "")
         # It holds the state folder, and is empty where that would be the current folder.
-        self.home = os.path.dirname(os.path.abspath(self.chirp_config)) if self.chirp_config else scratch
-        self.scratch = os.path.abspath(scratch or self.home)
+        home = os.path.dirname(os.path.abspath(self.chirp_config)) if self.chirp_config else scratch
+        self.home = home and _as_the_kernel_names(home)
+        self.scratch = _as_the_kernel_names(scratch or home)
+        self.iwd = self.scratch if _starts_in(ad, scratch or home) else os.path.abspath(ad.string("Iwd"))
 
         streams = ["" if ad.flag("Stream" + name) else ad.string(name) for name in ("Out", "Err")]
         files = [os.path.join(self.iwd, name) for name in streams if name not in ("", os.devnull)]
@@ -83,6 +84,22 @@ class Job:
         running = "CurrentHosts > 0" if self.status_is_stale else "JobStatus == 2"
         run = f"JobCurrentStartDate == {self.start_date} && NumJobCompletions == {self.completions}"
         return Expression(f"{running} && {run}")
+
+
+def _as_the_kernel_names(folder: str) -> str:
+    """Returns a folder of the slot without the links in EXECUTE. The last part stays, since a job may replace that."""
+    above, name = os.path.split(os.path.abspath(folder))
+    return os.path.join(os.path.realpath(above), name)
+
+
+def _starts_in(ad: Ad, scratch: str) -> bool:
+    """Returns whether Iwd is that folder, though only one of the two names may have the links in EXECUTE resolved.
+
+    Text decides, since Iwd may be on a dead mount. The starter sets OrigIwd where it has replaced Iwd.
+    """
+    iwd, scratch = os.path.abspath(ad.string("Iwd")), os.path.abspath(scratch)
+    _, slot_prefix, rest = scratch.rpartition("/dir_")
+    return iwd == scratch or bool(slot_prefix and ad.text("OrigIwd") and iwd.endswith(slot_prefix + rest))
 
 
 def _is_streamed(ad: Ad, name: str) -> bool:
