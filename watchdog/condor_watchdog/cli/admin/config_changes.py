@@ -12,8 +12,7 @@ from zlib import crc32
 from ...condor.ad import Ad
 from ...condor.site import parse_site
 from ...text import error_text
-from ..terminal import CommandError, complain, show
-from . import machine
+from ..terminal import CommandError, show
 
 _STAMP = "# Written by `condor_watchdog install` ({:08x}). If you edit it, the next install keeps your copy as NAME~.\n"
 _ADDED = b"  # added by condor_watchdog install"
@@ -23,6 +22,7 @@ _CREATED = b"# Created by condor_watchdog install."
 class Changes:
     def __init__(self) -> None:
         self.planned: dict[Path, bytes | None] = {}  # None removes the file
+        self._originals: dict[Path, bytes | None] = {}
 
     def write(self, path: Path, content: bytes | None) -> None:
         if _read(path) != content:
@@ -38,25 +38,7 @@ class Changes:
         if site_file.is_file():
             self.write(site_file, without_next_hook(site_file.read_bytes()))
 
-    def carry_out(self, dry_run: bool, verify: Callable[[], None]) -> bool:
-        """Returns whether a running HTCondor has been told."""
-        if not dry_run:
-            self._apply(verify)
-        for path, content in self.planned.items():
-            verbs = ("Would remove", "Would write") if dry_run else ("Removed", "Wrote")
-            show(f"{verbs[content is not None]} {path}", "bold")
-            for line in content.decode(errors="replace").splitlines() if content and dry_run else []:
-                show(f"    {line}".rstrip())
-        if not self.planned:
-            show("The config is up to date.")
-        if dry_run:
-            return False
-        if failure := machine.reconfigure():
-            complain(f"HTCondor was not reconfigured, and will read the config when it next starts: {failure}")
-        return not failure
-
-    def _apply(self, verify: Callable[[], None]) -> None:
-        originals: dict[Path, bytes | None] = {}
+    def apply(self, verify: Callable[[], None] = lambda: None) -> None:
         try:
             for path, content in self.planned.items():
                 original = _read(path)
@@ -67,12 +49,24 @@ class Changes:
                     raise CommandError(
                         f"cannot change {path}: {error_text(error)}. Nothing was changed.{hint}"
                     ) from None
-                originals[path] = original
+                self._originals[path] = original
             verify()
         except BaseException:
-            for path, original in originals.items():
-                _put(path, original)
+            self.take_back()
             raise
+
+    def take_back(self) -> None:
+        while self._originals:
+            _put(*self._originals.popitem())
+
+    def show(self, dry_run: bool) -> None:
+        for path, content in self.planned.items():
+            verbs = ("Would remove", "Would write") if dry_run else ("Removed", "Wrote")
+            show(f"{verbs[content is not None]} {path}", "bold")
+            for line in content.decode(errors="replace").splitlines() if content and dry_run else []:
+                show(f"    {line}".rstrip())
+        if not self.planned:
+            show("The config is up to date.")
 
 
 def _stamp(text: str) -> str:

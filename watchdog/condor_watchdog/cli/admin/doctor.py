@@ -16,7 +16,8 @@ from ...settings.common import ACTION, WATCHDOG
 from ...settings.options import read_options
 from ...tick.attributes import NAMES
 from ..terminal import show_item
-from . import machine
+from . import config_trial, daemons, machine
+from .knob_checks import mistyped_knobs
 from .program_checks import may_access
 from .route_checks import FAILURE, INSTALL, OK, WARNING, CheckResult, check_route
 from .routes import startd_runs_sweep
@@ -28,7 +29,7 @@ _OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = len(NAMES), 100
 
 def main(_: argparse.Namespace) -> int:
     roles = machine.roles()
-    checks = []
+    checks = [_htcondor, _knobs]
     if "execute" in roles or machine.knob("HasWatchdog") or not roles:
         checks += [check_route, _chirp, _site_file, _gpus, _node, _yama, _perf]
     if "access" in roles:
@@ -40,6 +41,25 @@ def main(_: argparse.Namespace) -> int:
             show_item(" " * 9, f"Cure: {result.cure}")
         failed |= result.level == FAILURE
     return int(failed)
+
+
+def _htcondor() -> Iterator[CheckResult]:
+    if too_old := machine.why_unsupported():
+        yield CheckResult(FAILURE, f"{too_old}.", "Upgrade HTCondor.")
+    census = daemons.take_census()
+    for name, silence in census.silent.items():
+        yield CheckResult(FAILURE, f"The {name.lower()} does not answer: {silence}.", daemons.cure(name))
+    if census.answering:
+        yield CheckResult(OK, f"These daemons answer: {', '.join(census.answering).lower()}.")
+    elif not census.silent:
+        yield CheckResult(WARNING, "HTCondor is not running.", "Start it, and run this again.")
+    if objection := config_trial.objection({}, census, []):
+        cure = INSTALL if "99-watchdog" in objection else config_trial.CURE
+        yield CheckResult(FAILURE, f"At its next start or reconfig {objection}.", cure)
+
+
+def _knobs() -> Iterator[CheckResult]:
+    yield from (CheckResult(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistyped_knobs())
 
 
 def _chirp() -> Iterator[CheckResult]:

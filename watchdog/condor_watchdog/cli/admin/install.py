@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import argparse
 import re
-import time
 from importlib import resources
 from pathlib import Path
 
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
-from ...sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES
 from ...text import error_text
-from ..terminal import CommandError, show
-from . import closed_hook, machine, routes
+from ..terminal import CommandError, complain, show
+from . import closed_hook, config_trial, daemons, machine, routes
+from .activation import activate
 from .config_changes import Changes, with_next_hook
+from .knob_checks import mistyped_knobs
 from .program_checks import root_objection, starter_objection, trial_objection
-from .routes import await_round
 
-_SWITCH = re.compile(r"^(?:# *)?(WATCHDOG_(?:DEFAULT_\w+|CLOSE_WHEN_SICK|HOLD_STUCK_AFTER|MONITOR_GPUS)) *=.*$", re.M)
-_ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
+_SWITCH = re.compile(r"(?im)^[# \t]*(WATCHDOG_(?:DEFAULT_\w+|CLOSE_WHEN_SICK|HOLD_STUCK_AFTER|MONITOR_GPUS))[ \t]*=.*$")
 _HOOK_IS_CLOSED = "WATCHDOG_HOOK_IS_CLOSED"
 _SITE_KEYWORD_KNOB = "WATCHDOG_SITE_KEYWORD"
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if too_old := machine.why_unsupported():
+        raise CommandError(f"{too_old}. Nothing was changed.")
     roles = arguments.role or machine.roles()
     if not roles:
         raise CommandError("this machine runs neither a startd nor a schedd; choose with --role execute|access")
@@ -33,14 +33,29 @@ def main(arguments: argparse.Namespace) -> int:
         route = _plan_execute_point(folder / machine.FILE_NAMES["execute"], arguments.via, arguments.dry_run, changes)
     if "access" in roles:
         _plan_access_point(folder / machine.FILE_NAMES["access"], changes)
-    began = time.time()
-    is_running = changes.carry_out(arguments.dry_run, lambda: _verify(route, "access" in roles))
-    if is_running and route == "sweep" and "execute" in machine.roles():
-        await_round(routes.installed(routes.SWEEP), began)
-        show("The sweep has made its first round, and watches running jobs too. Next: condor_watchdog doctor")
-    elif not arguments.dry_run:
-        show("Jobs that start from now on can be watched. Next: condor_watchdog doctor")
+    before = daemons.take_census()
+    if silence := before.silent.get("MASTER"):
+        raise CommandError(f"the master runs, and does not answer: {silence}. Nothing was changed.")
+    config_trial.insist(changes.planned, before, roles)
+    if arguments.dry_run:
+        changes.show(dry_run=True)
+        return 0
+    activate(changes, before, route, roles)
+    changes.show(dry_run=False)
+    for mistake in mistyped_knobs():
+        complain(f"{mistake}.")
+    for name, silence in before.silent.items():
+        complain(f"the {name.lower()} did not answer before the install: {silence}. {daemons.cure(name)}")
+    show(f"{_outlook(before, route)} Next: condor_watchdog doctor")
     return 0
+
+
+def _outlook(before: daemons.Census, route: str) -> str:
+    if not before.answering:
+        return "HTCondor is not running, and will read the config when it starts."
+    if route == "sweep" and "STARTD" in before.answering:
+        return "The sweep has made its first round, and watches running jobs too."
+    return "Jobs that start from now on can be watched."
 
 
 def _shipped(name: str) -> str:
@@ -54,7 +69,7 @@ def _plan_access_point(path: Path, changes: Changes) -> None:
 def _with_chosen_switches(path: Path) -> str:
     """Returns the shipped file, with the switches that the admin has uncommented in the one at that path."""
     lines = _SWITCH.finditer(path.read_text(errors="replace") if path.exists() else "")
-    chosen = {line[1]: line[0] for line in lines if not line[0].startswith("#")}
+    chosen = {line[1].upper(): line[0].strip() for line in lines if not line[0].lstrip().startswith("#")}
     return _SWITCH.sub(lambda line: chosen.get(line[1], line[0]), _shipped(path.name))
 
 
@@ -63,7 +78,7 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
     hook_is_safe = routes.hook_is_safe()
     if via == "hook" and not hook_is_safe:
         raise CommandError(f"{routes.HOOK_HARM}. Nothing was changed. Leave out --via, or upgrade HTCondor.")
-    was_chosen = machine.knob(_ALWAYS_SWEEP).lower() in ("true", "yes", "1")
+    was_chosen = machine.word(machine.ALWAYS_SWEEP) in machine.YES
     # After an upgrade of HTCondor our hook would give way to the site's keyword, and no job would be watched.
     must_stay = not hook_is_safe and bool(site_keyword())
     always_sweep = via == "sweep" or (via is None and (was_chosen or must_stay))
@@ -87,7 +102,7 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
     text = _with_value(text, machine.HOOK_KNOB, closed_hook.closed_path(hook))
     text = _with_value(text, _HOOK_IS_CLOSED, str(is_closed).lower())
     if always_sweep:
-        text = text.replace(f"# {_ALWAYS_SWEEP} =", f"{_ALWAYS_SWEEP} =")
+        text = text.replace(f"# {machine.ALWAYS_SWEEP} =", f"{machine.ALWAYS_SWEEP} =")
     if route == "hook":
         text += keep_site_hooks_working(changes)
     else:
@@ -110,30 +125,6 @@ def _close(hook: Path) -> str:
 
 def _with_value(text: str, knob: str, value: object) -> str:
     return re.sub(rf"(?m)^( *{knob} = ).*$", lambda line: f"{line[1]}{value}", text)
-
-
-def _verify(route: str, access: bool) -> None:
-    """A file that is read after ours may undo it."""
-    expected = [("SYSTEM_PERIODIC_HOLD_NAMES", "SCHEDD", "Watchdog")] if access else []
-    if route == "hook":
-        expected.append(("WATCHDOG_SWEEPS", "MASTER", "false"))
-        expected.append((machine.keyword_in_effect()[0], "STARTER", machine.KEYWORD))
-        expected.append((machine.HOOK_KNOB, "STARTER", str(closed_hook.closed_path(routes.installed(routes.HOOK)))))
-    elif route == "sweep":
-        expected.append(("DAEMON_LIST", "MASTER", machine.SWEEP_KNOB))
-        expected.append((machine.SWEEP_KNOB, "MASTER", str(routes.installed(routes.SWEEP))))
-        expected += [("STARTD_JOB_ATTRS", "STARTD", name) for name in RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES]
-    for name, daemon, value in expected:
-        if value.lower() not in machine.knob(name, daemon).lower():
-            name = _ALWAYS_SWEEP if name == "WATCHDOG_SWEEPS" else name
-            raise CommandError(
-                f"{name} is set in {machine.origin(name, daemon)}, which would undo our file. "
-                f"Nothing was changed. Remove that line, or move it to an earlier file in {machine.config_folder()}."
-            )
-    if route and not routes.hook_is_safe() and (names := routes.knobs_with_our_hook()):
-        raise CommandError(
-            f"{routes.HOOK_HARM}. Nothing was changed. Remove {names[0]} from {machine.origin(names[0])}."
-        )
 
 
 def site_keyword() -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -14,31 +15,79 @@ from ..terminal import CommandError
 KEYWORD = "WATCHDOG"
 HOOK_KNOB = "WATCHDOG_HOOK_UPDATE_JOB_INFO"
 SWEEP_KNOB = "WATCHDOG"  # also its name in DAEMON_LIST
+ALWAYS_SWEEP = "WATCHDOG_ALWAYS_SWEEP"
 NODE_CRON = "WATCHDOG_NODE"
 KEYWORD_KNOBS = ("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD")  # the first that is set wins
 FILE_NAMES = {"execute": "99-watchdog-execute.conf", "access": "99-watchdog-access.conf"}
-_DAEMONS = {"execute": "STARTD", "access": "SCHEDD"}
+DAEMONS = {"execute": "STARTD", "access": "SCHEDD"}
+YES, NO = ("true", "t", "yes", "1"), ("false", "f", "no", "0")
 
 
-def _run(*command: str) -> subprocess.CompletedProcess[str]:
+def _run(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+        return subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=60, env=os.environ | variables
+        )
     except FileNotFoundError:
         raise CommandError(f"{command[0]} is not on the PATH: is HTCondor installed on this machine?") from None
     except subprocess.TimeoutExpired:
         raise CommandError(f"{command[0]} does not answer") from None
 
 
-def knob(name: str, daemon: str = "STARTER") -> str:
-    """Returns a knob's value, or nothing where it is not set."""
-    answer = _run("condor_config_val", "-subsystem", daemon, name)
+def _config_val(daemon: str, *words: str, **variables: str) -> str:
+    answer = _run("condor_config_val", "-subsystem", daemon, *words, **variables)
     if answer.returncode and "Not defined" not in answer.stderr + answer.stdout:
         raise CommandError("HTCondor's configuration cannot be read: " + " ".join(answer.stderr.split()))
     return "" if answer.returncode else answer.stdout.strip()
 
 
+def knob(name: str, daemon: str = "STARTER") -> str:
+    """Returns a knob's value, or nothing where it is not set."""
+    return _config_val(daemon, name)
+
+
+def word(name: str, daemon: str = "STARTER") -> str:
+    """Returns a knob's value as our config files compare it."""
+    return re.sub(r'^"(.*)"$', r"\1", knob(name, daemon)).lower()
+
+
 def is_off(name: str) -> bool:
-    return knob(name).lower() in ("false", "f", "0", "no")
+    return word(name) in NO
+
+
+def version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", knob("CONDOR_VERSION"))[:2]))
+
+
+def why_unsupported() -> str:
+    if version() >= (23, 9):
+        return ""
+    return f"HTCondor {knob('CONDOR_VERSION')} is too old: the watchdog needs 23.9 or newer"
+
+
+def config_sources(daemon: str) -> list[str]:
+    """Returns the files and commands that the daemon reads, in their order."""
+    return [line.strip() for line in _config_val(daemon, "-config").splitlines() if line.strip()]
+
+
+def knob_names(daemon: str) -> list[str]:
+    """Returns each name without its prefix, for the daemon to pick the definition that is meant for it."""
+    return sorted(set(re.findall(r"^(?:[\w.]*\.)?(\w+) *@?=", _config_val(daemon, "-dump").upper(), re.M)))
+
+
+def expansion_error(names: list[str], daemon: str) -> str:
+    """Returns the first error that a daemon would exit on. The tool of HTCondor 25 prints it, and goes on."""
+    found = re.search(r'^ERROR "(.*)" at line', _run("condor_config_val", "-subsystem", daemon, *names).stderr, re.M)
+    return found[1] if found else ""
+
+
+def is_expression(name: str, daemon: str) -> bool:
+    """Returns whether HTCondor's own parser takes the knob. $EVAL gives back the text of what it cannot parse."""
+    variables = {
+        "_CONDOR_WATCHDOG_PARSED": f"true || $({name}:true)",
+        "_CONDOR_WATCHDOG_QUESTION": "$EVAL(WATCHDOG_PARSED)",
+    }
+    return not _config_val(daemon, "WATCHDOG_QUESTION", **variables).startswith("true ||")
 
 
 def words(name: str, daemon: str = "STARTER") -> list[str]:
@@ -50,16 +99,17 @@ def knobs_containing(part: str) -> list[str]:
     return [name.upper() for name in re.findall(rf"^([\w.]*{re.escape(part)}\w*) *=", listing, re.I | re.M)]
 
 
-def number(name: str, default: int) -> float | None:
+def number(name: str, default: int, daemon: str = "STARTER") -> float | None:
     """Returns a knob's value, or None where it is no number."""
     try:
-        return float(str(Ad().evaluate(knob(name) or str(default))))
+        value = Ad().evaluate(knob(name, daemon) or str(default))
     except ValueError:
         return None
+    return value if isinstance(value, (int, float)) and not isinstance(value, bool) else None
 
 
 def origin(name: str, daemon: str = "STARTER") -> str:
-    found = re.search(r"# at: (.*)", _run("condor_config_val", "-subsystem", daemon, "-verbose", name).stdout)
+    found = re.search(r"# at: (.*)", _run("condor_config_val", "-subsystem", daemon, "-raw", "-verbose", name).stdout)
     return found[1] if found else "the configuration"
 
 
@@ -68,9 +118,13 @@ def keyword_in_effect() -> tuple[str, str]:
     return next(((name, value) for name in KEYWORD_KNOBS if (value := knob(name))), (KEYWORD_KNOBS[1], ""))
 
 
+def listed_daemons() -> list[str]:
+    return [daemon.upper() for daemon in words("DAEMON_LIST", "MASTER")]
+
+
 def roles() -> list[str]:
-    daemons = [daemon.upper() for daemon in words("DAEMON_LIST", "MASTER")]
-    return [role for role, daemon in _DAEMONS.items() if daemon in daemons]
+    daemons = listed_daemons()
+    return [role for role, daemon in DAEMONS.items() if daemon in daemons]
 
 
 def cron_jobs() -> list[str]:
@@ -96,12 +150,6 @@ def config_folder() -> Path:
     if not folders:
         raise CommandError("LOCAL_CONFIG_DIR names no folder that exists, so there is no place for a config file")
     return folders[-1]
-
-
-def reconfigure() -> str:
-    """Runs condor_reconfig. Returns why it failed, or nothing."""
-    answer = _run("condor_reconfig")
-    return " ".join((answer.stderr or answer.stdout or "condor_reconfig failed").split()) if answer.returncode else ""
 
 
 def restart(daemon: str) -> None:

@@ -134,7 +134,6 @@ def _sweep_config() -> Iterator[CheckResult]:
     if lacking := " ".join(config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES)):
         text = f"STARTD_JOB_ATTRS in {machine.origin('STARTD_JOB_ATTRS', 'STARTD')} lacks {lacking}."
         yield CheckResult(FAILURE, text, "Write STARTD_JOB_ATTRS = $(STARTD_JOB_ATTRS) ... everywhere.")
-    yield from (CheckResult(WARNING, f"{mistake}.", "Correct that line.") for mistake in config.mistakes)
     site = read_site(site_path(), Ad())
     for key, names in unanswered(site, config.job_attributes).items():
         text = f"{site.place(key)}: {key} counts as false, since the startd does not tell the sweep {names[0]}."

@@ -10,7 +10,7 @@ import time
 from importlib import metadata
 from pathlib import Path
 
-from ... import __version__
+from ... import __version__, limits
 from ...linux.procfs import Proc, exists
 from ...sweep.journal import LOG_NAME, Round, read_round
 from ..terminal import CommandError
@@ -20,7 +20,6 @@ HOOK = "condor_watchdog_hook"
 SWEEP = "condor_watchdog_sweep"
 FIRST_SAFE_FOR_HOOKS = (24, 9)
 HOOK_HARM = "Before HTCondor 24.9 a starter hook costs jobs their cgroup, and keeps local-universe jobs from running"
-_FIRST_ROUND_SECONDS = 60
 _SLACK_SECONDS = 30  # the startd may take most of this to answer
 
 
@@ -41,8 +40,7 @@ def _recorded(name: str) -> str:
 
 
 def hook_is_safe() -> bool:
-    found = re.search(r"(\d+)\.(\d+)\.", machine.knob("CONDOR_VERSION"))
-    return found is not None and (int(found[1]), int(found[2])) >= FIRST_SAFE_FOR_HOOKS
+    return machine.version() >= FIRST_SAFE_FOR_HOOKS
 
 
 def knobs_with_our_hook() -> list[str]:
@@ -52,7 +50,7 @@ def knobs_with_our_hook() -> list[str]:
 
 
 def master_runs_sweep() -> bool:
-    return machine.SWEEP_KNOB in map(str.upper, machine.words("DAEMON_LIST", "MASTER"))
+    return machine.SWEEP_KNOB in machine.listed_daemons()
 
 
 def startd_runs_sweep() -> bool:
@@ -77,11 +75,15 @@ def sweep_trouble(latest: Round | None) -> str:
     return latest.problem
 
 
-def await_round(sweep: Path, since: float) -> None:
-    """Waits for a round by this release. The sweep of 1.1 does not notice that its package has been replaced."""
+def end_earlier_sweep() -> None:
+    """The sweep of 1.1 does not notice that its package has been replaced."""
     if (earlier := latest_round()) and earlier.release != __version__ and exists(earlier.pid):
         machine.restart(machine.SWEEP_KNOB)
-    folder, deadline = machine.knob("LOG", "STARTD"), time.monotonic() + _FIRST_ROUND_SECONDS
+
+
+def await_round(sweep: Path, since: float) -> None:
+    """Waits for a round by this release."""
+    folder, deadline = machine.knob("LOG", "STARTD"), time.monotonic() + limits.RECONFIG_SECONDS
     while True:
         latest = read_round(folder)
         is_new = (
@@ -94,7 +96,6 @@ def await_round(sweep: Path, since: float) -> None:
             return
         if time.monotonic() > deadline:
             raise CommandError(
-                f"the config is in place, but the sweep has made no round in {_FIRST_ROUND_SECONDS} s: {why}. "
-                f"No job is watched yet. See {log_path()} and the MasterLog."
+                f"the sweep has made no round in {limits.RECONFIG_SECONDS} s: {why}. See {log_path()} and the MasterLog"
             )
         time.sleep(0.2)
