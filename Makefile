@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick test test-vm test-upgrade lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick test stock-tests other-tests test-vm test-upgrade lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -20,10 +20,18 @@ quick: $(VENV)/installed $(VENV)/with-test
 	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
 
 # Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
-# once, and need both. Status 5 means that PYTEST_FLAGS picked no test of that part.
+# once, and need both. The stock pool waits for minutes on end, so it takes no worker's place, and reports at its end.
+# Status 5 means that PYTEST_FLAGS picked no test of that part.
 PACED := tests/scenarios/test_paced.py
+STOCK := tests/pool/test_stock.py
 test: $(VENV)/installed $(VENV)/with-test tools
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore $(PACED) $(PYTEST_FLAGS) || [ $$? = 5 ]
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going stock-tests other-tests
+
+stock-tests:
+	@report=$$($(BIN)/pytest $(STOCK) $(PYTEST_FLAGS) 2>&1); status=$$?; printf '\n%s\n' "$$report"; [ $$status = 0 ] || [ $$status = 5 ]
+
+other-tests:
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore $(PACED) --ignore $(STOCK) $(PYTEST_FLAGS) || [ $$? = 5 ]
 	$(BIN)/pytest $(PACED) $(PYTEST_FLAGS) || [ $$? = 5 ]
 
 test-vm: $(VENV)/installed $(VENV)/with-test

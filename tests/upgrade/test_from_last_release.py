@@ -1,59 +1,79 @@
-"""The changelog's upgrade steps, from the last release, with jobs running. This needs the git history."""
+"""The changelog's upgrade steps, from earlier releases, with jobs running. This needs the git history."""
 
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.pool.image import VENV
-from tests.pool.pool import HOME, RUNNING, Pool, ended_well
+from tests.pool.pool import RUNNING, Pool, ended_well
 from tests.support import PROJECT
 
 pytestmark = pytest.mark.pool
-LAST_RELEASE, ITS_VERSION, ITS_OWN_DEPENDENCY = "0d439aa", "1.1.0", "charset-normalizer"
+RELEASES = {"1.1.0": "0d439aa", "1.2.0": "e0059e6"}
+DEPENDENCY_OF_1_1 = "charset-normalizer"
 HOLD = "WatchdogTimeout = 100s\nWatchdogAction = hold\n"
-WORK = f"echo started >> {HOME}/starts; until [ -e {HOME}/go ]; do echo step $((i += 1)); sleep 1; done"
 HANG = "echo begun; echo half > partial; sleep 600"
 
 
-def put_in_last_release(pool):
+def put_in(version, pool):
     pool.path("/srv/last").mkdir()
-    source = subprocess.run(["git", "archive", LAST_RELEASE], cwd=PROJECT, capture_output=True, check=True).stdout
+    source = subprocess.run(["git", "archive", RELEASES[version]], cwd=PROJECT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "x"], input=source, cwd=pool.path("/srv/last"), check=True)
     with tempfile.TemporaryDirectory() as folder:
         pure = ["--platform", "any", "--only-binary", ":all:", "--dest", folder]
-        subprocess.run([sys.executable, "-m", "pip", "download", "-q", *pure, ITS_OWN_DEPENDENCY], check=True)
+        subprocess.run([sys.executable, "-m", "pip", "download", "-q", *pure, DEPENDENCY_OF_1_1], check=True)
         shutil.copy(next(Path(folder).iterdir()), pool.path("/srv/wheels"))
     pool.root(
         "set -e; cd /srv/last; PYTHONPATH=/opt/build python3 -m hatchling build --target wheel\n"
         f"{VENV}/bin/pip install --no-index --find-links /srv/wheels dist/*.whl"
     )
+    assert version in pool.user("condor_watchdog --version").stdout
 
 
-def test_running_jobs_keep_their_clocks_and_new_ones_bring_their_output_home():
-    with Pool(shipped=(), config="SHADOW_QUEUE_UPDATE_INTERVAL = 3", before_start=put_in_last_release) as pool:
+def upgrade(version, pool):
+    pool.root(f"{VENV}/bin/pip install --no-index --no-deps {pool.wheel}")
+    if version == "1.1.0":
+        assert pool.root("condor_watchdog doctor", check=False).returncode == 1  # for the old sweep or the open hook
+    pool.root("condor_watchdog install && condor_watchdog doctor")
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_running_jobs_keep_their_clocks_and_new_ones_bring_their_output_home(version):
+    with Pool(shipped=(), config="SHADOW_QUEUE_UPDATE_INTERVAL = 3", before_start=partial(put_in, version)) as pool:
         pool.root("condor_watchdog install && condor_watchdog doctor")
-        assert ITS_VERSION in pool.user("condor_watchdog --version").stdout
-        worker, hung = pool.submit(WORK, HOLD), pool.submit(HANG, HOLD)
+        worker, hung = pool.submit_worker(HOLD), pool.submit(HANG, HOLD)
         for job in (worker, hung):
             job.wait(
                 lambda ad: ad.get("ChirpWatchdogState") == "ok" and ad["ServerTime"] > ad["JobStartDate"] + 15, "ticks"
             )
 
         upgraded = hung.ad()["ServerTime"]
-        pool.root(f"{VENV}/bin/pip install --no-index --no-deps {pool.wheel}")
-        assert pool.root("condor_watchdog doctor", check=False).returncode == 1  # for the old sweep or the open hook
-        pool.root("condor_watchdog install && condor_watchdog doctor")
+        upgrade(version, pool)
         later = pool.submit(HANG, HOLD)
 
         ad = hung.held()
         assert ad["ChirpWatchdogCause"] and ad["ChirpWatchdogStuckSince"] < upgraded - 5
-        assert "ChirpWatchdogEnded" not in ad and ad["NumJobCompletions"] == 0
+        was_marked = version != "1.1.0"
+        assert ("ChirpWatchdogEnded" in ad, ad["NumJobCompletions"]) == (was_marked, was_marked)
         later.held()
         assert (later.read("out"), later.read("partial")) == ("begun\n", "half\n")
         assert worker.ad()["JobStatus"] == RUNNING
-        pool.write(f"{HOME}/go", "")
-        assert ended_well(worker.completed()) and pool.read(f"{HOME}/starts") == "started\n"
+        assert ended_well(worker.finish_its_only_run())
+
+
+def test_on_a_stock_pool_the_daemons_and_a_job_live_through_an_upgrade_from_1_1_and_an_uninstall():
+    with Pool(shipped=(), before_start=partial(put_in, "1.1.0"), stock=True) as pool:
+        pids = pool.daemon_pids()
+        pool.root("condor_watchdog install && condor_watchdog doctor")
+        worker = pool.submit_worker(HOLD)
+        worker.wait_until_it_works()
+        upgrade("1.1.0", pool)
+        assert pool.daemon_pids() == pids
+        pool.root("condor_watchdog uninstall")
+        worker.finish_its_only_run()
+        assert pool.daemon_pids() == pids and not pool.deaths()

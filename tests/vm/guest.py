@@ -23,9 +23,9 @@ class Guest(Pool):
         self._work = Path(tempfile.mkdtemp(prefix="work-", dir=cache_folder()))
         try:
             self._boot_guest()
-            self.root("docker import /srv/tree.tar tree; condor_watchdog install --role execute --role access")
-            self.root("systemctl start condor")
+            self.root("docker import /srv/tree.tar tree; systemctl start condor")
             wait_for(lambda: "true" in self.root("condor_status -af HasDocker", check=False).stdout, "Docker", 600, 5)
+            self._install()
         except BaseException:
             self.__exit__()
             raise
@@ -36,6 +36,14 @@ class Guest(Pool):
             self._boot.kill()
             self._boot.wait()
         shutil.rmtree(self._work)
+
+    def _install(self):
+        """On running daemons that have HTCondor's own intervals."""
+        assert "INTERVAL" not in self.root("condor_config_val -summary").stdout
+        pids = self.daemon_pids()
+        self.root("condor_watchdog install && condor_watchdog doctor")
+        assert self.daemon_pids() == pids and "startd" in pids
+        self.root("cp /srv/20-intervals.conf /etc/condor/config.d; condor_reconfig")
 
     def _boot_guest(self):
         kernel, initrd, disk = make_disk(self._work)
