@@ -122,6 +122,16 @@ def test_a_reconfig_that_the_master_refuses_is_taken_back(pool, worker):
     assert "the master has not taken the reconfig" in said and "DENIED" in said and "The old files are back" in said
 
 
+def test_old_files_that_would_end_the_startd_are_put_back_without_a_reconfig(pool, worker):
+    """The sweep's rounds fail, since it has no startd to ask."""
+    lost = "MASTER.WATCHDOG_ENVIRONMENT = _CONDOR_STARTD_ADDRESS_FILE=/missing"
+    with config(pool, OUR_FILE, FILE_OF_1_2), config(pool, SITE, lost):
+        said = failed_install(pool, "condor_watchdog install --via sweep")
+    assert "the sweep has made no round" in said and "No daemon was told" in said
+    pool.root("condor_reconfig")
+    await_answer(pool, "-master WATCHDOG", "Not defined")
+
+
 def test_a_broken_knob_that_the_daemons_live_with_is_no_obstacle(pool, worker):
     with config(pool, SITE, "FOR_ANOTHER_ROLE = $INT(UNSET)\nMARK = 1"):
         pool.root("condor_reconfig")

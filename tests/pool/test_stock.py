@@ -3,11 +3,16 @@
 import pytest
 
 from tests.pool.pool import Pool, ended_well
-from tests.support import PROJECT, Unavailable
+from tests.support import Unavailable
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
 TWO_LINES = "WatchdogTimeout = 1m\nWatchdogAction = hold\n"
+TRAIN = """import queue
+def next_batch():
+    return queue.Queue().get()
+next_batch()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -46,18 +51,17 @@ def test_a_hung_job_is_held_with_its_reason_and_a_healthy_one_beside_it_complete
     if int(pool.root("condor_config_val DETECTED_CPUS_LIMIT").stdout) < 2:
         raise Unavailable("two jobs at once need two CPUs")
     pool.root("condor_watchdog install")
-    script = (PROJECT / "examples/jobs/fetch_model.py").read_text()
     healthy = pool.submit_worker(TWO_LINES)
-    hung = pool.submit(
-        "exec python3 fetch_model.py", TWO_LINES + "transfer_input_files = fetch_model.py", {"fetch_model.py": script}
-    )
+    hung = pool.submit("exec python3 train.py", TWO_LINES + "transfer_input_files = train.py", {"train.py": TRAIN})
     hung.patience, hung.step = 1500 if pool.route == "hook" else 600, 5
     healthy.wait_until_it_works()
 
     ad = hung.held()
-    assert ad["HoldReason"].startswith("No work for") and "at fetch_model.py:12 in acquire" in ad["HoldReason"]
-    assert (ad["HoldReasonSubCode"], ad["NumJobStarts"]) == (7009, 1)
-    assert "fetch_model.py:12" in pool.user(f"condor_watchdog why {hung.id}").stdout
+    assert (
+        ad["HoldReason"].startswith("No CPU, I/O or output for") and "at train.py:3 in next_batch" in ad["HoldReason"]
+    )
+    assert (ad["HoldReasonSubCode"], ad["NumJobStarts"]) == (7005, 1)
+    assert "train.py:3" in pool.user(f"condor_watchdog why {hung.id}").stdout
     ad = healthy.finish_its_only_run()
     assert ended_well(ad) and ad["ChirpWatchdogEpisodes"] == 0 and ad["RemoteWallClockTime"] > 60
     assert pool.daemon_pids() == pool.first_pids and not pool.deaths()

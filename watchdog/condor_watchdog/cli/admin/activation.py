@@ -34,11 +34,11 @@ def activate(changes: Changes, before: daemons.Census, route: str, roles: list[s
         raise
 
 
-def _take_back(changes: Changes, old_fault: str) -> str:
+def _take_back(changes: Changes, old_fault: tuple[str, str] | None) -> str:
     """Returns what to tell the admin."""
     changes.take_back()
     if old_fault:
-        return f"The old files are back. No daemon was told of them, since {old_fault}."
+        return f"The old files are back. No daemon was told of them, since {old_fault[0]}."
     with suppress(CommandError):  # a master that has refused the first reconfig still has the old settings
         daemons.reconfigure(daemons.take_census())
     return "The old files are back."

@@ -13,7 +13,6 @@ from ..terminal import CommandError
 from . import machine
 from .daemons import Census
 
-CURE = "Correct that line. If no daemon reads it, run condor_reconfig, and try again."
 # Each reader of the configuration, with the daemon that it belongs to.
 _READERS = {
     "MASTER": "MASTER",
@@ -40,11 +39,11 @@ _POLICY = (
 
 def insist(planned: Mapping[Path, bytes | None], census: Census, roles: list[str]) -> None:
     if found := objection(planned, census, roles):
-        raise CommandError(f"{found}. Nothing was changed. {CURE}")
+        raise CommandError(f"{found[0]}. Nothing was changed. {found[1]}")
 
 
-def objection(planned: Mapping[Path, bytes | None], census: Census, roles: list[str]) -> str:
-    """Returns what would end a daemon once these files are in place, or nothing."""
+def objection(planned: Mapping[Path, bytes | None], census: Census, roles: list[str]) -> tuple[str, str] | None:
+    """Returns what would end a daemon once these files are in place, and the cure."""
     wanted = {"MASTER", *machine.listed_daemons(), *(machine.DAEMONS[role] for role in roles)}
     for reader, daemon in _READERS.items():
         if daemon not in wanted:
@@ -56,8 +55,12 @@ def objection(planned: Mapping[Path, bytes | None], census: Census, roles: list[
             # Sites share files between roles, so a daemon may live with a broken knob that it never reads.
             may_be_unread = "WATCHDOG" not in name and name not in _POLICY and machine.expansion_error([name], reader)
             if not may_be_unread or _has_unread_edits(census, daemon):
-                return f"the {reader.lower()} could exit on {name} in {places[name]}: {fault}"
-    return ""
+                other_way = " Or, if no daemon reads it, run condor_reconfig first." if may_be_unread else ""
+                return (
+                    f"the {reader.lower()} could exit on {name} in {places[name]}: {fault}",
+                    f"Correct it.{other_way}",
+                )
+    return None
 
 
 @contextmanager
@@ -73,7 +76,7 @@ def _staged(planned: Mapping[Path, bytes | None], reader: str) -> Iterator[str]:
             if Path(source) not in ours:
                 lines += [f"include : {source}"] if source.endswith("|") or os.path.exists(source) else []
             elif (text := ours[Path(source)]) is not None:
-                copy = Path(folder + source)
+                copy = Path(f"{folder}/{source}")
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(text)
                 lines.append(f"include : {copy}")

@@ -54,8 +54,8 @@ def _htcondor() -> Iterator[CheckResult]:
     elif not census.silent:
         yield CheckResult(WARNING, "HTCondor is not running.", "Start it, and run this again.")
     if objection := config_trial.objection({}, census, []):
-        cure = INSTALL if "99-watchdog" in objection else config_trial.CURE
-        yield CheckResult(FAILURE, f"At its next start or reconfig {objection}.", cure)
+        cure = INSTALL if "99-watchdog" in objection[0] else objection[1]
+        yield CheckResult(FAILURE, f"At its next start or reconfig {objection[0]}.", cure)
 
 
 def _knobs() -> Iterator[CheckResult]:

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from ...condor.ad import Ad
-from ...sweep.config import ToolError
+from ...sweep.config import ToolError, run_tool
 from ...sweep.startd import read_address
 from ..terminal import CommandError
 
@@ -139,10 +139,9 @@ def slots(constraint: str, attribute: str) -> list[str]:
     """Returns an attribute of each of this machine's slots that match; of none if the startd does not answer."""
     try:
         address = read_address(knob("STARTD_ADDRESS_FILE", "STARTD"))
+        return run_tool(["condor_status", "-direct", address, "-constraint", constraint, "-af", attribute]).splitlines()
     except ToolError:
         return []
-    answer = _run("condor_status", "-direct", address, "-constraint", constraint, "-af", attribute)
-    return [] if answer.returncode else answer.stdout.splitlines()
 
 
 def config_folder() -> Path:
