@@ -20,10 +20,10 @@ quick: $(VENV)/installed $(VENV)/with-test
 	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
 
 # Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
-# once, and need both. The stock pool waits for minutes on end, so it takes no worker's place, and reports at its end.
+# once, and need both. Stock pools wait for minutes on end, so they take no worker's place, and report at their end.
 # Status 5 means that PYTEST_FLAGS picked no test of that part.
 PACED := tests/scenarios/test_paced.py
-STOCK := tests/pool/test_stock.py
+STOCK := tests/pool/test_install_proof.py tests/pool/test_knobs.py tests/pool/test_stock.py
 test: $(VENV)/installed $(VENV)/with-test tools
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going stock-tests other-tests
 
@@ -31,7 +31,7 @@ stock-tests:
 	@report=$$($(BIN)/pytest $(STOCK) $(PYTEST_FLAGS) 2>&1); status=$$?; printf '\n%s\n' "$$report"; [ $$status = 0 ] || [ $$status = 5 ]
 
 other-tests:
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore $(PACED) --ignore $(STOCK) $(PYTEST_FLAGS) || [ $$? = 5 ]
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(addprefix --ignore ,$(PACED) $(STOCK)) $(PYTEST_FLAGS) || [ $$? = 5 ]
 	$(BIN)/pytest $(PACED) $(PYTEST_FLAGS) || [ $$? = 5 ]
 
 test-vm: $(VENV)/installed $(VENV)/with-test
