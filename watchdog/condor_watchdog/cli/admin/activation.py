@@ -15,7 +15,7 @@ Setting = tuple[str, str, str]  # a knob, the daemon that reads it, and what its
 
 def activate(changes: Changes, before: daemons.Census, route: str, roles: list[str]) -> None:
     settings = _settings(route, "access" in roles)
-    old_fault = config_trial.objection({}, before, roles)
+    old_fault = config_trial.objection({}, before, roles) if before.answering else None
     changes.apply(lambda: _verify_files(settings, route))
     if not before.answering:
         return
