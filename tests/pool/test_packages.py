@@ -16,7 +16,6 @@ CONFIG = "SHADOW_QUEUE_UPDATE_INTERVAL = 3\nSTART = (TARGET.OnGlidein =?= true) 
 LIBRARY = "/usr/lib/htcondor-watchdog"
 STALL = "+WatchdogStallTimeout = 3 * 2" + HOLD_POLICY
 HANG = "sleep 600"
-WORK_UNTIL_TOLD = f"echo started >> {HOME}/starts; until [ -e {HOME}/go ]; do echo step $((i += 1)); sleep 1; done"
 PYTHON_HANG = "import time\nprint('fine', flush=True)\ntime.sleep(600)\n"
 
 
@@ -35,7 +34,7 @@ def pool():
 @pytest.fixture(scope="module")
 def worker(pool):
     """A healthy job that runs through it all."""
-    job = pool.submit(WORK_UNTIL_TOLD, '+WatchdogStallTimeout = "1m"\n+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY)
+    job = pool.submit_worker('+WatchdogStallTimeout = "1m"\n+WatchdogErrorPattern = "FATAL"' + HOLD_POLICY)
     job.running()
     return job
 
@@ -132,6 +131,5 @@ def test_removal_leaves_no_config_and_no_file_and_harms_no_job(pool, worker):
     assert not pool.path(LIBRARY).exists() and not list(pool.path("/usr/bin").glob("condor_watchdog*"))
     wait_for(lambda: pool.root("pgrep -x condor_watchdog", check=False).returncode, "the sweep's end", 60, 0.5)
     pool.submit("true", STALL).completed()
-    pool.user("touch go")
-    worker.completed()
-    assert pool.read(f"{HOME}/starts") == "started\n" and not pool.deaths()
+    worker.finish_its_only_run()
+    assert not pool.deaths()
