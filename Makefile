@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick test stock-tests other-tests test-vm test-upgrade lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -40,6 +40,9 @@ test-vm: $(VENV)/installed $(VENV)/with-test
 
 test-upgrade: $(VENV)/installed $(VENV)/with-test tools
 	$(BIN)/pytest tests/upgrade/test_from_last_release.py $(PYTEST_FLAGS)
+
+test-crowd: $(VENV)/installed $(VENV)/with-test tools
+	$(BIN)/pytest tests/crowd/test_hung_at_once.py $(PYTEST_FLAGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.jobs import START_DATE
 
 NAME = "watchdog.12.3.txt"
+ON_ITS_WAY = NAME + ".tmp"
 SOURCE = """
 import os, sys, threading, time
 password = "hunter2"
@@ -45,8 +46,9 @@ def test_it_arrives_before_the_verdict_with_all_that_is_private(job):
         word for word in ("private step", "patient", "diverged") if word in str(requests) + str(watcher.results)
     ]
     order = [name for _, name, value in requests if value not in ("undefined", "false")]
-    assert order.count(NAME) == 2 and order[order.index(NAME) + 1] == NAME  # unlinked, and then written
-    assert order.index(NAME) < order.index("ChirpWatchdogWhere") < order.index("ChirpWatchdogStuck")
+    assert requests[[name for _, name, _ in requests].index(ON_ITS_WAY)][0] == "unlink"  # it may be a link
+    assert ("rename", ON_ITS_WAY, NAME) in requests and list(watcher.starter.files) == [NAME]
+    assert order.index(ON_ITS_WAY) < order.index("ChirpWatchdogWhere") < order.index("ChirpWatchdogStuck")
     watcher.states_for(0)
     assert NAME not in str(watcher.starter.take())
 
@@ -66,8 +68,9 @@ def test_each_verdict_brings_a_new_one(job):
 @pytest.mark.parametrize(
     ("fault", "why"),
     [
-        (("unlink", -8), "needs WantIOProxy"),
-        (("unlink", -2), "denies it"),
+        (("putfile", -8), "needs WantIOProxy"),
+        (("rename", -2), "denies it"),
+        ("short", "as on a full disk"),
         (("putfile", -6), "disk is full"),
         ("drop", "closed the connection"),
         ("stall", "timed out"),
@@ -78,11 +81,26 @@ def test_a_failed_transfer_costs_a_problem_and_not_the_verdict(job, fault, why):
     watcher.starter.file_fault = fault
     requests = watcher.until_state("stuck").starter.take()
     assert any(name == "ChirpWatchdogStuck" and value != "false" for _, name, value in requests)
-    assert (("putfile", NAME, "") in requests) == ("unlink" not in fault)  # never through what has the name
+    assert watcher.starter.files == {} and not watcher.starter.is_out_of_step
     watcher.next_tick()
     assert watcher["Problem"].startswith("The post-mortem was not sent: ") and why in watcher["Problem"]
     job.append("going on\n")
     assert watcher.until_state("ok")["Problem"] is None
+
+
+@pytest.mark.parametrize(
+    ("command", "is_told"),
+    [
+        (f"{sys.executable} -c 'print(1); import time; time.sleep(600)'", True),
+        (f"{sys.executable} -u -c 'import time; time.sleep(600)'", False),
+        (f"echo begun; {sys.executable} -c 'import time; time.sleep(600)'", False),
+        ("sleep 600", False),
+    ],
+    ids=["buffered", "unbuffered", "not empty", "no Python"],
+)
+def test_an_empty_stdout_of_pythons_is_explained(job, command, is_told):
+    text = watch(job.start(command)).until_state("stuck").starter.files[NAME][1].decode()
+    assert ("was still buffered" in text and "python -u," in text) == is_told
 
 
 def test_huge_logs_share_the_room_and_keep_their_ends(job):

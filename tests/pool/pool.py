@@ -238,6 +238,10 @@ class Pool:
         answer = self.user(f"condor_submit {options} {name}", folder).stdout
         return PoolJob(self, int(re.search(r"cluster (\d+)", answer)[1]), folder)
 
+    def submit_dag(self, folder, name):
+        answer = self.user(f"condor_submit_dag {name}", folder).stdout
+        return PoolJob(self, int(re.search(r"cluster (\d+)", answer)[1]), folder)
+
     def copy_examples(self):
         folder = self.new_folder()
         self.user(f"cp -r {HOME}/examples/. {folder}")
@@ -272,6 +276,11 @@ class PoolJob:
     def __init__(self, pool, cluster, folder):
         self.pool, self.cluster, self.folder = pool, cluster, folder
         self.id = f"{cluster}.0"
+
+    def nodes(self):
+        """For a DAG, once it has one; the oldest first."""
+        ads = wait_for(lambda: self.pool.ads(f"DAGManJobId == {self.cluster}"), "a node", self.patience, self.step)
+        return [PoolJob(self.pool, cluster, self.folder) for cluster in sorted(ad["ClusterId"] for ad in ads)]
 
     def ad(self):
         return (self.pool.ads(f"ClusterId == {self.cluster} && ProcId == 0") or [{}])[0]
@@ -319,6 +328,11 @@ class PoolJob:
 
     def read(self, name):
         return self.pool.read(f"{self.folder}/{name}")
+
+    def copy(self, suffix=""):
+        """The text of each file in its copy, by its name there."""
+        top = self.pool.path(f"{self.folder}/watchdog.{self.id}{suffix}")
+        return {str(each.relative_to(top)): each.read_text("latin-1") for each in top.rglob("*") if each.is_file()}
 
     def events(self):
         return "".join(path.read_text() for path in self.pool.path(self.folder).glob("*events"))

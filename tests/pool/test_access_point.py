@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, PoolJob, on_first_run
+from tests.pool.pool import COMPLETED, HELD, REMOVED, Pool, on_first_run
 from tests.released.names import CODES
-from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
 SITE = """
@@ -39,21 +38,16 @@ def pool():
         yield pool
 
 
-def submit_dag(pool, folder, name):
-    answer = pool.user(f"condor_submit_dag {name}", folder).stdout
-    return PoolJob(pool, int(re.search(r"cluster (\d+)", answer)[1]), folder)
-
-
 @pytest.fixture(scope="module")
 def jobs(pool):
     retry = STALL + "WatchdogAction = retry\n"
     return {
         **{f"{name}.sub": pool.submit_example(f"{name}.sub") for name in EXAMPLES},
         "retry": pool.submit(HANG, retry),
-        "retry dag": submit_dag(pool, pool.copy_examples(), "dag/retry.dag"),
-        "post-mortem dag": submit_dag(pool, pool.copy_examples(), "dag/post_mortem.dag"),
-        "dag with an action": submit_dag(
-            pool, pool.prepare(on_first_run("node", HANG), PLUS_RETRY, ONE_NODE), "one.dag"
+        "retry dag": pool.submit_dag(pool.copy_examples(), "dag/retry.dag"),
+        "post-mortem dag": pool.submit_dag(pool.copy_examples(), "dag/post_mortem.dag"),
+        "dag with an action": pool.submit_dag(
+            pool.prepare(on_first_run("node", HANG), PLUS_RETRY, ONE_NODE), "one.dag"
         ),
         "retry once": pool.submit(HANG, retry + "WatchdogRetries = 1"),
         "retry cures": pool.submit(on_first_run("hung", HANG), retry),
@@ -77,10 +71,8 @@ def jobs(pool):
 def test_hold_gives_our_reason_and_subcode(jobs, name):
     ad = jobs[name].held()
     assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (26, 7005)
-    assert (
-        ad["HoldReason"]
-        == f"{ad['ChirpWatchdogReason']}. Held by the watchdog; see: condor_watchdog why {jobs[name].id}"
-    )
+    pointer = f"its copy is in watchdog.{jobs[name].id}/; see: condor_watchdog why {jobs[name].id}"
+    assert ad["HoldReason"] == f"{ad['ChirpWatchdogReason']}. Held by the watchdog; {pointer}"
 
 
 def test_patterns_and_paths_need_no_quotes(jobs):
@@ -90,7 +82,7 @@ def test_patterns_and_paths_need_no_quotes(jobs):
 def test_wrong_action_is_refused_with_the_choices(pool):
     for line in ("WatchdogAction = kill", "+WatchdogAction = 3"):
         answer = pool.user("condor_submit job.sub", pool.prepare(HANG, line), check=False)
-        assert answer.returncode == 1 and "report, hold or retry" in answer.stderr
+        assert answer.returncode == 1 and "report, hold, retry or remove" in answer.stderr
 
 
 def test_the_sites_commands_transforms_and_requirements_go_on(pool, jobs):
@@ -112,7 +104,10 @@ def test_dag_retries_a_hung_node(pool, jobs):
     dag.completed()
     nodes = sorted(pool.ads(f"DAGManJobId == {dag.cluster}"), key=lambda ad: ad["ClusterId"])
     assert [ad["JobStatus"] for ad in nodes] == [REMOVED, COMPLETED]
-    assert nodes[0]["ChirpWatchdogRule"] == "stall"
+    hung = dag.nodes()[0]
+    assert re.match(rf"No CPU.*Removed by the watchdog; its copy is in watchdog.{hung.id}/", nodes[0]["RemoveReason"])
+    assert hung.copy()["stdout"] == "try 0\n" and dag.read("simulate.out") == "try 1\nfinished\n"
+    assert "is removed: the watchdog found it stuck" in pool.user(f"condor_watchdog why {dag.cluster}").stdout
 
 
 def test_action_works_in_a_dag_node_in_the_plus_form(pool, jobs):
@@ -124,22 +119,21 @@ def test_action_works_in_a_dag_node_in_the_plus_form(pool, jobs):
 def test_check_knows_whether_this_htcondor_takes_plain_commands_in_a_dag(pool):
     folder = pool.prepare(HANG, STALL + "WatchdogAction = hold", ONE_NODE)
     said = pool.user("condor_watchdog check one.dag", folder, check=False).stdout
-    dag = submit_dag(pool, folder, "one.dag")
-    [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)
+    dag = pool.submit_dag(folder, "one.dag")
+    node = dag.nodes()[0].ad()
     assert ('+WatchdogStallTimeout = "4s"' in said) == ("WatchdogStallTimeout" not in node)
 
 
 @pytest.mark.parametrize("rule", EXAMPLES)
 def test_example_is_held_with_its_subcode_and_its_post_mortem_at_home(jobs, rule):
     job = jobs[f"{rule}.sub"]
-    assert job.held()["HoldReasonSubCode"] == CODES[rule] and "End of the post-mortem" in job.read(f"{rule}.err")
+    assert job.held()["HoldReasonSubCode"] == CODES[rule] and f"({CODES[rule]})" in job.copy()["post-mortem.txt"]
 
 
 def test_dag_keeps_a_held_node_with_its_post_mortem(pool, jobs):
     dag = jobs["post-mortem dag"]
-    [node] = wait_for(lambda: pool.ads(f"DAGManJobId == {dag.cluster}"), "the node", 60, 0.5)
-    assert "db.lock" in PoolJob(pool, node["ClusterId"], dag.folder).held()["HoldReason"]
-    assert "End of the post-mortem" in dag.read("index.err")
+    [node] = dag.nodes()
+    assert "db.lock" in node.held()["HoldReason"] and "db.lock" in node.copy()["post-mortem.txt"]
     assert dag.ad()["JobStatus"] == 2
 
 

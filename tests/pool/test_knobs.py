@@ -123,12 +123,19 @@ def test_a_switch_is_as_typed_or_else_has_its_default(pool, typed, meaning):
 
 @pytest.mark.parametrize(
     ("typed", "action"),
-    [(None, "report"), ("Hold", "hold"), ('"retry"', "retry"), ("hlod", "report"), ("hold, retry", "report")],
+    [
+        (None, "report"),
+        ("Hold", "hold"),
+        ('"retry"', "retry"),
+        ("remove", "remove"),
+        ("hlod", "report"),
+        ("hold, retry", "report"),
+    ],
 )
 def test_a_mistyped_default_action_leaves_jobs_their_own(pool, typed, action):
     knobs = expand(pool, configuration({"WATCHDOG_DEFAULT_ACTION": typed}), "SCHEDD")
-    assert knobs["WATCHDOG_ACTION"] == f'(WatchdogAction ?: "{action}")'
-    assert f"WatchdogMark_{action}" in knobs["JOB_TRANSFORM_NAMES"].split()
+    assert knobs["WATCHDOG_ACTION"].endswith(f' : "{action}"))')
+    assert ("WatchdogDefaultAction" in knobs["JOB_TRANSFORM_NAMES"].split()) == (action != "report")
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,9 @@ def jobs(request):
 def test_a_hung_job_is_held_with_its_work_at_home(jobs, name):
     job = jobs[name]
     assert job.held().get("ChirpWatchdogProblem") is None
-    assert (job.read("out"), job.read("partial")) == ("begun\n", "half\n") and "End of the post-mortem" in job.read(
-        "err"
-    )
+    copy = job.copy()
+    work = (job.read("out"), job.read("partial")) if "without" in name else (copy["stdout"], copy["files/partial"])
+    assert work == ("begun\n", "half\n") and "sleep 600" in copy["post-mortem.txt"]
 
 
 @pytest.mark.parametrize("name", ["fresh file", "writes", "orphan"])

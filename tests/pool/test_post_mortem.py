@@ -87,10 +87,10 @@ def test_it_has_what_the_ad_must_not(jobs):
     assert re.search(r"\* all_reduce  /\S+/train\.py:3\n", text)
     for private in ("private step 2", "private warning", "--patient=4711"):
         assert private in text and private not in str(ad) + job.events()
-    assert "private step 2" in job.read("out")
+    assert "private step 2" in job.copy()["stdout"]
 
 
-def test_a_job_that_has_not_asked_gets_its_line_and_no_file(jobs):
+def test_a_job_that_has_not_asked_gets_its_line_and_no_file_beside_its_copy(jobs):
     job = jobs["unasked"]
     assert job.held()["ChirpWatchdogWhere"] == WHERE and file_name(job.cluster, 0) not in job.files()
 
@@ -118,3 +118,4 @@ def test_a_parallel_job_is_told_which_nodes_it_covers(jobs):
     job = jobs["parallel"]
     assert job.held()["ChirpWatchdogWhere"] == WHERE
     assert "covers node 0 of 2" in post_mortem(job) and f"node 1: at {WHERE}" in post_mortem(job)
+    assert "private step 2" in job.copy()["stdout"]

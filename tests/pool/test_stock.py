@@ -61,6 +61,8 @@ def test_a_hung_job_is_held_with_its_reason_and_a_healthy_one_beside_it_complete
         ad["HoldReason"].startswith("No CPU, I/O or output for") and "at train.py:3 in next_batch" in ad["HoldReason"]
     )
     assert (ad["HoldReasonSubCode"], ad["NumJobStarts"]) == (7005, 1)
+    assert (ad["ChirpWatchdogWhere"], ad["ChirpWatchdogCause"]) == ("train.py:3 in next_batch", "threads")
+    assert "python -u" in hung.copy()["post-mortem.txt"] and hung.events().count("\n033 ") <= 8
     assert "train.py:3" in pool.user(f"condor_watchdog why {hung.id}").stdout
     ad = healthy.finish_its_only_run()
     assert ended_well(ad) and ad["ChirpWatchdogEpisodes"] == 0 and ad["RemoteWallClockTime"] > 60

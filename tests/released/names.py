@@ -38,7 +38,6 @@ RESULTS = (
     "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs", "QuietSince", "DueAt",
     "State", "Stuck", "Current",
 )  # fmt: skip
-RESULT_OF_AN_ENDING = "Ended"
 CAUSES = (
     "dead mount", "stopped", "full disk", "killed worker", "deadlock", "lock", "throttled", "logged error",
     "main ended", "mpi", "garbage collection", "silent peer", "pipe", "input", "polling", "threads",

@@ -12,9 +12,8 @@ from condor_watchdog.cli.main import build_parser
 from condor_watchdog.cli.queue.prometheus import format_metrics
 from condor_watchdog.cli.queue.tally import Tally
 from condor_watchdog.diagnosis.cause import Cause
-from condor_watchdog.ending.eligibility import ENDED
 from condor_watchdog.rules import RULES
-from tests.released.names import CALLS, CAUSES, CODES, KNOBS, METRICS, RESULT_OF_AN_ENDING, RESULTS, SETTINGS, SITE_KEYS
+from tests.released.names import CALLS, CAUSES, CODES, KNOBS, METRICS, RESULTS, SETTINGS, SITE_KEYS
 from tests.support import COMMAND, PROJECT
 from tests.support.jobs import Raw, parse_results, python
 
@@ -33,9 +32,8 @@ def test_every_rule_keeps_its_code():
     assert {name: rule.code for name, rule in RULES.items()}.items() >= CODES.items()
 
 
-def test_every_cause_and_the_ending_keep_their_names():
+def test_every_cause_keeps_its_name():
     assert {cause.value for cause in Cause} >= set(CAUSES)
-    assert ENDED.removeprefix("ChirpWatchdog") == RESULT_OF_AN_ENDING
 
 
 def test_every_metric_keeps_its_name():

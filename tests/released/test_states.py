@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from condor_watchdog.storage.codec import to_json
-from condor_watchdog.tick.state import parse_state
+from condor_watchdog.tick.state import FORMAT, parse_state
 from tests.released.names import CODES
 from tests.support import PROJECT
 from tests.support.gpus import StandInMonitor
@@ -115,4 +115,18 @@ def keeps(later, earlier):
 )
 def test_state_opens_whole(name):
     """This covers the clock of `spin`, whose memory holds addresses that no other process would have."""
-    assert keeps(json.loads(to_json(parse_state(recorded(name).encode()))), json.loads(recorded(name)))
+    stored = json.loads(recorded(name)) | {"format": FORMAT}
+    for of_the_ending in ("is_ending", "has_post_mortem"):
+        stored["execution"].pop(of_the_ending, None)
+    assert keeps(json.loads(to_json(parse_state(recorded(name).encode()))), stored)
+
+
+def test_a_job_that_release_1_2_had_begun_to_end_is_left_to_its_hold(job):
+    job.append(LOG)
+    watcher = job.start_idle().watch(**SETTINGS_OF_FORMAT_2["stall"])
+    state = json.loads(transplant("release-1.2-asleep", job, TIMEOUT))
+    ending = json.loads(recorded("release-1.2-ending"))["execution"]
+    state["execution"].update({key: ending[key] for key in ("is_ending", "has_post_mortem", "verdict")})
+    watcher.state_folder.mkdir(0o700)
+    (watcher.state_folder / "state.json").write_text(json.dumps(state))
+    assert ending["is_ending"] and watcher.tick()["State"] == "stuck" and job.is_unharmed()

@@ -164,6 +164,13 @@ class Job:
         self._watchers.append(Watcher(self, settings, starter))
         return self._watchers[-1]
 
+    def watch_to_hold(self, **settings):
+        """A watcher of job 12.0, which has the action `hold` and the grant."""
+        self.ad.update(ClusterId=12, ProcId=0, WatchdogAction="hold", WantIOProxy=True)
+        watcher = self.watch(chirp=True, **{"StallTimeout": 0.5, **settings})
+        watcher.starter.shared["WatchdogAction"] = '"hold"'
+        return watcher
+
     def kill(self):
         """Its process group, and whatever else carries the mark that this test gave it."""
         if self.process is None:
@@ -264,6 +271,11 @@ class Watcher:
             self.next_tick()
             states.append(self["State"])
         return set(states)
+
+    def copy(self, folder="watchdog.12.0"):
+        """The contents of the files that have arrived there, by their names."""
+        files = self.starter.files.items()
+        return {name.partition("/")[2]: data for name, (_, data) in files if name.startswith(folder + "/")}
 
     def state(self):
         return json.loads((self.state_folder / "state.json").read_bytes())

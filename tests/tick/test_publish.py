@@ -34,7 +34,10 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
         "Cause",
         "Where",
         "Evidence",
+        "SavedIn",
+        "Problem",
         "StuckSince",
+        "Hangs",
         "State",
         "Stuck",
         "Current",
@@ -66,10 +69,7 @@ def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job, att
         "Rule",
         "Code",
         "Reason",
-        "Cause",
-        "Where",
-        "Evidence",
-        "Hangs",
+        "SavedIn",
         "State",
         "Stuck",
     ]
@@ -78,6 +78,23 @@ def test_entering_and_leaving_stuck_go_out_at_once_where_the_job_allows(job, att
     watcher.next_tick()
     assert sent(watcher.starter.take(), "set_job_attr")[0] == "Stuck"
     assert watcher.starter.shared["ChirpWatchdogStuck"] == "false"
+
+
+def test_an_update_that_a_slow_schedd_takes_late_is_not_logged_twice(job):
+    job.start_idle().ad["WantRemoteUpdates"] = True
+    watcher = job.watch(chirp=True, StallTimeout=0.5)
+    answer, lost = watcher.starter._answer, set()
+
+    def takes_it_and_says_nothing(line):
+        said = answer(line)
+        if line.startswith(b"set_job_attr ") and line not in lost:
+            return lost.add(line)
+        return said
+
+    watcher.starter._answer = takes_it_and_says_nothing
+    watcher.until(lambda: watcher.starter.shared.get("ChirpWatchdogStuck") == STUCK).states_for(0)
+    names = sent(watcher.starter.take(), "set_job_attr")
+    assert len(names) == len(set(names)) <= 8
 
 
 def test_verdict_of_a_hook_that_died_while_sending_is_still_withdrawn(job):

@@ -138,7 +138,9 @@ def test_every_format_opens_whole(path):
     for name, value in leaves(json.loads(path.read_bytes())):
         name = {"first_started": "run_started"}.get(name, name)
         kept = [json.loads(each) for field, each in opened if field == name]
-        assert name == "format" or any(begins_alike(json.loads(value), each) for each in kept), name
+        assert name in ("format", "is_ending", "has_post_mortem") or any(
+            begins_alike(json.loads(value), each) for each in kept
+        ), name
 
 
 def places(value, path=()):

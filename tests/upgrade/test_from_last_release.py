@@ -1,5 +1,6 @@
 """The changelog's upgrade steps, from earlier releases, with jobs running. This needs the git history."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -10,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from tests.pool.image import VENV
-from tests.pool.pool import RUNNING, Pool, ended_well
+from tests.pool.pool import HELD, RUNNING, Pool, ended_well
 from tests.support import PROJECT
 
 pytestmark = pytest.mark.pool
 RELEASES = {"1.1.0": "0d439aa", "1.2.0": "e0059e6"}
 DEPENDENCY_OF_1_1 = "charset-normalizer"
 HOLD = "WatchdogTimeout = 100s\nWatchdogAction = hold\n"
+UNMARK = re.search(r"condor_qedit .*HoldAtExit.*", (PROJECT / "CHANGELOG.md").read_text())[0]
 HANG = "echo begun; echo half > partial; sleep 600"
 
 
@@ -40,10 +42,11 @@ def upgrade(version, pool):
     if version == "1.1.0":
         assert pool.root("condor_watchdog doctor", check=False).returncode == 1  # for the old sweep or the open hook
     pool.root("condor_watchdog install && condor_watchdog doctor")
+    pool.root(UNMARK, check=False)  # it exits 1 where no job has the mark
 
 
 @pytest.mark.parametrize("version", RELEASES)
-def test_running_jobs_keep_their_clocks_and_new_ones_bring_their_output_home(version):
+def test_running_jobs_keep_their_clocks_and_new_ones_are_copied_home(version):
     with Pool(shipped=(), config="SHADOW_QUEUE_UPDATE_INTERVAL = 3", before_start=partial(put_in, version)) as pool:
         pool.root("condor_watchdog install && condor_watchdog doctor")
         worker, hung = pool.submit_worker(HOLD), pool.submit(HANG, HOLD)
@@ -58,12 +61,31 @@ def test_running_jobs_keep_their_clocks_and_new_ones_bring_their_output_home(ver
 
         ad = hung.held()
         assert ad["ChirpWatchdogCause"] and ad["ChirpWatchdogStuckSince"] < upgraded - 5
-        was_marked = version != "1.1.0"
-        assert ("ChirpWatchdogEnded" in ad, ad["NumJobCompletions"]) == (was_marked, was_marked)
+        assert not (ad.get("ChirpWatchdogEnded") or ad.get("HoldAtExitForWatchdog") or ad["NumJobCompletions"])
         later.held()
-        assert (later.read("out"), later.read("partial")) == ("begun\n", "half\n")
+        assert (later.copy()["stdout"], later.copy()["files/partial"]) == ("begun\n", "half\n")
         assert worker.ad()["JobStatus"] == RUNNING
         assert ended_well(worker.finish_its_only_run())
+
+
+def test_jobs_that_1_2_had_begun_to_end_are_held():
+    """Their ticks are made to die just before the signal. One exits later, with half of its result."""
+    config = "SHADOW_QUEUE_UPDATE_INTERVAL = 3"
+    with Pool(shipped=(), config=config, before_start=partial(put_in, "1.2.0")) as pool:
+        pool.root("condor_watchdog install; mkfifo -m 666 /home/jobuser/go")
+        script = "echo half > partial; read line < /home/jobuser/{}"
+        pool.root("mkfifo -m 666 /home/jobuser/never")
+        pool.root(f"sed -i 's/^    topmost = /    os._exit(0)\\n&/' {VENV}/lib/*/site-packages/*/ending/steps.py")
+        pool.root("condor_off -daemon WATCHDOG; condor_on -daemon WATCHDOG", check=False)
+        jobs = [pool.submit(script.format(name), HOLD.replace("100s", "15s")) for name in ("go", "never")]
+        for job in jobs:
+            job.wait(lambda ad: "ChirpWatchdogEnded" in ad, "the ending")
+        assert [job.ad()["JobStatus"] for job in jobs] == [RUNNING] * 2
+        upgrade("1.2.0", pool)
+        pool.user("timeout 5 sh -c 'echo > go'", check=False)
+        for job in jobs:
+            assert job.wait(lambda ad: ad["JobStatus"] != RUNNING, "the hold")["JobStatus"] == HELD
+            assert "the watchdog found it stuck" in pool.user(f"condor_watchdog why {job.id}").stdout
 
 
 def test_on_a_stock_pool_the_daemons_and_a_job_live_through_an_upgrade_from_1_1_and_an_uninstall():

@@ -59,7 +59,8 @@ def assert_healthy(job, seconds=150):
 def assert_hung_in_python(job):
     ad = job.held()
     assert (ad["HoldReasonSubCode"], ad["ChirpWatchdogWhere"]) == (7005, WHERE)
-    assert (job.read("out"), job.read("partial")) == ("begun\n", "half") and WHERE in job.read("err")
+    copy = job.copy()
+    assert (copy["stdout"], copy["files/partial"]) == ("begun\n", "half") and WHERE in copy["post-mortem.txt"]
 
 
 def test_two_docker_jobs_of_one_user_get_the_right_verdict_each(guest):

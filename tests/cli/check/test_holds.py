@@ -82,16 +82,17 @@ HOLD = "WatchdogAction = hold\n"
 @pytest.mark.parametrize(
     ("lines", "said"),
     [
-        (OURS, "no output home, since only WatchdogAction"),
-        ("WatchdogAction = retry", "stdout, stderr and output files come home"),
-        (HOLD + "when_to_transfer_output = ON_EXIT_OR_EVICT", "output files come home"),
-        (HOLD + OURS, "since its own policy uses"),
-        (HOLD + "checkpoint_exit_code = 85", "of which the last is safe"),
+        (OURS, "since a policy of your own needs WatchdogPostMortem = true"),
+        (OURS + "WatchdogPostMortem = true", "are copied to the new folder watchdog.CLUSTER.PROC/"),
+        ("+Hung = ChirpWatchdogStuck\nperiodic_remove = Hung\nwant_io_proxy = true", "are copied"),
+        ("WatchdogAction = retry", "are copied"),
+        ("WatchdogAction = remove\nperiodic_release = NumJobStarts < 5", "A stuck job is removed"),
+        (HOLD, "read and write all your files on the access point"),
+        (HOLD + "checkpoint_exit_code = 85", "lacks unchanged inputs"),
+        (HOLD + "should_transfer_files = NO", "its post-mortem goes to"),
         (HOLD + "+WantRemoteUpdates = false", "since it has WantRemoteUpdates = false"),
-        (HOLD + "output_destination = osdf:///a/b", "goes to a URL"),
-        (HOLD + 'transfer_input_files = db\ntransfer_output_remaps = "new = db"', "remapped onto an input"),
-        (HOLD + "universe = parallel\nmachine_count = 2", "not in the vanilla"),
-        (HOLD + "WatchdogPostMortem = true", "read and write any of your files"),
+        (HOLD + "WatchdogPostMortem = false", "since it has WatchdogPostMortem = false"),
+        (OURS + "universe = parallel\nmachine_count = 2", "are copied"),
     ],
 )
 def test_a_note_says_what_a_hold_brings_home(check, lines, said):
@@ -99,6 +100,6 @@ def test_a_note_says_what_a_hold_brings_home(check, lines, said):
     assert said in output and "warning" not in output and "ON_EXIT_OR_EVICT" not in output
 
 
-def test_a_plain_hold_with_transfer_at_eviction_gets_a_warning(check):
-    output = check(f"{WATCHED}{OURS}when_to_transfer_output = ON_EXIT_OR_EVICT\nqueue\n")[1]
+def test_a_hold_with_transfer_at_eviction_gets_a_warning(check):
+    output = check(f"{WATCHED}{HOLD}when_to_transfer_output = ON_EXIT_OR_EVICT\nqueue\n")[1]
     assert "warning: with ON_EXIT_OR_EVICT" in output

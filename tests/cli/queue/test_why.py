@@ -4,10 +4,9 @@ import pwd
 import pytest
 
 from condor_watchdog.cli.queue.advice import BY_CAUSE, next_steps
-from condor_watchdog.cli.queue.job_files import PostMortem, output_in_words, read_post_mortem
+from condor_watchdog.cli.queue.job_files import JobFile, read_post_mortem, work_in_words
 from condor_watchdog.cli.queue.jobs import QueuedJob
 from condor_watchdog.cli.queue.why import repeat_in_words
-from condor_watchdog.condor.ad import Ad
 from condor_watchdog.diagnosis.cause import Cause
 from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.job_records import LOCK, START, held, record, stuck
@@ -17,7 +16,7 @@ ME = pwd.getpwuid(os.getuid()).pw_name
 
 
 def steps(ad):
-    return next_steps(QueuedJob(ad), PostMortem("", []), Ad())
+    return next_steps(QueuedJob(ad), JobFile("", []))
 
 
 def test_every_cause_has_advice_of_its_own():
@@ -76,17 +75,28 @@ def test_neither_a_users_hold_nor_its_own_is_a_try_before():
 @pytest.mark.parametrize(
     ("attributes", "said"),
     [
-        ({"ShouldTransferFiles": "YES"}, "The hold has lost its output"),
-        ({"ShouldTransferFiles": "YES", "StreamOut": True}, "The hold has lost the files"),
-        ({"ShouldTransferFiles": "YES", "WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output may be in the spool"),
-        ({"ShouldTransferFiles": "IF_NEEDED", "Out": "/dev/null"}, "If it ran with file transfer"),
-        ({"ShouldTransferFiles": "IF_NEEDED", "Out": __file__}, ""),
+        ({}, "It has no copy, since it lacks the grant"),
+        ({"WatchdogPostMortem": False}, "since it has WatchdogPostMortem = false"),
+        ({"WantIOProxy": True}, "since it failed, or"),
+        ({"WantIOProxy": True, "ChirpWatchdogSavedIn": "../../etc"}, "since it failed, or"),
+        ({"ChirpWatchdogSavedIn": "watchdog.12.0-2"}, "Its copy is in /elsewhere/watchdog.12.0-2/ on the access point"),
+        ({"WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output may be in the spool"),
+        ({"WantFTOnCheckpoint": True, "TransferOutFinished": START + 5}, "Its last checkpoint is safe"),
+        ({"TransferOutFinished": START + 5}, "so its output is at home"),
         ({"ShouldTransferFiles": "NO"}, ""),
     ],
 )
-def test_the_fate_of_the_output(attributes, said):
-    words = output_in_words(QueuedJob(held(stuck(), **attributes)), Ad())
-    assert words.startswith(said) and bool(words) == bool(said)
+def test_the_fate_of_the_work(attributes, said):
+    words = work_in_words(QueuedJob(held(stuck(), **{"ShouldTransferFiles": "YES", "Iwd": "/elsewhere"} | attributes)))
+    assert said in " ".join(words) and bool(words) == bool(said)
+
+
+def test_what_a_copy_lacks(tmp_path):
+    job = QueuedJob(held(stuck(SavedIn="watchdog.12.0"), Iwd=str(tmp_path), Owner=ME))
+    (tmp_path / "watchdog.12.0").mkdir()
+    assert "so it is incomplete" in work_in_words(job)[0]
+    (tmp_path / "watchdog.12.0/contents.txt").write_text("A copy\nOf it.\n\nLeft out: credentials (2)\n  Left out: x\n")
+    assert "Of it. It lacks: credentials (2). contents.txt" in work_in_words(job)[0]
 
 
 @pytest.fixture

@@ -18,14 +18,16 @@ from .quoting import nestable, new_syntax, old_syntax
 
 _LISTENING = b"0A"
 _LONGEST_ANSWER = 64 * 1024
-_NO_SUCH_FILE = -3
+_ESCAPES = str.maketrans({character: "\\" + character for character in "\\ \t\v\f"})
+_EXISTS, _OFFLINE = -4, -17
 _FILE_ERRORS = {
     -2: "the access point denies it",
-    -3: "the job's initial folder is gone",
+    -3: "its folder on the access point is gone",
     -6: "the access point's disk is full",
     -8: "the job needs WantIOProxy = true, and a site that allows file access by chirp",
     -13: "a folder has its name",
 }
+_FAILED_WRITE = "the access point could not write it, as on a full disk or quota"
 
 
 def starter_above(proc: Proc, pid: int) -> int:
@@ -85,6 +87,18 @@ class ChirpError(Exception):
         self.why = f"the starter does not answer: {why}"
 
 
+class ShadowAway(ChirpError):
+    """The starter answers that it has lost its shadow. The same request may work later."""
+
+    def __init__(self) -> None:
+        super().__init__("it has lost touch with the access point")
+        self.why = "the starter has lost touch with the access point"
+
+
+class Refused(Exception):
+    """A file call has been answered with an error, which this has in words."""
+
+
 class Chirp:
     """A connection that opens at the first request. After one failure every request fails at once."""
 
@@ -95,7 +109,15 @@ class Chirp:
         self._socket: _socket.socket | None = None
         self._received = b""
         self._failure = ""
-        self._seconds_left = float(limits.CHIRP_SECONDS)
+        self._seconds_left = float(limits.CHIRP_SECONDS)  # for all requests together
+        self._seconds_each = 0
+
+    @classmethod
+    def for_files(cls, config_path: str, starter: Starter | None) -> Chirp:
+        """Returns a connection on which each request has a long time of its own."""
+        chirp = cls(config_path, starter=starter)
+        chirp._seconds_each = limits.FILE_CALL_SECONDS
+        return chirp
 
     def set_delayed(self, name: str, value: object) -> bool:
         """Returns whether the starter took it."""
@@ -114,15 +136,32 @@ class Chirp:
         status, text = self._ask("get_job_attr", name)
         return text if status >= 0 else None
 
-    def replace_file(self, name: str, data: bytes) -> str:
-        """In the job's initial folder, for its owner alone. Returns why that was refused, if it was."""
-        # `putfile` would follow a link that has the name, and keep the mode of a file that has it.
-        status = self._ask("unlink", name)[0]
-        if status in (0, _NO_SUCH_FILE):
-            status = self._ask("putfile", name, str(0o600), str(len(data)))[0]
-            if status >= 0 and (status := self._send(data)[0]) == len(data):
-                return ""
-        return _FILE_ERRORS.get(status, f"chirp error {status}" if status < 0 else "it was cut short")
+    def make_folder(self, name: str) -> bool:
+        """Returns whether it is new. Names start at the job's initial folder, and all is for its owner alone."""
+        if (status := self._ask("mkdir", name, str(0o700))[0]) != _EXISTS:
+            _check(status)
+        return status != _EXISTS
+
+    def remove(self, name: str) -> None:
+        self._ask("unlink", name)
+
+    def put_file(self, name: str, data: bytes, temporary: str) -> None:
+        """Gives the file its name once all of it has arrived. `open` and `write` can abort the starter.
+
+        A shadow that cannot open the file of a `putfile` answers twice, unless the file is empty. The starter then
+        takes each answer for that of the next call, and the job loses its output. So an empty one goes first.
+        """
+        _check(self._ask("putfile", temporary, str(0o600), "0")[0])
+        try:
+            if data:
+                _check(self._ask("putfile", temporary, str(0o600), str(len(data)))[0])
+                _check(written := self._send(data)[0])
+                if written != len(data):
+                    raise Refused(_FAILED_WRITE)
+            _check(self._ask("rename", temporary, name)[0])
+        except Refused:
+            self.remove(temporary)
+            raise
 
     def close(self) -> None:
         if self._socket:
@@ -133,9 +172,12 @@ class Chirp:
 
     def _send(self, request: bytes, has_text: bool = False) -> tuple[int, str]:
         if not self._failure:
-            deadline = time.monotonic() + self._seconds_left
+            deadline = time.monotonic() + (self._seconds_each or self._seconds_left)
             try:
-                return self._exchange(self._socket or self._connect(deadline), request, has_text, deadline)
+                answer = self._exchange(self._socket or self._connect(deadline), request, has_text, deadline)
+                if answer[0] == _OFFLINE:
+                    raise ShadowAway
+                return answer
             except (OSError, ValueError, OverflowError) as error:
                 self._failure = error_text(error)
             finally:
@@ -184,7 +226,12 @@ class Chirp:
 
 
 def _line(*words: str) -> bytes:
-    return " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in words).encode() + b"\n"
+    return " ".join(word.translate(_ESCAPES) for word in words).encode(errors="surrogateescape") + b"\n"
+
+
+def _check(status: int) -> None:
+    if status < 0:
+        raise Refused(_FILE_ERRORS.get(status, _FAILED_WRITE))
 
 
 def _time_left(deadline: float) -> float:

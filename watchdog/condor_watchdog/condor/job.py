@@ -13,7 +13,6 @@ _PARALLEL_UNIVERSE = 11
 _VM_UNIVERSE = 13
 _FIRST_NESTING_SHADOW = [25, 3]
 RESULT_PREFIX = "ChirpWatchdog"
-MARK = "HoldAtExitForWatchdog"  # the access point's file gives it to a job that a tick may end
 
 
 class Job:
@@ -21,6 +20,8 @@ class Job:
 
     def __init__(self, ad: Ad, environment: Mapping[str, str]) -> None:
         self.ad = ad
+        self.id = ad.integer("ClusterId"), ad.integer("ProcId")
+        self.name = "{}.{}".format(*self.id)
         self.start_date = ad.integer("JobCurrentStartDate")
         self.run = f"{ad.string('GlobalJobId')} {self.start_date}"
         self.completions = ad.integer("NumJobCompletions")
@@ -38,11 +39,14 @@ class Job:
         self.iwd = self.scratch if _starts_in(ad, scratch or home) else os.path.abspath(ad.string("Iwd"))
 
         streams = ["" if ad.flag("Stream" + name) else ad.string(name) for name in ("Out", "Err")]
-        files = [os.path.join(self.iwd, name) for name in streams if name not in ("", os.devnull)]
+        self.stdout, self.stderr = (
+            "" if name in ("", os.devnull) else os.path.join(self.iwd, name) for name in streams
+        )
+        files = list(filter(None, [self.stdout, self.stderr]))
         restarted = ad.integer("NumJobStarts") > 0 or ad.integer("NumJobMatches") > 1
         self.outputs = list(dict.fromkeys(files))  # stdout and stderr, where they are files
-        self.stderr = os.path.join(self.iwd, streams[1]) if streams[1] not in ("", os.devnull) else ""
         self.transfers_files = self.iwd == self.scratch
+        self.is_spooled = ad.text("SUBMIT_Iwd") is not None or ad.integer("StageInFinish") > 0
         self.output_hidden = len(files) < 2  # one of them is streamed or /dev/null
         self.streamed = [word for name, word in (("Out", "stdout"), ("Err", "stderr")) if _is_streamed(ad, name)]
         # They hold nothing of an earlier run.
@@ -50,8 +54,8 @@ class Job:
         self.receives_files = restarted or bool(ad.string("TransferInput"))  # other than the executable
         self.user_log = os.path.basename(ad.string("UserLog"))
 
+        self.has_io_proxy = ad.flag("WantIOProxy")
         self.remote_updates = ad.flag("WantRemoteUpdates" if ad.text("WantRemoteUpdates") else "WantIOProxy")
-        self.may_be_held = ad.text("WatchdogAction") is not None or ad.text(MARK) is not None
         self.nests_updates = _nests_updates(ad)  # the starter passes delayed updates on as an ad within an ad
         self.earlier_results = [name[len(RESULT_PREFIX) :] for name in ad.names(RESULT_PREFIX)]
 
@@ -114,12 +118,9 @@ def _appends_output(ad: Ad) -> bool:
 
 def _nests_updates(ad: Ad) -> bool:
     """Returns whether updates are nested. The hook's ad shows that, and that of `run` only the shadow's version."""
-    return ad.text("ChirpDelayedAttrs") is not None or shadow_version(ad) >= _FIRST_NESTING_SHADOW
-
-
-def shadow_version(ad: Ad) -> list[int]:
     numbers = ad.string("ShadowVersion").removeprefix("$CondorVersion: ").split(".")[:2]
-    return [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
+    version = [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
+    return ad.text("ChirpDelayedAttrs") is not None or version >= _FIRST_NESTING_SHADOW
 
 
 def _out_of_sight(ad: Ad) -> str:

@@ -8,7 +8,8 @@ from .. import limits
 from .ad import Ad, is_name, lines_of
 
 DEFAULT_PATH = "/etc/condor/watchdog.conf"
-OWN_KEYS = ("AllowTrace", "AllowProbe", "AllowStacks", "NextHook")
+OWN_KEYS = ("AllowTrace", "AllowProbe", "AllowStacks", "NextHook", "MaxCopyMegabytes")
+_WANTED = {bool: "true or false", str: "a path in double quotes", int: "a plain number, 0 or more"}
 
 
 class Site:
@@ -21,6 +22,7 @@ class Site:
         self.allow_probe = False
         self.allow_stacks = True
         self.next_hook = ""
+        self.max_copy_megabytes: float = limits.COPY_BYTES // limits.MIB
 
     def forbid_all(self) -> None:
         """Sets every Allow key to false, for a file with a mistake that may have been meant as a prohibition."""
@@ -72,6 +74,8 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
     site.allow_probe = _own_key(site, "AllowProbe", False, job_ad) is True
     site.allow_stacks = _own_key(site, "AllowStacks", True, job_ad) is True
     site.next_hook = str(_own_key(site, "NextHook", "", job_ad) or "")
+    megabytes = _own_key(site, "MaxCopyMegabytes", site.max_copy_megabytes, job_ad)
+    site.max_copy_megabytes = megabytes if isinstance(megabytes, (int, float)) else site.max_copy_megabytes
     if forbids:
         site.forbid_all()
     return site
@@ -123,10 +127,12 @@ def _own_key(site: Site, name: str, default: object, job_ad: Ad) -> object:
         value = job_ad.evaluate(text)
     except ValueError:
         value = None
-    if type(value) is type(default):
+    if type(default) is int and isinstance(value, (int, float)):
+        if value >= 0 and not isinstance(value, bool):
+            return value
+    elif type(value) is type(default):
         return value
-    wanted = "true or false" if isinstance(default, bool) else "a path in double quotes"
-    site.mistakes.append(f"{site.place(name)}: {name} = {text[:60]} must be {wanted}")
+    site.mistakes.append(f"{site.place(name)}: {name} = {text[:60]} must be {_WANTED[type(default)]}")
     return None
 
 

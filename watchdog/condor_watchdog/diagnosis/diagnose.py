@@ -12,13 +12,15 @@ from .. import limits
 from ..linux.procfs import TICKS_PER_SECOND, inner_id
 from ..probes.activity import latest_cores
 from ..probes.base import Probe, Unavailable
+from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogProbe
 from ..probes.processes.probe import ProcessProbe, sample_of
 from ..probes.processes.usage import IDLE_CORES
 from ..rules import RULES
 from ..rules.base import Finding
 from ..settings.common import LOG_LINES, POST_MORTEM, REQUIRE
-from ..tick.attributes import RUNNING, Measurements, Verdict
+from ..tick import deadline
+from ..tick.attributes import RUNNING, Measurements, RunRecord, Verdict
 from ..tick.evaluate import Findings, firing
 from ..tick.parallel import NodeReport
 from ..tick.probe_runner import ProbeRunner
@@ -32,6 +34,7 @@ from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitReport
 from .stacks import java, roles
 from .stacks.model import ProcessStacks
 from .stacks.probe import StackProbe, StackReading
+from .stacks.thread_dump import dump_threads, find_jvms
 from .waits import WaitProbe
 
 T = TypeVar("T")
@@ -66,12 +69,12 @@ def make_verdict(
     other_nodes: dict[int, NodeReport],
     runner: ProbeRunner,
     measured: Measurements,
-    thread_dumps: dict[int, str] | None = None,
+    is_leaving: bool,
 ) -> Verdict:
     """Returns a new verdict, with its words and its evidence, and sends its post-mortem."""
     options, found = runner.context.options, collect(runner, findings[rule].threads)
-    if thread_dumps:
-        found = _with_java(found, thread_dumps, runner)
+    if is_leaving:
+        found = _with_java(found, _ask_jvms(runner, measured.record), runner)
     diagnosis = diagnose(found, findings[rule], _is_busy(runner, rule, findings[rule]), _timeout(runner, rule))
     nodes = other_nodes if RULES[rule].scope == "all_nodes" else {}
     cause = deepest([diagnosis.cause, *(report.cause for report in nodes.values())])
@@ -89,8 +92,8 @@ def make_verdict(
     verdict = Verdict(rule, RULES[rule].code, reason, shown, where, cause=cause_name(cause, rule))
     if sample_of(runner.seen):
         measured.syscall = (thread and thread.line) or RUNNING
-    if options[POST_MORTEM] or runner.context.job.may_be_held:
-        verdict.problem = _send_post_mortem(runner, verdict, found, waits, other_nodes)
+    if options[POST_MORTEM] or (is_leaving and runner.context.job.has_io_proxy):
+        verdict.problem = _write_post_mortem(runner, verdict, found, waits, other_nodes, measured.record)
     if found.is_denied_by_yama:
         scope = runner.context.proc.yama_scope()
         denial = f"The job's stacks were denied: kernel.yama.ptrace_scope is {scope}, and only 0 allows them"
@@ -128,7 +131,22 @@ def collect(runner: ProbeRunner, threads: tuple[int, ...]) -> Collected:
     return Collected(snapshot, Ranking(snapshot), tails, denial or stacks.unavailable, bool(denial))
 
 
+def _ask_jvms(runner: ProbeRunner, record: RunRecord) -> dict[int, str]:
+    """Returns their thread dumps. A second one in an episode could keep the job from ever looking still."""
+    context, episode = runner.context, record.episodes + (not record.open_rules)
+    first = context.seen[LivenessProbe].first if context.options.site.allow_stacks else None
+    if not first or record.dumped_episode == episode or not (jvms := find_jvms(context.proc, first)):
+        return {}
+    record.dumped_episode = episode
+    deadline.renew()
+    dumps = dump_threads(context, jvms)
+    runner.take_new_baselines()
+    return dumps
+
+
 def _with_java(found: Collected, dumps: dict[int, str], runner: ProbeRunner) -> Collected:
+    if not dumps:
+        return found
     stacks, report = dict(found.snapshot.stacks), found.snapshot.report
     for pid, dump in dumps.items():
         tids = {inner_id(runner.context.proc, pid, wait.tid): wait.tid for wait in report.waits if wait.pid == pid}
@@ -230,8 +248,13 @@ def _timeout(runner: ProbeRunner, rule: str) -> float:
     return RULES[rule].timeout(runner.context.options)
 
 
-def _send_post_mortem(
-    runner: ProbeRunner, verdict: Verdict, found: Collected, waits: list[Wait], other_nodes: dict[int, NodeReport]
+def _write_post_mortem(
+    runner: ProbeRunner,
+    verdict: Verdict,
+    found: Collected,
+    waits: list[Wait],
+    other_nodes: dict[int, NodeReport],
+    record: RunRecord,
 ) -> str:
     """Returns the problem, if there is one. No failure here may cost the verdict."""
     try:
@@ -243,8 +266,8 @@ def _send_post_mortem(
             found.snapshot, waits, tree, commands, found.tails, found.stacks_unavailable, nodes
         )
         context = runner.context
-        post_mortem.save_for_stderr(context.job, context.folder, verdict, data)
-        failure = post_mortem.send(context.job, context.folder, verdict, data) if context.options[POST_MORTEM] else ""
+        text = post_mortem.save(context.job, context.folder, verdict, data)
+        failure = post_mortem.send(context.job, text, record) if context.options[POST_MORTEM] else ""
     except Exception as error:
         failure = runner.note_failure(error)
     return failure and f"The post-mortem was not sent: {failure}"

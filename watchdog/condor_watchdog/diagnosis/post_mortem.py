@@ -6,15 +6,16 @@ import os
 import re
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from .. import limits
-from ..condor.chirp import Chirp, ChirpError
+from ..condor.chirp import Chirp, ChirpError, Refused, ShadowAway
 from ..condor.job import Job
 from ..storage.folder import StateFolder
 from ..text import clean, listing, shorten
-from ..tick.attributes import Verdict
+from ..tick import deadline
+from ..tick.attributes import RunRecord, Verdict
 from .evidence import TreeEntry
 from .log_tails import Tail
 from .reason import thread, who
@@ -22,11 +23,16 @@ from .snapshot import HangSnapshot, Wait
 from .stacks import roles
 from .stacks.model import INHERITED, OWN, Frame, Stack
 
-_SAVED, _SAVED_FOR_STDERR = "post-mortem.txt", "post-mortem-for-stderr.txt"
-LAST_LINE = "End of the post-mortem, by the watchdog"
+HOME_IS_BLOCKED = "the access point has left an earlier file call of this run unanswered"
+_SAVED = "post-mortem.txt"
+_BUFFERED = (
+    "Stdout is empty, and this is Python: whatever it had printed was still buffered. "
+    "Run it as python -u, or with PYTHONUNBUFFERED=1, to see that next time."
+)
 _LINE_CHARACTERS = 1200
 _IDLE_KINDS = ("futex", "sleep", "polling", "events")
 _INTERPRETER = re.compile(r"(?:lib)?(bash|dash|python|perl|ruby|R|julia|oct(?:ave)?|node|jvm)(?:interp|[\d.-]|$)")
+_UNBUFFERED = re.compile(r"\S+( -\w+)* -[A-Za-z]*u")
 _EVENTS = 30
 _EVENT = re.compile(r"[\d-]+ [\d:]+ (State|Problem|Reason): (.*)")
 _ROOM_FOR_PROCESSES, _ROOM_FOR_THREADS, _ROOM_FOR_SHORT = (limits.POST_MORTEM_BYTES // part for part in (8, 3, 20))
@@ -40,15 +46,10 @@ def first_line(cluster: int, proc: int, start_date: int) -> str:
     return f"Post-mortem of job {cluster}.{proc}, run {start_date}"
 
 
-def saved_for_stderr(folder: StateFolder) -> str:
-    """Returns the post-mortem without the ends of the logs."""
-    return saved(folder, _SAVED_FOR_STDERR)
-
-
-def saved(folder: StateFolder, name: str = _SAVED) -> str:
+def saved(folder: StateFolder) -> str:
     """Returns the post-mortem of the latest verdict, or nothing."""
     try:
-        return (folder.read(name, limits.POST_MORTEM_BYTES) or b"").decode(errors="replace")
+        return (folder.read(_SAVED, limits.POST_MORTEM_BYTES) or b"").decode(errors="replace")
     except (OSError, ValueError):
         return ""
 
@@ -64,36 +65,38 @@ class PostMortemData:
     other_nodes: dict[int, str]
 
 
-def save_for_stderr(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> None:
-    with suppress(OSError):
-        folder.write(
-            _SAVED_FOR_STDERR, format_post_mortem(job, verdict, replace(found, tails=[]), _log(folder)).encode()
-        )
-
-
-def _log(folder: StateFolder) -> str:
+def save(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> bytes:
+    """Returns the post-mortem, and keeps it in the state folder."""
+    hook_log = b""
     with suppress(OSError, ValueError):
-        return (folder.read("hook.log", 2 * limits.HOOK_LOG_BYTES) or b"").decode(errors="replace")
-    return ""
-
-
-def send(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> str:
-    """Keeps a copy, and sends the file home on a connection of its own. Returns why that failed, if it did."""
-    data = format_post_mortem(job, verdict, found, _log(folder)).encode()
+        hook_log = folder.read("hook.log", 2 * limits.HOOK_LOG_BYTES) or b""
+    data = format_post_mortem(job, verdict, found, hook_log.decode(errors="replace")).encode()
     with suppress(OSError):  # the job may be stuck because this very disk is full
         folder.write(_SAVED, data)
-    if not job.chirp_config:
-        return ""
+    return data
+
+
+def send(job: Job, data: bytes, record: RunRecord) -> str:
+    """Sends the file home on a connection of its own. Returns why that failed, if it did."""
+    if not job.chirp_config or record.is_home_blocked:
+        return HOME_IS_BLOCKED if job.chirp_config else ""
+    name = file_name(*job.id)
+    deadline.renew(limits.FILE_CALL_SECONDS)
     try:
-        with closing(Chirp(job.chirp_config, starter=job.starter)) as chirp:
-            return chirp.replace_file(file_name(job.ad.integer("ClusterId"), job.ad.integer("ProcId")), data)
+        with closing(Chirp.for_files(job.chirp_config, job.starter)) as chirp:
+            chirp.remove(name + ".tmp")  # `putfile` would follow a link, and keep the mode of a file
+            chirp.put_file(name, data, name + ".tmp")
+    except Refused as refusal:
+        return str(refusal)
     except ChirpError as error:
+        record.is_home_blocked = not isinstance(error, ShadowAway)
         return error.why
+    return ""
 
 
 def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_log: str) -> str:
     head = [
-        first_line(job.ad.integer("ClusterId"), job.ad.integer("ProcId"), job.start_date),
+        first_line(*job.id, job.start_date),
         "",
         f"Reason: {verdict.reason}",
     ]
@@ -102,6 +105,8 @@ def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_l
     head += [f"Rule:   {verdict.rule} ({verdict.code})", f"Host:   {os.uname().nodename}"]
     if job.node is not None:
         head.append(f"Nodes:  this covers node {job.node} of {job.nodes}; of the others only what they reported")
+    if _has_buffered_stdout(job, found):
+        head += ["", _BUFFERED]
     text = _fitted(head, _ROOM_FOR_SHORT)
     reported = [f"node {node}: {told}" for node, told in found.other_nodes.items() if told]
     text += _section("Other nodes", reported, _ROOM_FOR_SHORT) if reported else ""
@@ -115,6 +120,13 @@ def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_l
     if job.output_hidden:
         text += "\nOutput that is streamed or goes to /dev/null cannot be shown here.\n"
     return text
+
+
+def _has_buffered_stdout(job: Job, found: PostMortemData) -> bool:
+    runtime = found.snapshot.runtime
+    pythons = [each.pid for each in found.tree if each.name.startswith("python") or runtime(each.pid) == "python"]
+    is_empty = any(tail.path == os.path.normpath(job.stdout) and not tail.lines for tail in found.tails)
+    return is_empty and any(not _UNBUFFERED.match(found.command_lines.get(str(pid), "")) for pid in pythons)
 
 
 def _time_line(job: Job, hook_log: str) -> list[str]:

@@ -23,9 +23,9 @@ REQUIRE = Setting("Require", kinds.one_of("any", "all"), "any (default) or all o
 SCRIPT = Setting("Probe", kinds.PATH, "your own executable: job ad on stdin, attributes on stdout")
 SCRIPT_INTERVAL = Setting("ProbeInterval", kinds.DURATION, "time between runs of your probe (default 10m)", 600.0)
 POST_MORTEM = Setting(
-    "PostMortem", kinds.FLAG, "true also sends the post-mortem home as a file, with the last log lines"
+    "PostMortem", kinds.FLAG, "true sends the post-mortem home at each verdict; false sends nothing home"
 )
-ACTION = Setting("Action", kinds.one_of("report", "hold", "retry"), "report (default), hold or retry")
+ACTION = Setting("Action", kinds.one_of("report", "hold", "retry", "remove"), "report (default), hold, retry or remove")
 RETRIES = Setting("Retries", kinds.COUNT, "how often retry starts the job again (default 2)", 2)
 
 COMMON: tuple[Setting[Any], ...] = (

@@ -17,7 +17,12 @@ from .startd import Slot
 _GOLDEN_RATIO = 0.618034  # its multiples lie evenly, however many there are
 _SPREAD = 0.8  # of an interval
 # A tick ends itself sooner, unless its job has stopped it.
-_LONGEST_TICK_SECONDS = 2 * limits.TICK_SECONDS + limits.PROBE_SECONDS + limits.WATCH_SECONDS + 3 * limits.CHIRP_SECONDS
+_LONGEST_TICK_SECONDS = (
+    3 * (limits.TICK_SECONDS + limits.CHIRP_SECONDS + limits.FILE_CALL_SECONDS)
+    + limits.PROBE_SECONDS
+    + limits.WATCH_SECONDS
+    + limits.COPY_SECONDS
+)
 
 
 class TickOutcome(IntEnum):

@@ -17,7 +17,7 @@ OWN_ATTRIBUTES = ("Name", "Activity", "GlobalJobId", "RemoteUser", "JobUniverse"
 _STARTDS_OWN = ("Name", "JobId")
 _LONGEST_STRING = 4096
 _NO_PLAIN_VALUE = "/Expr(error)/"  # JSON has an expression in this form
-# Not a job that is being ended, whose verdict must outlive it.
+# Not a job that is being vacated, whose verdict must outlive it.
 _RUNNING = 'member(Activity, {"Busy", "Suspended", "Retiring"})'
 
 

@@ -29,7 +29,7 @@ Results = dict[str, object]  # by short name; None is undefined
 
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
-    "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch",
+    "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "SavedIn", "Problem", "FileMtime", "RecentCpu", "LogMatch",
     "Progress", "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs",
     "QuietSince", "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
@@ -49,6 +49,9 @@ class RunRecord:
     hangs: list[Hang] = field(default_factory=list)
     warnings: int = 0
     is_warned: bool = False  # of the verdict that is due now
+    saved_in: str = ""
+    is_home_blocked: bool = False  # a file call was not answered, and another could block the shadow again
+    dumped_episode: int = 0  # the one in which its JVMs were last asked for their threads
 
     def recover(self) -> None:
         self.recoveries, self.open_rules = self.recoveries + bool(self.open_rules), []
@@ -149,6 +152,7 @@ def assemble(
         "Cause": (verdict and verdict.cause) or None,
         "Where": (verdict and verdict.where) or None,
         "Evidence": verdict and verdict.evidence,
+        "SavedIn": measured.record.saved_in or None,
         "Problem": "; ".join(shorten(problem, each_problem) for problem in problems) or None,
         "FileMtime": measured.file_mtime,
         "RecentCpu": measured.recent_cpu,

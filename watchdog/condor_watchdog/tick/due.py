@@ -35,7 +35,7 @@ def note_due(
         return
     step = execution.timeline.usual_interval() or 1
     due_at = int(seen.wall_time + math.ceil(countdown.left / step - 0.05) * step)
-    if measured.due_at is None or (abs(due_at - measured.due_at) > 2 * step + 1 and not execution.verdict):
+    if measured.due_at is None or (abs(due_at - measured.due_at) > 2 * step + 1 and not execution.latest_verdict):
         measured.due_at, measured.quiet_since = due_at, int(seen.wall_time - countdown.gone)
 
 

@@ -22,7 +22,8 @@ class EpisodeTracker:
 
     def note(self, seen: Observations, findings: Findings, deciding_rule: str | None, machine: str) -> None:
         record, began, ended = self._record, self._execution.spell_began, set()
-        for name, seconds in self._quiet_seconds().items():
+        quiet, verdict, copy = self._quiet_seconds(), self._execution.verdict, self._execution.copy
+        for name, seconds in quiet.items():
             if RULES[name].starts_quiet_period(seen, seconds) or name not in began:
                 began[name] = int(seen.wall_time - seconds)
             if not seconds and seen.interval.running and name in findings and findings[name].status == QUIET:
@@ -30,16 +31,19 @@ class EpisodeTracker:
             if name in TIMEOUT_RULES and (name in ended or seen.exited_by_itself):
                 record.note_quiet(self._before.get(name, 0))
         # A suspension or a blind tick only interrupts a verdict: that is no recovery, and no new episode follows.
-        if deciding_rule is not None:
+        if verdict:
             if not record.open_rules:
                 record.episodes += 1
-                if verdict := self._execution.verdict:
-                    hang = Hang(int(seen.wall_time), machine, verdict.cause, verdict.where)
-                    record.hangs = [*record.hangs, hang][-limits.HANGS :]
-                record.stuck_since = began.get(deciding_rule, int(seen.wall_time))
-            record.open_rules = self._execution.firing or [deciding_rule]
-        elif seen.declares_a_wait or ended.intersection(record.open_rules):
-            record.recover()
+                hang = Hang(int(seen.wall_time), machine, verdict.cause, verdict.where)
+                record.hangs = [*record.hangs, hang][-limits.HANGS :]
+                record.stuck_since = began.get(verdict.rule, int(seen.wall_time))
+            record.open_rules = self._execution.firing or [verdict.rule]
+        elif deciding_rule is None:
+            if seen.declares_a_wait or ended.intersection(record.open_rules):
+                record.recover()
+            set_back = ended | {name for name, seconds in self._before.items() if quiet.get(name, 0) < seconds}
+            if copy and (seen.declares_a_wait or set_back.intersection(copy.rules)):
+                self._execution.copy = None
 
     def _quiet_seconds(self) -> dict[str, float]:
         """Returns for how long each rule has been timing."""

@@ -32,3 +32,11 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     except (KeyError, TypeError, AttributeError):
         raise ValueError("it is no state of format 1") from None
     return {**state, "format": 2, "route": "hook"}
+
+
+def from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    """Returns the state in format 3. A job that release 1.2 had begun to end keeps its verdict, and is left alone."""
+    if isinstance(execution := state.get("execution"), dict):
+        execution.pop("is_ending", None)
+        execution.pop("has_post_mortem", None)
+    return {**state, "format": 3}

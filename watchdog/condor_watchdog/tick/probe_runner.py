@@ -39,11 +39,7 @@ class ProbeRunner:
     def observe(self) -> Observations:
         """Runs the probes of every tick, and returns their readings with the interval that they span."""
         options, seen, timeline, now = self.context.options, self.seen, self._state.execution.timeline, self.now()
-        self.context.seconds = timeline.seconds_until(now)
-        for _, alike in groupby(self._due(), lambda probe: isinstance(probe, FileProbe)):
-            probes = list(alike)
-            for probe, reading in zip(probes, self._run(probes)):
-                seen.by_probe[type(probe)] = reading
+        self._read_probes(now)
         liveness, logs = seen.find(LivenessProbe), seen.find(LogProbe)
         seen.present = liveness is not None and liveness.present
         if liveness and liveness.age is not None and not timeline.age:
@@ -68,10 +64,11 @@ class ProbeRunner:
             self.seen.by_probe[type(probe)] = self.run(probe)
         return self.seen[type(probe)]
 
-    def pass_over_own_output(self) -> None:
-        """Moves the probes of files on past what this tick has written, which is no sign of the job's life."""
-        if probes := [probe for probe in self._due() if isinstance(probe, FileProbe)]:
-            list(self.collect(probes))
+    def take_new_baselines(self) -> None:
+        """Starts the next interval now, so that no rule sees what this tick has made the job do."""
+        context, now = self.context, self.now()
+        ProbeRunner(context.job, context.options, context.folder, self._state)._read_probes(now)
+        self._state.execution.timeline.last_tick = now
 
     def note_failure(self, error: Exception) -> str:
         """Our own fault, or a library that is missing. Returns it in words."""
@@ -91,6 +88,13 @@ class ProbeRunner:
     def collect(self, probes: list[Any]) -> Iterator[Any]:
         """Yields a reading for each probe. They are all probes of files, or none is."""
         return self._collect_in_helper(probes) if isinstance(probes[0], FileProbe) else map(self._collect_alone, probes)
+
+    def _read_probes(self, now: float) -> None:
+        self.context.seconds = self._state.execution.timeline.seconds_until(now)
+        for _, alike in groupby(self._due(), lambda probe: isinstance(probe, FileProbe)):
+            probes = list(alike)
+            for probe, reading in zip(probes, self._run(probes)):
+                self.seen.by_probe[type(probe)] = reading
 
     def _due(self) -> list[Probe[Any, Any]]:
         options = self.context.options

@@ -9,7 +9,10 @@ from ..condor.job import RESULT_PREFIX, Job
 from ..condor.quoting import old_syntax
 
 _REFRESH_SECONDS = 3600
-_VERDICT = ("Rule", "Code", "Reason", "Cause", "Where", "Evidence", "State", "Stuck")
+# What a policy needs. Each is an event in the job's log, and the rest arrives with the starter's last update.
+AT_ONCE = ("Rule", "Code", "Reason", "SavedIn", "State", "Stuck")
+_VERDICT = (*AT_ONCE, "Cause", "Where", "Evidence", "Hangs", "Problem", "StuckSince", "Current")
+_UNANSWERED = "?"
 _GUARDS = ("State", "Stuck", "Current")
 
 
@@ -40,7 +43,7 @@ class Publisher:
         delayed = [name for name in _changed(results, delivered.delayed) if not name.startswith("Node")]
         immediate = _immediate(results, delivered, bool(results.get("Stuck"))) if self._at_once else []
         delivered.delayed.update(dict.fromkeys(delayed, ""))
-        delivered.immediate.update(dict.fromkeys(immediate, ""))
+        delivered.immediate.update({name: "" for name in immediate if delivered.immediate.get(name) != _UNANSWERED})
         return set(delayed)
 
     def publish(self, results: dict[str, object], delivered: Delivered, now: float) -> None:
@@ -81,7 +84,7 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
     changed = _changed(results, delivered.delayed)
     # The starter can lose a delayed update, and a newer one shows the startd only the latest. So a standing verdict
     # goes out every time.
-    delayed = [name for name in results if name in changed or (stuck and name in (*_VERDICT, "StuckSince", "Current"))]
+    delayed = [name for name in results if name in changed or (stuck and name in _VERDICT)]
     delivered.refusal = ""
     try:
         for name in _in_safe_order([name for name in delayed if not name.startswith("Node")], stuck):
@@ -100,11 +103,14 @@ def publish_by_chirp(results: dict[str, object], delivered: Delivered, chirp: Ch
 def send_now(chirp: Chirp, results: dict[str, object], names: tuple[str, ...], delivered: Delivered) -> bool:
     """Sends these at once, in this order. Returns whether the access point has taken them all."""
     for name in names:
-        if delivered.immediate.get(name) != (text := old_syntax(results[name])):
-            delivered.immediate[name] = ""  # in doubt until it is acknowledged
+        before, text = delivered.immediate.get(name), old_syntax(results[name])
+        # A slow schedd takes an update after we have stopped waiting, and would log it a second time.
+        if before != text and not (before == _UNANSWERED and chirp.get(RESULT_PREFIX + name) == text):
+            delivered.immediate[name] = _UNANSWERED
             if not chirp.set_now(RESULT_PREFIX + name, results[name]):
+                delivered.immediate[name] = ""
                 return False
-            delivered.immediate[name] = text
+        delivered.immediate[name] = text
     return True
 
 
@@ -119,7 +125,7 @@ def _immediate(results: dict[str, object], delivered: Delivered, stuck: bool) ->
     """Returns the names to send at once. Each costs the schedd a transaction, so few results are."""
     was_stuck = delivered.immediate.get("Stuck", "false") != "false"
     changed = _changed(results, delivered.immediate)
-    verdict = (*_VERDICT, "Hangs") if stuck or was_stuck else ()
+    verdict = AT_ONCE if stuck or was_stuck else ()
     withdrawn = [name for name in ("QuietSince", "DueAt") if name in delivered.immediate and results.get(name) is None]
     return [name for name in changed if name.startswith("Node") or name in verdict or name in withdrawn]
 

@@ -19,12 +19,12 @@ from ..settings.spec import Options
 from ..storage.codec import parse_json, restore, to_json
 from ..storage.folder import StateFolder
 from .attributes import Measurements, Verdict
-from .migration import from_format_1
+from .migration import from_format_1, from_format_2
 from .publish import Delivered
 
 _ALWAYS_COUNTED_SECONDS = 10
 _REMEMBERED_INTERVALS = 5
-FORMAT = 2
+FORMAT = 3
 _NAME = "state.json"
 
 
@@ -73,6 +73,18 @@ class Timeline:
 
 
 @dataclass
+class Copy:
+    """The copy of one episode. It is forgotten when the job goes on."""
+
+    began: float  # on the monotonic clock
+    rules: list[str]  # that fired then
+    verdict: Optional[Verdict] = None  # until it is published
+    waited: float = 0
+    is_over: bool = False
+    problem: str = ""
+
+
+@dataclass
 class Execution:
     """All that starts afresh with a new JobPid."""
 
@@ -85,8 +97,12 @@ class Execution:
     verdict: Optional[Verdict] = None
     node_text: str = ""
     node_cause: str = ""
-    is_ending: bool = False  # the access point may have acknowledged it
-    has_post_mortem: bool = False  # in its stderr, of this verdict
+    copy: Optional[Copy] = None
+
+    @property
+    def latest_verdict(self) -> Optional[Verdict]:
+        """The verdict, also while it waits for the copy."""
+        return self.verdict or (self.copy.verdict if self.copy else None)
 
 
 @dataclass
@@ -118,8 +134,8 @@ def parse_state(data: bytes) -> State:
         raise ValueError("it is too large")
     parsed = parse_json(data)
     version = parsed.get("format") if isinstance(parsed, dict) else None
-    if version == 1:
-        parsed = from_format_1(parsed)
+    if version in (1, 2):
+        parsed = from_format_2(from_format_1(parsed) if version == 1 else parsed)
     elif version != FORMAT:
         raise ValueError("it has another format")
     state = restore(State, parsed)

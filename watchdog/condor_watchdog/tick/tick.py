@@ -1,18 +1,18 @@
-"""One tick from top to bottom, whoever starts it: lock, state, probes, rules, verdict, results, ending."""
+"""One tick from top to bottom, whoever starts it: lock, state, probes, rules, copy, verdict, results."""
 
 from __future__ import annotations
 
 import os
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 from .. import limits
-from ..condor.chirp import Chirp, ChirpError
+from ..condor.chirp import Chirp
 from ..condor.job import Job
 from ..linux.containers import find_container
 from ..linux.procfs import Proc
 from ..probes.base import Unavailable
-from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogSizeProbe
 from ..probes.processes.probe import activity_of, sample_of
 from ..probes.script import read_script_report, run_script_if_due
@@ -22,7 +22,6 @@ from ..storage.codec import to_json
 from ..storage.folder import StateFolder, folder_path
 from ..text import error_text
 from . import deadline, parallel
-from .action import HOLDING, present_action, warn
 from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
 from .due import note_due
 from .episodes import EpisodeTracker
@@ -30,7 +29,8 @@ from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
 from .node_note import leave_note
 from .probe_runner import ProbeRunner
 from .publish import Delivered, Publisher
-from .state import FORMAT, Execution, State, load_state, mark_outage, save_state
+from .state import FORMAT, Execution, State, Timeline, load_state, mark_outage, save_state
+from .warning import warn
 
 TICK_LOCK = "lock"
 _LOGGED = ("State", "Reason", "Problem")
@@ -65,35 +65,29 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
         return {}  # the verdict of a job that is being held must outlive it
     if job.may_use_docker and (container := find_container(Proc(), job.scratch)):
         job.pid, job.out_of_sight = container, ""  # JobPid is only the client
-    if state.execution.is_ending and state.execution.pid != job.pid:
-        return {}  # its container has ended
     state.follow(job)
     runner = ProbeRunner(job, options, folder, state)
-    if state.execution.is_ending and _goes_on_ending(runner, state):
-        return {}
 
     publisher = Publisher(job, stdout)
     script_values, script_problem = _script_says(job, options, folder)
     problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
-    is_ending = False
+    was_copied = bool(state.execution.copy and state.execution.copy.is_over)
     try:
         results = assess(runner, state, problems, script_values, publisher.chirp)
-        is_ending = bool(state.execution.verdict) and _prepare_hold(runner, state, results, publisher.chirp)
+        if state.execution.copy and state.execution.copy.is_over and not was_copied:
+            _await_second_look(state.execution.timeline)  # the job may have gone on during the copy
+            runner = ProbeRunner(job, options, folder, state)
+            results = assess(runner, state, problems, script_values, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
         folder.log_traceback()
-        measured, execution = Measurements(record=state.measurements.record), state.execution
-        kept = Execution(execution.pid, is_ending=True) if execution.is_ending else Execution()
-        state = State(FORMAT, job.run, execution=kept, measurements=measured, delivered=state.delivered)
+        measured = Measurements(record=state.measurements.record)
+        state = State(FORMAT, job.run, measurements=measured, delivered=state.delivered)
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
         results, runner.findings = _unknown(job, measured, problem, *options.all_problems), {}
 
-    leave_note(job, state.execution.verdict, runner.seen)
+    leave_note(job, state.execution.latest_verdict, runner.seen)
     _publish(results, publisher, job, folder, state)
-    if is_ending:
-        from ..ending.steps import finish
-
-        finish(runner, state)
-    elif runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
+    if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
         deadline.renew(limits.WATCH_SECONDS)
         runner.run(runner.later)
         with suppress(OSError):
@@ -117,53 +111,11 @@ def _publish(results: Results, publisher: Publisher, job: Job, folder: StateFold
             save_state(folder, state)
 
 
-def _prepare_hold(runner: ProbeRunner, state: State, results: Results, chirp: Chirp | None) -> bool:
-    """Returns whether the job is being ended. Before a plain hold, a stderr that survives gets the post-mortem."""
-    job, execution = runner.context.job, state.execution
-    if job.is_killed_when_stuck:
-        _add_java_stacks(runner, state, results)
-    if chirp is None or job.route == "run" or not job.may_be_held:
-        return False
-    from ..ending import stderr, steps
-
-    if steps.begin(runner, state, results):
-        _add_java_stacks(runner, state, results)
-        return True
-    with suppress(ChirpError):
-        if not (job.transfers_files or execution.has_post_mortem) and present_action(job, chirp) in HOLDING:
-            stderr.append_post_mortem(runner.context, None)
-            execution.has_post_mortem = True
-            runner.pass_over_own_output()
-    return False
-
-
-def _add_java_stacks(runner: ProbeRunner, state: State, results: Results) -> None:
-    """Makes the verdict anew if a JVM tells its threads' lines, which it may be asked only when the job is ended."""
-    from ..diagnosis.diagnose import make_verdict
-    from ..ending.thread_dump import dump_threads
-
-    verdict, first, measured = state.execution.verdict, runner.seen[LivenessProbe].first, state.measurements
+def _await_second_look(timeline: Timeline) -> None:
+    """In a very short interval a mere heartbeat would look like work."""
+    least = min(limits.SECOND_LOOK_SECONDS, timeline.usual_interval())
+    time.sleep(max(0, least - timeline.seconds_until(time.monotonic())))
     deadline.renew()
-    if verdict and first and (dumps := dump_threads(runner.context, first)):
-        verdict = state.execution.verdict = make_verdict(verdict.rule, runner.findings, {}, runner, measured, dumps)
-        measured.record.hangs[-1:] = [
-            each._replace(cause=verdict.cause, where=verdict.where) for each in measured.record.hangs[-1:]
-        ]
-        anew = assemble(runner.context.job, "stuck", verdict, measured, [], {})
-        results.update({name: anew[name] for name in ("Reason", "Cause", "Where", "Evidence", "Syscall", "Hangs")})
-
-
-def _goes_on_ending(runner: ProbeRunner, state: State) -> bool:
-    """Finishes an ending that was interrupted. Returns False if it never began, so that the job is judged as usual."""
-    from ..ending import steps
-
-    job = runner.context.job
-    was_begun = None if job.exited or job.suspended else steps.was_begun(job)
-    if was_begun:
-        runner.observe()
-        steps.finish(runner, state)
-    state.execution.is_ending = was_begun is not False
-    return state.execution.is_ending
 
 
 def _script_says(job: Job, options: Options, folder: StateFolder) -> tuple[dict[str, str], str]:
@@ -211,18 +163,22 @@ def assess(
         problems, findings = problems + heard, parallel.combine(findings, other_nodes, job.nodes)
 
     measured.update(options, seen)
-    rule = deciding_rule(findings, options[REQUIRE], execution.verdict)
+    rule = deciding_rule(findings, options[REQUIRE], execution.latest_verdict)
     if rule is None:
-        execution.verdict, execution.has_post_mortem = None, False
+        execution.verdict = None
     elif execution.verdict is None or execution.verdict.rule != rule:
         from ..diagnosis.diagnose import make_verdict
+        from .verdict import reach_verdict
 
-        execution.verdict = make_verdict(rule, findings, other_nodes, runner, measured)
+        make = partial(make_verdict, rule, findings, other_nodes, runner, measured)
+        execution.verdict = reach_verdict(rule, runner, state, chirp, make)
     episodes.note(seen, own, rule, job.machine)
     note_due(options, seen, own, execution, measured, job.node is not None)
     _note_syscall(runner, rule is not None, measured)
 
-    word = state_of(findings, options[REQUIRE], rule is not None, seen.paused, execution.timeline.is_starting(options))
+    is_stuck, is_starting = execution.verdict is not None, execution.timeline.is_starting(options)
+    word = state_of(findings, options[REQUIRE], is_stuck, seen.paused, is_starting)
+    problems = [execution.copy.problem, *problems] if execution.copy and execution.copy.problem else problems
     problems = [*problems, *describe_unavailable(own, runner.context.unavailable, options)]
     return {**node_result, **assemble(job, word, execution.verdict, measured, problems, script_values)}
 

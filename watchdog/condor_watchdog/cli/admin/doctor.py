@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
-from ...ending.eligibility import ENDED
 from ...linux.procfs import Proc
 from ...settings.common import ACTION, WATCHDOG
 from ...settings.options import read_options
@@ -163,19 +162,20 @@ def _perf() -> Iterator[CheckResult]:
 
 
 def _access_point() -> Iterator[CheckResult]:
-    lists = ("SYSTEM_PERIODIC_HOLD_NAMES", "SYSTEM_PERIODIC_RELEASE_NAMES", "SUBMIT_REQUIREMENT_NAMES")
-    marks = dict.fromkeys([*lists, "JOB_TRANSFORM_NAMES"], "watchdog") | {"EXTENDED_SUBMIT_COMMANDS": ACTION.name}
+    lists = [f"SYSTEM_PERIODIC_{policy}_NAMES" for policy in ("HOLD", "REMOVE", "RELEASE")]
+    marks = dict.fromkeys([*lists, "SUBMIT_REQUIREMENT_NAMES", "JOB_TRANSFORM_NAMES"], "watchdog")
+    marks["EXTENDED_SUBMIT_COMMANDS"] = ACTION.name
     lacking = [name for name, mark in marks.items() if mark.lower() not in machine.knob(name, "SCHEDD").lower()]
     if len(lacking) == len(marks):
         yield CheckResult(WARNING, "This access point has no WatchdogAction, and settings need their +.", INSTALL)
+    elif not machine.knob("SYSTEM_PERIODIC_REMOVE_Watchdog", "SCHEDD"):
+        yield CheckResult(WARNING, "This access point has an older config file, so a hold loses the output.", INSTALL)
     elif not lacking:
         yield CheckResult(OK, "This access point has the submit commands and WatchdogAction.")
-    for name in lacking if len(lacking) < len(marks) else []:
-        yield CheckResult(
-            WARNING, f"{machine.origin(name)} replaces our part of {name}.", f"Add $({name}) to it there."
-        )
-    if not lacking and ENDED not in machine.knob("SYSTEM_PERIODIC_HOLD_Watchdog", "SCHEDD"):
-        yield CheckResult(WARNING, "This access point has an older config file, so a hold loses the output.", INSTALL)
+    else:
+        for name in lacking:
+            text = f"{machine.origin(name)} replaces our part of {name}."
+            yield CheckResult(WARNING, text, f"Add $({name}) to it there.")
     if machine.knob("PERIODIC_EXPR_INTERVAL", "SHADOW") == "0":
         yield CheckResult(WARNING, "PERIODIC_EXPR_INTERVAL is 0, so no policy acts on a verdict.", "Set it to 60.")
     yield from _chirp_prefix("SHADOW")

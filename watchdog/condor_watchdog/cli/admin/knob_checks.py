@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ...condor.policy import FATE_BY_ACTION
 from ...sweep.config import ToolError, read_config
 from . import machine
 
@@ -22,8 +23,8 @@ def mistyped_knobs() -> Iterator[str]:
     for name, default in _SWITCHES.items():
         if machine.word(name) not in ("", *machine.YES, *machine.NO):
             yield f"{_as_typed(name)} is neither true nor false, so {default} is used"
-    if machine.word(_ACTION, "SCHEDD") not in ("", "report", "hold", "retry"):
-        yield f"{_as_typed(_ACTION, 'SCHEDD')} is none of report, hold and retry, so report is used"
+    if machine.word(_ACTION, "SCHEDD") not in ("", "report", *FATE_BY_ACTION):
+        yield f"{_as_typed(_ACTION, 'SCHEDD')} is none of report, hold, retry and remove, so report is used"
     if machine.knob(_HOLD_AFTER, "STARTD") and machine.number(_HOLD_AFTER, 0, "STARTD") is None:
         yield f"{_as_typed(_HOLD_AFTER, 'STARTD')} is no number of seconds, so the startd may hold no job"
     if "execute" in machine.roles():

@@ -1,4 +1,4 @@
-"""What becomes of a hold: whether one policy replaces another, a release undoes it, or the output is lost."""
+"""What becomes of a hold: whether one policy replaces another, or a release undoes it."""
 
 from __future__ import annotations
 
@@ -8,34 +8,19 @@ from functools import cache
 from itertools import product
 
 from ...condor.ad import Ad
-from ...condor.job import MARK
-from ...condor.quoting import quote
-from ...ending.eligibility import sends_only_logs, why_not_ended
+from ...condor.policy import fate_in, results_used
 from ...rules import RULES
 from ...settings.common import ACTION
 from ...settings.spec import Options
-from .. import bindings
 from ..submit_file import Description
 from ..submit_parser import plain_name
-from .policy import results_used
+from .copy import review_copy
 from .reach import Shape
 from .review import Review
 
 _JOBS_POLICY, _SYSTEMS_POLICY = 3, 26  # hold codes
+_HOLDING = ("hold", "retry")
 _DETAILS = {"reason": ("ChirpWatchdogReason", "undefined"), "subcode": ("ChirpWatchdogCode", "0")}  # ours, and none
-# The job's attributes that decide whether it is ended before a hold, by their submit commands.
-_AS_TEXT = {
-    "ShouldTransferFiles": "shouldtransferfiles", "WhenToTransferOutput": "whentotransferoutput", "In": "input",
-    "TransferInput": "transferinputfiles", "TransferOutput": "transferoutputfiles", "Out": "output", "Err": "error",
-    "TransferOutputRemaps": "transferoutputremaps", "OutputDestination": "outputdestination", "Cmd": "executable",
-    "OutputDirectory": "outputdirectory",
-}  # fmt: skip
-_AS_EXPRESSIONS = {
-    "SuccessCheckpointExitCode": "checkpointexitcode", "JobSuccessExitCode": "successexitcode",
-    "StreamOut": "streamoutput", "StreamErr": "streamerror", "PeriodicHold": "periodichold",
-    "PeriodicRemove": "periodicremove", "PeriodicVacate": "periodicvacate", "OnExitHold": "onexithold",
-    "OnExitRemove": "onexitremove",
-}  # fmt: skip
 
 
 class _Policies:
@@ -47,7 +32,7 @@ class _Policies:
         self.expanded = {plain_name(name): description.commands[name.lower()] for name in names}
 
     def is_ours(self, text: str) -> bool:
-        return bool(results_used(text, self._description))
+        return bool(results_used(text, self._description.ad))
 
     def history(self, command: str) -> list[str]:
         """Returns a policy's values, without those that a later one took in. The one in force comes last."""
@@ -65,53 +50,18 @@ def review_holds(description: Description, options: Options, shape: Shape, acts:
     for command in ("periodic_hold", "periodic_remove", "periodic_vacate"):
         _review_replacement(command, policies, review)
     has_policy = policies.is_ours(policies.expanded.get("periodichold", ""))
-    if not (has_policy or options[ACTION] != "report"):
+    if has_policy or options[ACTION] in _HOLDING:
+        _review_release(policies, options, has_policy, review)
+    elif not acts and options[ACTION] == "report":
         own = policies.history("periodic_hold")
-        if not acts and own and not any(map(policies.is_ours, own)):  # a second line would replace the first
+        if own and not any(map(policies.is_ours, own)):  # a second line would replace the first
             lines = _joined("periodic_hold", ["ChirpWatchdogStuck"], own, policies)
             review.warn("nothing acts on the verdict: add WatchdogAction = hold, or change the policy to:", *lines)
-        elif not acts:
+        else:
             review.warn("nothing acts on the verdict: add periodic_hold = ChirpWatchdogStuck, or WatchdogAction = hold")
-        return []
-    _review_release(policies, options, has_policy, review)
-    return _what_comes_home(description, policies, options, shape, review)
-
-
-def _what_comes_home(
-    description: Description, policies: _Policies, options: Options, shape: Shape, review: Review
-) -> list[str]:
-    ad = _as_submitted(description, policies, shape)
-    if ad.string("ShouldTransferFiles").upper() in ("NO", "FALSE"):
-        return []
-    if options[ACTION] == "report":
-        why = "only WatchdogAction = hold ends a job first, and a policy of your own does not"
-    else:
-        why = "it runs under `condor_watchdog run`" if shape.brings_run else why_not_ended(ad)
-    if not why:
-        sent = "stdout and stderr" if sends_only_logs(ad) else "stdout, stderr and output files"
-        return [f"Before a hold it is ended, so its {sent} come home, with the stacks at the end of stderr."]
-    if shape.word("when_to_transfer_output") == "on_exit_or_evict":
-        review.warn(
-            "with ON_EXIT_OR_EVICT a plain hold can replace a good checkpoint by a half-written one, and with a "
-            f"missing output HTCondor may rerun the job for ever. This job gets a plain hold, since {why}"
-        )
-    return [f"A hold brings no output home, since {why}."]
-
-
-def _as_submitted(description: Description, policies: _Policies, shape: Shape) -> Ad:
-    """Returns the ad that the job would have behind the access point's file."""
-    ad = Ad.parse(description.ad.to_text())
-    universe = "5" if shape.universe in ("", "vanilla", "container", "docker") else "0"
-    version = quote(".".join(map(str, bindings.condor_version())))
-    for name, text in {MARK: "true", "JobUniverse": universe, "Iwd": '"/iwd"', "ShadowVersion": version}.items():
-        ad.set(name, text)
-    ad.set("WantRemoteUpdates", ad.text("WantRemoteUpdates") or "true")
-    for name, command in {**_AS_TEXT, **_AS_EXPRESSIONS}.items():
-        if text := policies.expanded.get(command, ""):
-            ad.set(name, quote(text.strip('"')) if name in _AS_TEXT else text)
-        elif name in _AS_TEXT:  # in place of a stand-in
-            ad.set(name, "undefined")
-    return ad
+    ad = description.ad
+    by_policy = fate_in(ad, lambda name: policies.expanded.get(name.lower()) or ad.text(name))
+    return review_copy(shape, options, bool(by_policy) or options[ACTION] != "report", review)
 
 
 def _review_replacement(command: str, policies: _Policies, review: Review) -> None:
@@ -141,7 +91,7 @@ def _review_release(policies: _Policies, options: Options, has_policy: bool, rev
         return
     subcode = policies.expanded.get("periodicholdsubcode") or "0"
     holds = [(_JOBS_POLICY, subcode)] if has_policy else []
-    if options[ACTION] != "report":
+    if options[ACTION] in _HOLDING:
         holds.append((_SYSTEMS_POLICY, "ChirpWatchdogCode"))
     if not any(_releases(release, *hold, waited) for hold, waited in product(holds, (1, 10**7))):
         return

@@ -7,15 +7,16 @@ from difflib import get_close_matches
 from functools import cache
 
 from ...condor.job import RESULT_PREFIX
+from ...condor.policy import FATE_BY_POLICY, names_in, results_used
 from ...settings.options import BY_NAME
 from ...tick.attributes import NAMES
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .review import Review
 
-_RESULTS = {(RESULT_PREFIX + name).lower(): RESULT_PREFIX + name for name in (*NAMES, "Ended")}
+_RESULTS = {(RESULT_PREFIX + name).lower(): RESULT_PREFIX + name for name in NAMES}
 _GUARDS = ("chirpwatchdogstuck", "chirpwatchdogcurrent")
-_ACTIONS = {"periodichold": "held", "periodicremove": "removed", "periodicvacate": "started again"}
+_ACTIONS = {name.lower(): fate for name, fate in FATE_BY_POLICY.items()}
 _POLICIES = ("periodic", "on_exit", "retry_until", "leave_in_queue", "requirements", "my.", "+")
 
 
@@ -26,10 +27,10 @@ def review_policy(description: Description, watched: bool, review: Review) -> li
         key = plain_name(command)
         if not command.startswith(_POLICIES) or key.startswith("watchdog"):
             continue
-        for name in _names_in(text):
+        for name in names_in(text):
             if description.ad.text(name) is None and (mistake := _mistake_in(name)):
                 review.refuse(f"{command} uses {name}, which {mistake}")
-        used = results_used(text, description)
+        used = results_used(text, description.ad)
         if used and not _parses(text):
             review.refuse(f"{command} = {text} is no ClassAd expression")
         elif used and key in _ACTIONS:
@@ -44,18 +45,6 @@ def review_policy(description: Description, watched: bool, review: Review) -> li
     if acts and not watched:
         review.warn("the policy uses the watchdog's results, but the job is not watched")
     return acts
-
-
-def _names_in(text: str) -> list[str]:
-    return re.findall(r"[A-Za-z_]\w*", re.sub(r'"(?:\\"|[^"])*"', " ", text))
-
-
-def results_used(text: str, description: Description) -> set[str]:
-    """Returns the results that an expression uses, in lower case, also through the file's own attributes."""
-    names = _names_in(text)
-    for name in names:
-        names += [each for each in _names_in(description.ad.text(name) or "") if each not in names]
-    return {name.lower() for name in names if name.lower().startswith("chirpwatchdog")}
 
 
 @cache

@@ -61,12 +61,11 @@ def _notes(options: Options, words: Words) -> list[str]:
             f"Your probe {words(common.SCRIPT)} runs every {words(common.SCRIPT_INTERVAL)}, where the site allows it."
         )
     if options[common.POST_MORTEM]:
-        notes.append(
-            "At a verdict its post-mortem, with its last log lines, arrives in its initial folder. That takes "
-            "WantIOProxy, which lets the job read and write any of your files on the access point."
-        )
+        notes.append("At each verdict its post-mortem, with its last log lines, arrives in its initial folder.")
     if options[common.ACTION] == "hold":
         notes.append("A stuck job is held.")
     elif options[common.ACTION] == "retry":
         notes.append(f"A stuck job is held, and released up to {words(common.RETRIES)} times.")
+    elif options[common.ACTION] == "remove":
+        notes.append("A stuck job is removed.")
     return notes

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...condor.ad import Ad
 from ...diagnosis.cause import Cause
 from ...rules import RULES, TIMEOUT_RULES
 from ...rules.base import Rule
 from ...settings.common import ONE_TIMEOUT
 from .earlier_releases import cause_in_reason
-from .job_files import PostMortem, output_in_words
+from .job_files import JobFile, work_in_words
 from .jobs import QueuedJob
 from .records import ended_well, number
 
@@ -49,18 +48,20 @@ BY_CAUSE: dict[str, str] = {
 _MAY_END_BY_ITSELF = (Cause.LOCK, Cause.SILENT_PEER, Cause.PIPE, Cause.POLLING, Cause.THREADS)
 
 
-def next_steps(job: QueuedJob, post_mortem: PostMortem, ad: Ad) -> list[str]:
+def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:
     steps: list[str] = []
     if job.countdown():
         steps.append(f"If it is only waiting, `condor_watchdog spare {job.name}` keeps it from a hold.")
-        steps += filter(None, [output_in_words(job, ad)])
+        steps += work_in_words(job)
     if job.is_stuck and not ended_well(job.record):
-        steps += [*_cure(job), *_what_is_kept(job, post_mortem, ad), *_commands(job)]
+        steps += [*_cure(job), *_what_is_kept(job, post_mortem), *_commands(job)]
     elif job.is_stuck or (job.is_latest_run and number(job.results, "Recoveries")):
         steps.append(
             "It was found stuck and then went on by itself, so a hold would have been wrong. Raise the timeout, "
             "or have the job declare its waits with mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
         )
+    elif job.is_latest_run and job.results["SavedIn"] and not job.countdown():
+        steps += work_in_words(job)
     if job.is_latest_run and job.results["Problem"]:
         steps.append("See the problem above. If it names a setting, `condor_watchdog check FILE` finds the mistake.")
     if job.silent_universe and not job.is_latest_run:
@@ -93,24 +94,25 @@ def _advice_of(rule: Rule[Any], job: QueuedJob) -> str:
     )
 
 
-def _what_is_kept(job: QueuedJob, post_mortem: PostMortem, ad: Ad) -> list[str]:
-    steps = list(filter(None, [output_in_words(job, ad)]))
-    if post_mortem.obstacle:
+def _what_is_kept(job: QueuedJob, post_mortem: JobFile) -> list[str]:
+    steps = work_in_words(job)
+    if not job.results["SavedIn"] and job.record.get("WatchdogPostMortem") is not True:
+        if job.status == "running":
+            steps.append(
+                "With WatchdogPostMortem = true, its stacks and last log lines come home at a verdict. "
+                "That also lets the job read and write all your files on the access point."
+            )
+    elif post_mortem.obstacle:
         steps.append(f"The post-mortem {post_mortem.path} is not shown: {post_mortem.obstacle}.")
-    elif job.record.get("WatchdogPostMortem") is True and not post_mortem.lines:
+    elif not post_mortem.lines:
         steps.append(f"No post-mortem is here. It would be {post_mortem.path} on the access point.")
-    elif not (post_mortem.lines or job.is_ended):
-        steps.append(
-            "With WatchdogPostMortem = true, its stacks and last log lines come home at a verdict. "
-            "That also lets the job read and write your files on the access point."
-        )
     return steps
 
 
 def _commands(job: QueuedJob) -> list[str]:
     if job.status == "held":
         return [f"`condor_release {job.name}` runs it again; `condor_rm {job.name}` gives it up."]
-    if job.status == "running" and not job.is_ended:
+    if job.status == "running":
         return [
             f"`condor_ssh_to_job {job.name}` looks at it; `condor_vacate_job {job.name}` restarts it; "
             f"`condor_watchdog spare {job.name}` keeps it from a hold."

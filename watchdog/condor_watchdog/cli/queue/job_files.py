@@ -1,66 +1,66 @@
-"""What a stuck run has left on the access point: its post-mortem, and perhaps its output."""
+"""What a stuck run has left on the access point: its post-mortem, and the copy of its work."""
 
 from __future__ import annotations
 
 import os
 import pwd
+import re
 import stat
 from typing import NamedTuple
 
 from ... import limits
-from ...condor.ad import Ad
-from ...condor.quoting import quote
-from ...diagnosis.post_mortem import LAST_LINE, file_name, first_line
-from ...ending.eligibility import has_exited, remaps, sends_only_logs, why_not_ended
-from ...ending.outputs import UNFINISHED
+from ...copying.contents import CONTENTS, LEFT_OUT, POST_MORTEM, folder_name
+from ...diagnosis.post_mortem import file_name, first_line
 from ...text import error_text
 from .jobs import QueuedJob
-from .records import STARTDS_HOLD, number, text
-
-_TAIL_BYTES = limits.POST_MORTEM_BYTES + limits.MIB  # a job may go on writing as it ends
+from .records import number, text
 
 
-class PostMortem(NamedTuple):
+class JobFile(NamedTuple):
     path: str
     lines: list[str]
     obstacle: str = ""  # why a file that is there is not shown
 
 
-def read_post_mortem(job: QueuedJob) -> PostMortem:
-    """Returns the job's post-mortem, from its own file or else from the end of its stderr; or why it is not shown."""
-    folder, stderr = text(job.record, "Iwd"), text(job.record, "Err")
-    own_file = _read(job, os.path.join(folder, file_name(*job.id)))
-    if own_file.lines or stderr in ("", os.devnull):
-        return own_file
-    ad = Ad()
-    ad.set("TransferOutputRemaps", quote(text(job.record, "TransferOutputRemaps")))
-    appended = _read(job, os.path.join(folder, remaps(ad).get(stderr, stderr)))
-    return appended if appended.lines else own_file
+def read_post_mortem(job: QueuedJob) -> JobFile:
+    """Returns the job's post-mortem, from its own file or else from its copy; or why it is not shown."""
+    own_file = _of_this_run(job, os.path.join(text(job.record, "Iwd"), file_name(*job.id)))
+    folder = _copys_folder(job)
+    return own_file if own_file.lines or not folder else _of_this_run(job, os.path.join(folder, POST_MORTEM))
 
 
-def _read(job: QueuedJob, path: str) -> PostMortem:
+def _of_this_run(job: QueuedJob, path: str) -> JobFile:
+    if not (job.is_stuck or (job.is_latest_run and number(job.results, "Episodes"))):
+        return JobFile(path, [])
+    found = _read(path, job.owner)
+    if found.lines and found.lines[0] != first_line(*job.id, int(number(job.record, "JobCurrentStartDate"))):
+        return JobFile(path, [], "it is not from this run")
+    return found._replace(lines=found.lines[1:])
+
+
+def _copys_folder(job: QueuedJob) -> str:
+    name = str(job.results["SavedIn"])  # a job can publish anything
+    is_ours = job.is_latest_run and re.fullmatch(re.escape(folder_name(*job.id)) + r"(-\d+)?", name)
+    return os.path.join(text(job.record, "Iwd"), name) if is_ours else ""
+
+
+def _read(path: str, owner: str) -> JobFile:
     """The job's owner chooses what lies at that path, and the reader may be root."""
-    if not (os.path.isabs(path) and (job.is_stuck or (job.is_latest_run and number(job.results, "Episodes")))):
-        return PostMortem(path, [])
+    if not os.path.isabs(path):
+        return JobFile(path, [])
     try:
-        if obstacle := _objection(os.lstat(path), job.owner):  # merely opening a device can have an effect
-            return PostMortem(path, [], obstacle)
+        if obstacle := _objection(os.lstat(path), owner):  # merely opening a device can have an effect
+            return JobFile(path, [], obstacle)
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
-            if obstacle := _objection(status := os.fstat(file.fileno()), job.owner):
-                return PostMortem(path, [], obstacle)
-            file.seek(max(0, status.st_size - _TAIL_BYTES))
-            content = file.read(_TAIL_BYTES).decode(errors="replace")
+            if obstacle := _objection(os.fstat(file.fileno()), owner):
+                return JobFile(path, [], obstacle)
+            return JobFile(path, file.read(2 * limits.MIB).decode(errors="replace").rstrip("\n").split("\n"))
     except (FileNotFoundError, NotADirectoryError):
-        return PostMortem(path, [])
-    except PermissionError:
-        return PostMortem(path, [], f"only {job.owner} can read it" if job.record.get("WatchdogPostMortem") else "")
+        return JobFile(path, [])
     except OSError as error:
-        return PostMortem(path, [], error_text(error))
-    head = first_line(*job.id, int(number(job.record, "JobCurrentStartDate")))
-    _, found, rest = ("\n" + content).rpartition(f"\n{head}\n")
-    if not found:
-        return PostMortem(path, [], "it is not from this run")
-    return PostMortem(path, rest.partition(f"\n{LAST_LINE}\n")[0].rstrip("\n").split("\n"))
+        return JobFile(
+            path, [], f"only {owner} can read it" if isinstance(error, PermissionError) else error_text(error)
+        )
 
 
 def _objection(status: os.stat_result, owner: str) -> str:
@@ -72,44 +72,46 @@ def _objection(status: os.stat_result, owner: str) -> str:
         return f"{owner} has no account here"
 
 
-def output_in_words(job: QueuedJob, ad: Ad) -> str:
-    """Returns what has become of the job's output, or what would. `ad` is empty for a job that has left the queue."""
-    transfer, why = job.text("ShouldTransferFiles").upper(), why_not_ended(ad) if ad.names() else ""
-    if transfer not in ("YES", "IF_NEEDED") or job.status not in ("held", "removed", "running"):
+def work_in_words(job: QueuedJob) -> list[str]:
+    """Returns what has become of the job's work, or what would."""
+    folder, has_left = _copys_folder(job), job.status in ("held", "removed")
+    said = [_copy_in_words(folder, job.owner)] if folder else []
+    if job.status == "running" and not job.is_stuck and (job.fate or not _why_no_copy(job)):
+        target = os.path.join(text(job.record, "Iwd"), folder_name(*job.id))
+        if why := _why_no_copy(job):
+            return [f"No copy of its work will come home, since {why}."]
+        return said or [f"Before a verdict takes it off its slot, its logs and files are copied to {target}/."]
+    if not has_left or job.text("ShouldTransferFiles").upper() not in ("YES", "IF_NEEDED"):
+        return said
+    if job.record.get("WantFTOnCheckpoint"):
+        said += ["Its last checkpoint is safe, and a release resumes from it."] * (job.status == "held")
+    elif job.text("WhenToTransferOutput").upper() == "ON_EXIT_OR_EVICT" and job.status == "held":
+        return [*said, f"Its output may be in the spool, unfinished: `condor_evicted_files get {job.name}` fetches it."]
+    elif number(job.record, "TransferOutFinished") >= number(job.record, "JobCurrentStartDate") > 0:
+        return ["It exited just after the verdict, so its output is at home as after any exit.", *said]
+    if folder:
+        return said
+    why = _why_no_copy(job) or "it failed, or the execute point's watchdog is older than 1.2.2"
+    return [*said, f"Only what it streamed or wrote on a shared file system is left. It has no copy, since {why}."]
+
+
+def _copy_in_words(folder: str, owner: str) -> str:
+    contents = _read(os.path.join(folder, CONTENTS), owner)
+    if not contents.lines:
+        is_cut_short = not contents.obstacle and os.path.isdir(folder)
+        lack = f"It has no {CONTENTS}, so it is incomplete." if is_cut_short else f"Its {CONTENTS} says what it lacks."
+        return f"Its copy is in {folder}/ on the access point. {lack}"
+    left_out = "; ".join(line.removeprefix(LEFT_OUT) for line in contents.lines if line.startswith(LEFT_OUT))
+    lack = f"It lacks: {left_out}. {CONTENTS} has their names." if left_out else ""
+    return " ".join(filter(None, [f"Its copy is in {folder}/.", *contents.lines[1:2], lack]))
+
+
+def _why_no_copy(job: QueuedJob) -> str:
+    if job.record.get("WatchdogPostMortem") is False:
+        return "it has WatchdogPostMortem = false"
+    if job.record.get("WantIOProxy") is True:
         return ""
-    if job.status == "running":
-        if job.is_ended:
-            return "It is being ended, and will be held once its output has come home."
-        plain = f"If it has file transfer, a hold will bring no output home, since {why}."
-        return (plain if why else "Before the hold it is ended, so its output comes home.") if job.will_be_held else ""
-    if job.is_ended and (not ad.names() or has_exited(ad)):
-        if sends_only_logs(ad):
-            return "Its stdout and stderr have come home. With success_exit_code or ON_SUCCESS, no other file does."
-        return (
-            "Its stdout, stderr and output files have come home, unfinished, as after a crash. "
-            f"No input was overwritten: one that it had changed is NAME{UNFINISHED}, unless it is a declared output."
-        )
-    if ad.flag("WantFTOnCheckpoint"):
-        return "Its last checkpoint is safe, and a release resumes from it. What it has written since is lost."
-    if job.text("WhenToTransferOutput").upper() == "ON_EXIT_OR_EVICT" and job.status == "held":
-        return f"Its output may be in the spool, unfinished: `condor_evicted_files get {job.name}` fetches it."
-    is_streamed = job.record.get("StreamOut") is True
-    if transfer == "IF_NEEDED" and not is_streamed and _has_output(job):
-        return ""  # it ran on a shared file system
-    lost = "the files that it wrote" if is_streamed else "its output"
-    loss = f"the {'hold' if job.status == 'held' else 'removal'} has lost {lost}"
-    loss = f"If it ran with file transfer, {loss}" if transfer == "IF_NEEDED" else loss[0].upper() + loss[1:]
-    if job.is_ended:
-        return f"{loss}, since the job did not exit even at SIGKILL."
-    if job.record.get("HoldReasonCode") == STARTDS_HOLD:
-        return f"{loss}, since the execute point has held it by itself."
-    if not job.will_be_held:
-        return f"{loss}. With WatchdogAction = hold in place of a policy of your own, the output comes home first."
-    return f"{loss}, since {why or 'the execute point could not end the job first'}."
-
-
-def _has_output(job: QueuedJob) -> bool:
-    try:
-        return os.path.getsize(os.path.join(text(job.record, "Iwd"), text(job.record, "Out") or os.devnull)) > 0
-    except OSError:
-        return False
+    return (
+        "it lacks the grant, which a submit file asks for with WatchdogAction = hold or WatchdogPostMortem = true. "
+        "That lets the job read and write all your files on the access point"
+    )

@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from ...condor.ad import Ad
-from ...condor.job import MARK, RESULT_PREFIX
-from ...ending.eligibility import ENDED
+from ...condor.job import RESULT_PREFIX
+from ...condor.policy import FATE_BY_ACTION, SITE_ACTION
 from ...settings.options import TABLE
 from ...text import clean, rounded_duration
 from ...tick.attributes import NAMES
 from ...tick.hangs import Hang, parse_hangs
+from ...tick.publish import AT_ONCE
 from . import records
 from .records import Record, RecordReader
 from .schedd import History, Schedd, cut_in_words
@@ -23,19 +23,7 @@ JobId = tuple[int, "int | None"]
 HISTORY_JOBS = 10_000
 _JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
 _WITHOUT_CHIRP = {7: "scheduler", 12: "local"}  # universes
-_SENT_AT_ONCE = (
-    "Rule",
-    "Code",
-    "Reason",
-    "Cause",
-    "Where",
-    "Evidence",
-    "State",
-    "Stuck",
-    "Hangs",
-    "QuietSince",
-    "DueAt",
-)
+_SENT_AT_ONCE = (*AT_ONCE, "QuietSince", "DueAt")
 _COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
 _SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
@@ -43,12 +31,13 @@ WATCHED = "Watchdog =!= false && ({})".format(" || ".join(f"{name} =!= undefined
 _ATTRIBUTES = [
     "ClusterId", "ProcId", "JobStatus", "JobUniverse", "JobCurrentStartDate", "NumJobCompletions", "CurrentHosts",
     "Owner", "RemoteHost", "LastRemoteHost", "DAGNodeName", "DAGManJobId", "ExitCode", "ExitBySignal", "HoldReason",
-    "HoldReasonCode", "HoldReasonSubCode", "ServerTime", "WatchdogAction", MARK, ENDED, *_COMMAND,
+    "HoldReasonCode", "HoldReasonSubCode", "ServerTime", "WatchdogAction", SITE_ACTION, *_COMMAND,
     *(RESULT_PREFIX + name for name in NAMES),
 ]  # fmt: skip
 DETAILS = [
-    "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "NumJobMatches", "Iwd", "Out", "StreamOut",
-    "ShouldTransferFiles", "WhenToTransferOutput", "Err", "TransferOutputRemaps", *_SIGNS[1:],
+    "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "NumJobMatches", "Iwd", "RemoveReason",
+    "ShouldTransferFiles", "WhenToTransferOutput", "WantIOProxy", "WantFTOnCheckpoint", "TransferOutFinished",
+    *_SIGNS[1:],
 ]  # fmt: skip
 
 
@@ -77,14 +66,9 @@ class QueuedJob:
         return self.held_by_watchdog or (self.is_latest_run and self.results["State"] == "stuck")
 
     @property
-    def is_ended(self) -> bool:
-        """Whether a tick has begun to end its present or last run."""
-        return bool(self.record.get(records.ENDED_RUN, -1) == self.record.get("JobCurrentStartDate"))
-
-    @property
-    def will_be_held(self) -> bool:
-        """Whether the access point's file acts on its verdict."""
-        return (self.text("WatchdogAction").lower() or ("hold" if self.record.get(MARK) else "")) in ("hold", "retry")
+    def fate(self) -> str:
+        """What the access point's file does at its verdict: "held", "removed" or nothing."""
+        return FATE_BY_ACTION.get((self.text("WatchdogAction") or self.text(SITE_ACTION)).lower(), "")
 
     @property
     def hangs(self) -> list[Hang]:
@@ -102,8 +86,7 @@ class QueuedJob:
             return ""
         now = records.number(self.record, "ServerTime") or time.time()
         when = f"in {rounded_duration(due_at - now)}" if due_at > now else "now"
-        fate = "held" if self.will_be_held else "found stuck"
-        return f"no work for {rounded_duration(now - since)}, to be {fate} {when}"
+        return f"no work for {rounded_duration(now - since)}, to be {self.fate or 'found stuck'} {when}"
 
     @property
     def is_watched(self) -> bool:
@@ -171,11 +154,6 @@ class Queue:
         for job in silent:
             job.lacks_hook = job.host in without and not job.brings_watchdog
         return sorted(jobs, key=QueuedJob.urgency)
-
-    def whole_ad(self, job: QueuedJob) -> Ad:
-        """Returns an empty one for a job that has left the queue."""
-        ads = self._schedd.queue(select([job.id]), [])
-        return Ad.parse(ads[0].printOld().encode(errors="surrogateescape")) if ads else Ad()
 
     def past(self, constraint: str, most: int = HISTORY_JOBS) -> list[QueuedJob]:
         return sorted(map(QueuedJob, self._history.records(constraint, self._reader, most)), key=QueuedJob.urgency)

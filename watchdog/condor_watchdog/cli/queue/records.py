@@ -8,18 +8,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
-from ...ending.eligibility import ENDED
 from ...rules import RULES
 
 Record = dict[str, Any]  # what is undefined is absent or None
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
 # The JobCurrentStartDate inside `Current` and `Stuck`. Results outlive their run, and only these say whose they are.
-RESULTS_RUN, VERDICT_RUN, ENDED_RUN = "results' run", "verdict's run", "ended run"
-_GUARDS = {RESULT_PREFIX + "Current": RESULTS_RUN, RESULT_PREFIX + "Stuck": VERDICT_RUN, ENDED: ENDED_RUN}
+RESULTS_RUN, VERDICT_RUN = "results' run", "verdict's run"
+_GUARDS = {RESULT_PREFIX + "Current": RESULTS_RUN, RESULT_PREFIX + "Stuck": VERDICT_RUN}
 _RUN = re.compile(r"JobCurrentStartDate == (\d{1,12})")
-STARTDS_HOLD = 21
-_POLICY_HOLDS = (3, STARTDS_HOLD, 26)  # the job's, the startd's and the system's
+_POLICY_HOLDS = (3, 21, 26)  # the job's, the startd's and the system's
 _POINTER = re.compile(r"^Error from \S+: |\. Held by the watchdog\b.*")
 _CODES = {rule.code for rule in RULES.values()}
 
@@ -102,7 +100,7 @@ def was_held_for_verdict(record: Record, prefix: str = "") -> bool:
     reason = text(record, prefix + "HoldReason")
     if record.get(prefix + "HoldReasonSubCode") in _CODES or reason == record.get(RESULT_PREFIX + "Reason"):
         return True
-    if ENDED in reason:  # the job's own guard has held it, since the system's policy is gone
+    if RESULT_PREFIX + "Ended" in reason:  # the record of a job that release 1.2 held at its exit
         return True
     # HTCondor's own reason quotes the whole policy, of which another part may have fired.
     return not prefix and RESULT_PREFIX + "Stuck" in reason and record.get(RESULT_PREFIX + "Episodes") != 0

@@ -8,7 +8,7 @@ import subprocess
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
-from ...ending.eligibility import ENDED
+from ...condor.policy import FATE_BY_POLICY
 from ...settings.common import ACTION
 from ...text import listing
 from ..terminal import CommandError, complain, show_item
@@ -17,7 +17,7 @@ from .records import COMPLETED, REMOVED, RecordReader
 from .schedd import Schedd
 
 # The schedd sends along whatever attributes these refer to.
-_POLICIES = ["PeriodicHold", "PeriodicRemove", "PeriodicVacate", "OnExitHold"]
+_POLICIES = [*FATE_BY_POLICY, "OnExitHold"]
 _WHILE_HEALTHY = {
     "stuck": "false", "state": '"ok"', "episodes": "0", "recoveries": "0",
     **dict.fromkeys(["rule", "code", "reason", "evidence", "where", "stucksince"], "undefined"),
@@ -26,18 +26,7 @@ _STRING_OR_VERDICT = re.compile(
     rf'"(?:\\"(?!$)|[^"])*"|(?<![\w.])(?:MY\.)?{RESULT_PREFIX}({"|".join(_WHILE_HEALTHY)})\b', re.IGNORECASE
 )
 _READER = RecordReader(
-    [
-        "ClusterId",
-        "ProcId",
-        "JobStatus",
-        "Cmd",
-        "DAGManJobId",
-        "JobBatchId",
-        "Watchdog",
-        "JobCurrentStartDate",
-        "RemoteHost",
-        ENDED,
-    ]
+    ["ClusterId", "ProcId", "JobStatus", "Cmd", "DAGManJobId", "JobBatchId", "Watchdog", "RemoteHost"]
 )
 _JOBS_PER_CALL = 2000
 
@@ -61,14 +50,6 @@ def main(arguments: argparse.Namespace) -> int:
     for edits, group in groups.items():
         for start in range(0, len(group), _JOBS_PER_CALL):
             failures += _edit(schedd, group[start : start + _JOBS_PER_CALL], edits)
-    # Asked afterwards, since a tick may have begun an ending meanwhile.
-    running = (
-        QueuedJob(_READER.from_ad(ad)) for ad in schedd.queue(f"{wanted} && {ENDED} =!= undefined", _READER.attributes)
-    )
-    for job in (each for each in running if each.is_ended):
-        failures.append(
-            f"too late for this run of job {job.name}: it is being ended, and will be held. Release it then."
-        )
     strict = (
         schedd.hosts("WatchdogHoldStuckAfter =!= undefined") if any(job.status == "running" for job in jobs) else set()
     )
@@ -115,7 +96,7 @@ def _edit(schedd: Schedd, jobs: list[QueuedJob], edits: Edits) -> list[str]:
     if done.returncode:
         said = " ".join((done.stderr or done.stdout).split())
         return [f"cannot spare {listing(names, 5)}, as only a job's owner or a queue superuser can: {said}"]
-    show_item("", f"Spared {listing(names, 5)}: still watched, but no verdict will hold {_them(names)}. Now:")
+    show_item("", f"Spared {listing(names, 5)}: still watched, but no verdict will hold or remove {_them(names)}. Now:")
     for name, value in edits:
         show_item(f"  {name} = ", value)
     if held := [job.name for job in jobs if job.status == "held"]:

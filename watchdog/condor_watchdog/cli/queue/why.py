@@ -11,7 +11,7 @@ from ...diagnosis import evidence
 from ...text import duration
 from ..terminal import CommandError, show, show_item
 from .advice import next_steps
-from .job_files import PostMortem, read_post_mortem
+from .job_files import JobFile, read_post_mortem
 from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
 from .records import ended_well, number, was_held_for_verdict, without_pointer
 from .schedd import Schedd
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
             stuck = sum(job.is_stuck for job in watched)
             listed = f"`condor_watchdog status {watched[0].id[0]}` lists them"
             show_item("", f"The cluster has {len(watched)} watched jobs, {stuck} of them stuck; {listed}.")
-        _explain(watched[0], [], queue)
+        _explain(watched[0], [])
     else:
         show(f"Job {jobs[0].name} is {jobs[0].status}, and is not watched.")
         show('To have a job watched, add +WatchdogTimeout = "1h" to its submit file.')
@@ -78,10 +78,10 @@ def _explain_dag(dag: QueuedJob, queue: Queue) -> None:
     job, each = stuck[0]
     show()
     show_item("", _headline(job))
-    _explain(job, [other for other in each if other.id < job.id and other.is_stuck], queue)
+    _explain(job, [other for other in each if other.id < job.id and other.is_stuck])
 
 
-def _explain(job: QueuedJob, earlier_tries: list[QueuedJob], queue: Queue) -> None:
+def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
     results = job.results
     show()
     reason = results["Reason"] or (job.hold_reason if job.held_by_watchdog else None)
@@ -116,11 +116,11 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob], queue: Queue) -> No
     _show_evidence(job, post_mortem)
     show()
     show("What to do next:", "bold")
-    for step in next_steps(job, post_mortem, queue.whole_ad(job)):
+    for step in next_steps(job, post_mortem):
         show_item("  - ", step)
 
 
-def _show_evidence(job: QueuedJob, post_mortem: PostMortem) -> None:
+def _show_evidence(job: QueuedJob, post_mortem: JobFile) -> None:
     tree, log = evidence.split(str(job.results["Evidence"] or ""))
     sections = [line for line in post_mortem.lines if not line.startswith(_TOLD_ABOVE)]
     sections = list(dropwhile(lambda line: not line, sections))
@@ -138,7 +138,7 @@ def _show_evidence(job: QueuedJob, post_mortem: PostMortem) -> None:
 
 def _headline(job: QueuedJob) -> str:
     start, state = f"Job {job.name} is {job.status}", job.results["State"]
-    if job.held_by_watchdog:
+    if job.held_by_watchdog or (job.status == "removed" and "Removed by the watchdog" in job.text("RemoveReason")):
         return f"{start}: the watchdog found it stuck."
     if countdown := job.countdown():
         return f"{start}: {countdown}, at {_date(job.results['DueAt'])}."

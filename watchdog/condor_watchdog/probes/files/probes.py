@@ -12,6 +12,7 @@ from ..helper import keep_alive
 from ..processes.probe import sample_of
 from ..processes.sample import OpenFiles
 from .digests import Growth, RecentFiles, open_files, output_files, scratch_folder, watched_files
+from .search import is_written_at_home
 from .view import has_ended, jobs_view, outputs_view
 
 _GLANCED_ENTRIES = 200
@@ -131,6 +132,8 @@ def changed_outside(context: ProbeContext, changes: ChangeReading) -> bool:
             with os.scandir(folder) as listing:
                 for number, entry in enumerate(listing):
                     keep_alive()
+                    if is_written_at_home(entry.name, context.job.user_log):
+                        continue
                     status = entry.stat(follow_symlinks=False)
                     if number >= _GLANCED_ENTRIES or (status.st_ctime >= since and str(status.st_ino) not in known):
                         return True

@@ -23,6 +23,7 @@ _NOT_THE_JOBS = (
     ".condor_", ".watchdog_pause", ".job.ad", ".machine.ad", ".update.ad", ".status.ad", ".execution_overlay.ad",
     ".chirp.config", ".docker_", ".starter.log", "hsperfdata_",
 )  # fmt: skip
+_SENT_HOME = re.compile(r"watchdog\.\d+\.\d+(-\d+|\.txt(\.tmp)?)?")
 _MISSING = (errno.ENOENT, errno.ENOTDIR)
 
 
@@ -146,7 +147,7 @@ class Search:
         try:
             with self._view.scandir(folder) as listing:
                 for entry in listing:
-                    if entry.name.startswith(_NOT_THE_JOBS) or entry.name == self._user_log:
+                    if entry.name.startswith(_NOT_THE_JOBS) or is_written_at_home(entry.name, self._user_log):
                         continue
                     self._entries += 1
                     if self._entries > limits.FOLDER_ENTRIES:
@@ -166,6 +167,11 @@ class Search:
 def is_htcondors(name: str) -> bool:
     """Returns whether a name at the top of a sandbox is HTCondor's own or ours."""
     return name.startswith((*_NOT_THE_JOBS, "_condor_std"))
+
+
+def is_written_at_home(name: str, user_log: str) -> bool:
+    """Returns whether the access point writes it for HTCondor or us. A job without file transfer works beside those."""
+    return name == user_log or (name.startswith("watchdog.") and bool(_SENT_HOME.fullmatch(name)))
 
 
 def _has_wildcard(name: str) -> bool:

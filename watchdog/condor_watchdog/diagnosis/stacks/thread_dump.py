@@ -1,4 +1,4 @@
-"""Has a JVM print its threads, by SIGQUIT. That ends any other program, so it is for a job that is being ended."""
+"""Has a JVM print its threads, by SIGQUIT. That ends any other program, so it is only for a job that is leaving."""
 
 from __future__ import annotations
 
@@ -9,33 +9,38 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .. import limits
-from ..diagnosis.stacks import java
-from ..linux.procfs import Denied, Gone, Proc, Stat, parse_fields
-from ..probes.base import ProbeContext
-from ..probes.files.view import outputs_view
-from ..probes.helper import keep_alive, run_helper
-from ..probes.spin.probe import threads_of
-from ..storage.codec import restore
-from . import signals
+from ... import limits
+from ...linux.children import descendants, is_alive, signal_all
+from ...linux.procfs import Denied, Gone, Proc, Stat, parse_fields
+from ...probes.base import ProbeContext
+from ...probes.files.view import outputs_view
+from ...probes.helper import keep_alive, run_helper
+from ...probes.spin.probe import threads_of
+from ...storage.codec import restore
+from . import java
 
 _DUMP_BYTES = 8 * limits.MIB
 _MOST_JVMS = 8
 
 
-def dump_threads(context: ProbeContext, first: Stat) -> dict[int, str]:
+def find_jvms(proc: Proc, first: Stat) -> list[Stat]:
+    """Returns the job's JVMs as the kernel has them now. The state will not do, since a job can write it."""
+    processes = [first, *descendants(first.pid)]
+    return [each for each in processes if _is_hotspot(proc, each)][:_MOST_JVMS] if is_alive(first) else []
+
+
+def dump_threads(context: ProbeContext, jvms: list[Stat]) -> dict[int, str]:
     """Returns the dumps by pid, as far as they reach a file in sight. They stay in the job's stdout."""
-    jvms = [each for each in signals.payload(context.proc, first) if _is_hotspot(context.proc, each)][:_MOST_JVMS]
     end = time.monotonic() + limits.THREAD_DUMP_SECONDS
 
     def work() -> Iterator[list[str]]:
         for jvm in jvms:  # one at a time, since they may share a stdout
             if b"/libjvm.so" in context.proc.read_all(f"{jvm.pid}/maps"):
                 sizes = {descriptor: os.fstat(descriptor).st_size for descriptor in _open_outputs(context, jvm.pid)}
-                signals.send([jvm], signal.SIGQUIT)
+                signal_all([jvm], signal.SIGQUIT)
                 yield [str(jvm.pid), _await_dump(sizes, end)]
 
-    answers = run_helper(context.folder, "thread-dump", work).values if jvms else []
+    answers = run_helper(context.folder, "thread-dump", work).values
     return {int(pid): dump for pid, dump in restore(list[list[str]], answers) if dump}
 
 

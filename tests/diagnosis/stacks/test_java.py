@@ -1,4 +1,4 @@
-"""A JVM is asked for its threads only while its job is being ended."""
+"""A JVM is asked for its threads only just before its job leaves its slot."""
 
 import re
 import shutil
@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from tests.ending.test_steps import IN_THE_SHADOW, MARKED
 from tests.support import COMMAND, Unavailable
 
 SOURCE = """package lab;
@@ -37,10 +36,7 @@ def java(tmp_path_factory):
 
 
 def held(job, command):
-    job.start(command).wait_for_output("begun").ad.update(MARKED)
-    watcher = job.watch(chirp=True, StallTimeout=1)
-    watcher.starter.shared.update(IN_THE_SHADOW)
-    return watcher.until_state("stuck")
+    return job.start(command).wait_for_output("begun").watch_to_hold(StallTimeout=1).until_state("stuck")
 
 
 def test_a_deadlock_that_the_jvm_has_found(job, java):
@@ -48,9 +44,19 @@ def test_a_deadlock_that_the_jvm_has_found(job, java):
     assert (watcher["Where"], watcher["Cause"]) == ("Fit.java:7 in Fit.take", "deadlock")
     assert 'the JVM has found among the threads "reader" and "writer"' in watcher["Reason"]
     assert "Fit.java:7" in watcher.starter.shared["ChirpWatchdogReason"] and "Fit.java:7" in watcher["Hangs"]
-    post_mortem = job.stderr.read_text()
+    post_mortem = watcher.copy()["post-mortem.txt"].decode()
     assert "* Fit.take  Fit.java:7" in post_mortem and "Idle threads of the runtime" in post_mortem
     assert post_mortem.count("\n") < 70
+
+
+@pytest.mark.parametrize("has_grant", [True, False])
+def test_the_dump_is_asked_for_once_and_is_not_the_job_going_on(job, java, has_grant):
+    job.start([*java, "deadlocks"]).wait_for_output("begun")
+    watcher = job.watch_to_hold(Timeout=3, StallTimeout=3, PostMortem=None if has_grant else False)
+    assert watcher.until_state("stuck").states_for(2) == {"stuck"} and watcher["Where"] == "Fit.java:7 in Fit.take"
+    assert (watcher["Episodes"], watcher["Recoveries"]) == (1, 0) and job.is_unharmed()
+    assert job.stdout.read_text().count("Full thread dump") == 1
+    assert list(watcher.starter.folders) == ["watchdog.12.0"] * has_grant
 
 
 def test_through_a_pipe(job, java):
@@ -60,12 +66,18 @@ def test_through_a_pipe(job, java):
 
 def test_a_jvm_that_does_not_catch_the_signal_gets_none(job, java):
     held(job, [java[0], "-Xrs", *java[1:], "sleeps"])
-    assert job.process.wait(20) == -15 and "thread dump" not in job.stdout.read_text()
+    assert job.is_unharmed() and "thread dump" not in job.stdout.read_text()
 
 
-def test_a_mere_verdict_asks_for_nothing(job, java):
-    watcher = job.start([*java, "sleeps"]).wait_for_output("begun").watch(StallTimeout=1).until_state("stuck")
-    assert "sleeps or polls" in watcher["Reason"] and job.stdout.read_text() == "begun\n" and job.is_unharmed()
+@pytest.mark.parametrize("why", ["it was spared", "the site forbids stacks"])
+def test_a_jvm_is_not_asked_if(job, java, why):
+    watcher = job.start([*java, "sleeps"]).wait_for_output("begun").watch_to_hold(StallTimeout=1)
+    if why == "it was spared":
+        watcher.starter.shared["WatchdogAction"] = '"report"'
+    else:
+        watcher.site_file.write_text("AllowStacks = false")
+    watcher.until_state("stuck")
+    assert job.stdout.read_text() == "begun\n" and job.is_unharmed()
 
 
 def test_run_with_kill(java, tmp_path):

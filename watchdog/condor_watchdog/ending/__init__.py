@@ -1,1 +1,0 @@
-"""Ends a stuck job, so that HTCondor brings its output home and then holds it."""
