@@ -120,8 +120,8 @@ def test_the_tick_is_killed(pool):
 
 
 def open_files(process):
-    with suppress(psutil.Error):
-        return [os.path.basename(each.path) for each in process.open_files()]
+    with suppress(OSError):
+        return [os.path.basename(os.readlink(each)) for each in os.scandir(f"/proc/{process.pid}/fd")]
     return []
 
 

@@ -92,7 +92,8 @@ def test_other_files_of_the_access_point_harm_no_job(pool):
     configure(pool, "", lambda ad: "SiteActionForWatchdog" not in ad)
     assert "older config file" in pool.root("condor_watchdog doctor", check=False).stdout
     pool.root(f"rm {FILE}; condor_reconfig")
-    wait_for(lambda: pool.user("condor_config_val -schedd WATCHDOG_ACTION", check=False).returncode, "the reconfig")
+    ask = "condor_config_val -schedd WATCHDOG_ACTION"
+    wait_for(lambda: "report" not in pool.user(ask, check=False).stdout, "the reconfig")
     pool.user(f"condor_release {waiting.id}")
     began = waiting.wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck", "the verdict")["ServerTime"]
     ad = waiting.wait(lambda ad: ad["ServerTime"] > began + 9, "three ticks")

@@ -121,4 +121,4 @@ def test_post_mortem_is_shown_only_for_its_run_and_owner(file):
 def test_post_mortem_must_be_a_regular_file(file, make):
     file.rename(file.with_name("real"))
     make(file)
-    assert read(file) == ([], "it is no regular file")
+    assert read(file) == ([], "it is no plain file")

@@ -30,8 +30,7 @@ _NUMBERS = {"Process": "0", "ProcId": "0", "Step": "0", "Cluster": "1", "Cluster
 # Jobs that differ in one of these commands are of different kinds. Of an output, only whether there is one counts.
 _TELLING = (
     "periodic", "universe", "dockerimage", "stream", "requestgpus", "requestcpus", "shouldtransfer", "whentotransfer",
-    "wantioproxy", "wantremoteupdates", "getenv", "env", "interactivejob", "checkpointexit", "successexit",
-    "outputdestination", "outputdirectory",
+    "wantioproxy", "wantremoteupdates", "getenv", "env", "interactivejob",
 )  # fmt: skip
 _OUTPUTS = ("output", "error", "stdout", "stderr")
 
@@ -69,10 +68,6 @@ def read_lines(path: str, what: str = "submit file") -> list[str]:
         raise CommandError(f"{path}: {error_text(error)}") from None
     except ValueError as why:
         raise CommandError(f"{path} is no {what}: {why}") from None
-
-
-def read_submit_file(path: str) -> list[Description]:
-    return describe(read_lines(path), path)
 
 
 def describe(
@@ -139,18 +134,7 @@ def _expand(submit: Any, name: str) -> str:
 
 def _matters(name: str) -> bool:
     """Returns whether a check may look at this command."""
-    starts = (
-        *_TELLING,
-        *_OUTPUTS,
-        "watchdog",
-        "executable",
-        "arguments",
-        "onexit",
-        "retryuntil",
-        "requirements",
-        "transfer",
-        "input",
-    )
+    starts = (*_TELLING, *_OUTPUTS, "watchdog", "executable", "arguments", "onexit", "retryuntil", "requirements")
     return plain_name(name).startswith(starts) or name.lower().startswith(("my.", "+"))
 
 

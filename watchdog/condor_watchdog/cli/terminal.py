@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..text import clean
@@ -19,10 +20,8 @@ class CommandError(Exception):
 
 
 def complain(message: str) -> None:
-    try:
+    with suppress(OSError):
         os.write(2, f"condor_watchdog: {clean(message)}\n".encode())
-    except OSError:
-        pass
 
 
 def width() -> int | None:

@@ -19,10 +19,7 @@ class Ad:
 
     @classmethod
     def parse(cls, data: bytes) -> Ad:
-        """Returns the ad.
-
-        A line that is no attribute is skipped: HTCondor prints a newline inside a string as it is.
-        """
+        """Returns the ad. A line that is no attribute is skipped: HTCondor prints a string's newline as it is."""
         if data.count(b"\n") > limits.AD_LINES:
             raise ValueError(f"it has more than {limits.AD_LINES} lines")
         ad = cls()

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 
 from .. import limits
+from ..linux.files import read_plain_file
 from ..linux.procfs import Proc
 from ..text import error_text
 from .quoting import nestable, new_syntax, old_syntax
@@ -31,9 +32,7 @@ _FAILED_WRITE = "the access point could not write it, as on a full disk or quota
 
 
 def starter_above(proc: Proc, pid: int) -> int:
-    """Returns the pid of the nearest starter among a process and its ancestors; 0 if there is none, as in a tick by
-    hand.
-    """
+    """Returns the nearest starter among a process and its ancestors; 0 if there is none, as in a tick by hand."""
     while (process := proc.find(pid)) and process.name != "condor_starter":
         pid = process.parent
     return pid if process else 0
@@ -90,10 +89,6 @@ class ChirpError(Exception):
 class ShadowAway(ChirpError):
     """The starter answers that it has lost its shadow. The same request may work later."""
 
-    def __init__(self) -> None:
-        super().__init__("it has lost touch with the access point")
-        self.why = "the starter has lost touch with the access point"
-
 
 class Refused(Exception):
     """A file call has been answered with an error, which this has in words."""
@@ -102,22 +97,15 @@ class Refused(Exception):
 class Chirp:
     """A connection that opens at the first request. After one failure every request fails at once."""
 
-    def __init__(self, config_path: str, nests_updates: bool = False, starter: Starter | None = None) -> None:
+    def __init__(self, config: str, nests_updates: bool = False, starter: Starter | None = None, each: int = 0) -> None:
         self._starter = starter
-        self._config_path = config_path
+        self._config_path = config
         self._nests_updates = nests_updates
         self._socket: _socket.socket | None = None
         self._received = b""
         self._failure = ""
         self._seconds_left = float(limits.CHIRP_SECONDS)  # for all requests together
-        self._seconds_each = 0
-
-    @classmethod
-    def for_files(cls, config_path: str, starter: Starter | None) -> Chirp:
-        """Returns a connection on which each request has a long time of its own."""
-        chirp = cls(config_path, starter=starter)
-        chirp._seconds_each = limits.FILE_CALL_SECONDS
-        return chirp
+        self._seconds_each = each  # or else for each of its own, as file calls need
 
     def set_delayed(self, name: str, value: object) -> bool:
         """Returns whether the starter took it."""
@@ -176,7 +164,7 @@ class Chirp:
             try:
                 answer = self._exchange(self._socket or self._connect(deadline), request, has_text, deadline)
                 if answer[0] == _OFFLINE:
-                    raise ShadowAway
+                    raise ShadowAway("it has lost touch with the access point")
                 return answer
             except (OSError, ValueError, OverflowError) as error:
                 self._failure = error_text(error)
@@ -185,11 +173,7 @@ class Chirp:
         raise ChirpError(self._failure)
 
     def _connect(self, deadline: float) -> _socket.socket:
-        config = os.open(self._config_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            fields = os.read(config, 1024).split()
-        finally:
-            os.close(config)
+        fields = read_plain_file(self._config_path, 1024)[0].split()
         if len(fields) != 3 or not fields[1].isdigit() or not fields[2].isalnum():
             raise ValueError("its config file is malformed")
         port, cookie = int(fields[1]), fields[2]

@@ -25,10 +25,7 @@ with no_config():  # in HTCondor 24 the first parse imports htcondor2
 
 
 def _parse_line(name: str, text: str) -> Any:
-    """Returns an ad of one attribute, or an empty one.
-
-    Line by line, since the library drops all that follows a bad line.
-    """
+    """Returns an ad of one attribute, or an empty one. The library would drop all that follows a bad line."""
     try:
         return classad2.parseOne(f"{name} = {text}\n", classad2.ParserType.Old)
     except (ValueError, _FAILURE):

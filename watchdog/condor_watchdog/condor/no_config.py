@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def no_config() -> Iterator[None]:
+def no_config(instead: str = "ONLY_ENV") -> Iterator[None]:
+    """Hides the machine's configuration. `instead` may name another file."""
     saved = os.environ.get("CONDOR_CONFIG")
-    os.environ["CONDOR_CONFIG"] = "ONLY_ENV"
+    os.environ["CONDOR_CONFIG"] = instead
     try:
         yield
     finally:

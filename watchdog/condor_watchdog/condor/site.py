@@ -82,10 +82,7 @@ def parse_site(data: bytes, path: str, job_ad: Ad) -> Site:
 
 
 def _as_text(data: bytes) -> str:
-    """Returns the text.
-
-    Every job reads this file, so its bytes stay as they are, as an ad's do, unless it is UTF-16.
-    """
+    """Returns the text. Every job reads this file, so its bytes stay as they are unless it is UTF-16."""
     if b"\0" not in data:
         return data.decode(errors="surrogateescape")
     from ..text import decode

@@ -40,7 +40,7 @@ def format_contents(job: Job, selection: Selection, copied: list[File]) -> bytes
     if in_parts := [shlex.quote(file.name) for file in copied if file.size > limits.PART_BYTES]:
         lines += ["", "To join the files that came in parts, run in this folder:"]
         lines += [f"  cat {name}.part[0-9]* > {name}" for name in in_parts]
-    for reason, group in selection.left_out.items():
-        lines += ["", f"{LEFT_OUT}{reason} ({group.count:,})", *(f"  {name.lstrip('/')}" for name in group.names)]
-        lines += [f"  and {more:,} more"] if (more := group.count - len(group.names)) else []
+    for reason, names in selection.examples.items():
+        lines += ["", f"{LEFT_OUT}{reason} ({selection.left_out[reason]:,})", *(f"  {name}" for name in names)]
+        lines += ["  ..."] * (selection.left_out[reason] > len(names))
     return "".join(f"{clean(line)}\n" for line in lines).encode()

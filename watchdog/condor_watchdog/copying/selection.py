@@ -18,6 +18,7 @@ from ..linux.files import FileTree, birth_time
 from ..linux.mounts import is_inside, parse_mounts
 from ..linux.procfs import Proc, Stat
 from ..probes.files.search import is_htcondors
+from ..probes.files.variables import parse_environment
 from ..probes.logs.probe import START_TOLERANCE
 
 NO_REGULAR_FILE = "links, mounts and other files that are not regular"
@@ -28,7 +29,6 @@ _CREDENTIAL = re.compile(
     r"|(^|[._-])(\w*token|credentials)(\.(txt|json))?$",
     re.IGNORECASE,
 )
-_CREDENTIAL_VARIABLE = re.compile(r"(?:BEARER_TOKEN_FILE|X509_USER_PROXY)='?([^\s']+)")
 _CACHE_FOLDER = re.compile(r"(?i)(^|[._-])(py)?caches?_*$|^((site|dist)-packages|node_modules|conda-meta)$")
 _CACHE_MARKS = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 _NAME_BYTES, _PATH_BYTES = 240, 1024  # a part's number must fit beside a name, and a path into a line of chirp
@@ -49,16 +49,11 @@ class File:
 
 
 @dataclass
-class LeftOut:
-    count: int = 0
-    names: list[str] = field(default_factory=list)  # the first few
-
-
-@dataclass
 class Selection:
     most_bytes: int = 0
     files: list[File] = field(default_factory=list)  # in the order of their sending
-    left_out: dict[str, LeftOut] = field(default_factory=dict)  # by reason
+    left_out: dict[str, int] = field(default_factory=dict)  # how many, by reason
+    examples: dict[str, list[str]] = field(default_factory=dict)  # the first names of those
 
     @property
     def log_bytes(self) -> int:
@@ -69,9 +64,9 @@ class Selection:
         return f"files past the limit of {limits.COPY_FILES:,} files or {self.most_bytes / limits.MIB:,g} MB"
 
     def leave_out(self, reason: str, name: str) -> None:
-        group = self.left_out.setdefault(reason, LeftOut())
-        group.count += 1
-        group.names += [name] if group.count <= _NAMES_FOR_A_REASON else []
+        self.left_out[reason] = self.left_out.get(reason, 0) + 1
+        if self.left_out[reason] <= _NAMES_FOR_A_REASON:
+            self.examples.setdefault(reason, []).append(name.lstrip("/"))
 
 
 def select(job: Job, first: Stat | None, site_megabytes: float) -> Selection:
@@ -103,10 +98,9 @@ class _Sandbox:
         declared = filter(None, map(str.strip, ad.string("TransferOutput").split(",")))
         self._declared = [os.path.normpath("/" + name.lstrip("/")) for name in declared]
         self._sends_top_level = ad.text("TransferOutput") is None
-        credentials = [ad.string("X509UserProxy"), ad.string("ScitokensFile")]
-        self._credentials = set(
-            map(os.path.basename, credentials + _CREDENTIAL_VARIABLE.findall(ad.string("Environment")))
-        )
+        variables = parse_environment(ad.string("Environment"))
+        credentials = [variables.get("BEARER_TOKEN_FILE", ""), ad.string("X509UserProxy"), ad.string("ScitokensFile")]
+        self._credentials = set(map(os.path.basename, [*credentials, variables.get("X509_USER_PROXY", "")]))
 
     def logs(self) -> Iterator[File]:
         for path, name in reversed(self._logs.items()):

@@ -73,8 +73,8 @@ def make_verdict(
 ) -> Verdict:
     """Returns a new verdict, with its words and its evidence, and sends its post-mortem."""
     options, found = runner.context.options, collect(runner, findings[rule].threads)
-    if is_leaving:
-        found = _with_java(found, _ask_jvms(runner, measured.record), runner)
+    if is_leaving and (dumps := _ask_jvms(runner, measured.record)):
+        found = _with_java(found, dumps, runner)
     diagnosis = diagnose(found, findings[rule], _is_busy(runner, rule, findings[rule]), _timeout(runner, rule))
     nodes = other_nodes if RULES[rule].scope == "all_nodes" else {}
     cause = deepest([diagnosis.cause, *(report.cause for report in nodes.values())])
@@ -145,8 +145,6 @@ def _ask_jvms(runner: ProbeRunner, record: RunRecord) -> dict[int, str]:
 
 
 def _with_java(found: Collected, dumps: dict[int, str], runner: ProbeRunner) -> Collected:
-    if not dumps:
-        return found
     stacks, report = dict(found.snapshot.stacks), found.snapshot.report
     for pid, dump in dumps.items():
         tids = {inner_id(runner.context.proc, pid, wait.tid): wait.tid for wait in report.waits if wait.pid == pid}

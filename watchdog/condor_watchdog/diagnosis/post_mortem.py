@@ -83,7 +83,7 @@ def send(job: Job, data: bytes, record: RunRecord) -> str:
     name = file_name(*job.id)
     deadline.renew(limits.FILE_CALL_SECONDS)
     try:
-        with closing(Chirp.for_files(job.chirp_config, job.starter)) as chirp:
+        with closing(Chirp(job.chirp_config, starter=job.starter, each=limits.FILE_CALL_SECONDS)) as chirp:
             chirp.remove(name + ".tmp")  # `putfile` would follow a link, and keep the mode of a file
             chirp.put_file(name, data, name + ".tmp")
     except Refused as refusal:

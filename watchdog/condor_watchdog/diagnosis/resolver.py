@@ -82,9 +82,7 @@ class WaitResolver:
         return any(line.startswith(b"lock:") and b" %d " % lock.holder in line for line in lines)
 
     def lock_wait(self, pid: int, descriptor: int | None) -> tuple[str, int] | None:
-        """Returns the file that a process waits to lock, and the holder's pid or 0; None where /proc/locks shows no
-        wait.
-        """
+        """Returns the file that a process waits to lock, and the holder's pid or 0; None if it waits for no lock."""
         for wait in self._lock_waits:
             if wait.waiter in (pid, -1):
                 numbers = [descriptor] if descriptor is not None else list(self.proc.descriptors(pid))

@@ -64,8 +64,8 @@ def find_script(proc: Proc, pid: int) -> str:
 
 def find_file(proc: Proc, pid: int, name: str) -> str:
     """Returns the path of a regular file, from the process's current folder or the one that it started in."""
-    entries = os.fsdecode(proc.read_all(f"{pid}/environ")).split("\0")
-    started_in = [each.partition("=")[2] for each in entries if each.startswith(("PWD=/", "_CONDOR_JOB_IWD=/"))]
+    variables = proc.environment(pid).items()
+    started_in = [path for key, path in variables if key in ("PWD", "_CONDOR_JOB_IWD") and path.startswith("/")]
     for folder in [*started_in, proc.link(f"{pid}/cwd")]:
         with suppress(OSError, ValueError):
             if stat.S_ISREG(View(proc, pid, []).resolve(os.path.join(folder, name))[1].st_mode):

@@ -19,9 +19,7 @@ class Cgroup(NamedTuple):
 
 
 def parse_membership(data: bytes, controller: str = "cpuacct") -> dict[str, str]:
-    """Returns the path in each hierarchy with that controller, by the kind of its mount; version 1 first, as for
-    HTCondor.
-    """
+    """Returns the path in each hierarchy with that controller, by its kind; version 1 first, as for HTCondor."""
     entries = [line.split(":", 2) for line in os.fsdecode(data).split("\n") if line.count(":") >= 2]
     first = [("cgroup", path) for _, controllers, path in entries if controller in controllers.split(",")]
     return dict(first + [("cgroup2", path) for number, _, path in entries if number == "0"])

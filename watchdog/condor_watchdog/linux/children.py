@@ -1,4 +1,4 @@
-"""Our own child processes: their memory limit, and finding and ending them."""
+"""Our own child processes: their memory limit and descriptors, and finding and ending them."""
 
 from __future__ import annotations
 
@@ -52,3 +52,13 @@ def limit_memory(size: int = limits.MEMORY_BYTES) -> None:
 def lift_memory_limit() -> None:
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
+
+
+def keep_descriptors(*kept: int) -> None:
+    """Closes all others, in a child. A standard one gets /dev/null, or the next file would take its place."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in sorted({0, 1, 2, *Proc().numbers("self/fd")}.difference(kept)):
+        if descriptor <= 2:
+            os.dup2(nowhere, descriptor)
+        else:
+            os.closerange(descriptor, descriptor + 1)

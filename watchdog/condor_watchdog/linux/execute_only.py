@@ -23,10 +23,7 @@ def is_dumpable() -> bool:
 
 
 def execute_only_copy(program: str, folders: list[str]) -> int | None:
-    """Returns the descriptor of a nameless copy, in memory or else in one of the folders.
-
-    None if none can be executed.
-    """
+    """Returns the descriptor of a nameless copy that can be run, in memory or else in one of the folders."""
     for writing in _nameless_files(folders):
         with suppress(OSError), open(writing, "wb") as copy, open(program, "rb") as original:
             shutil.copyfileobj(original, copy)

@@ -7,7 +7,9 @@ any moment. So each step starts from the descriptor of the folder before it.
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
+import stat
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,16 +31,16 @@ class FileTree:
         self._folders: dict[str, int] = {}
 
     def lstat(self, path: str) -> os.stat_result:
-        folder, name = self.folder_of(path)
+        folder, name = self._folder_of(path)
         return os.stat(name, dir_fd=folder, follow_symlinks=False)
 
     def readlink(self, path: str) -> str:
-        folder, name = self.folder_of(path)
+        folder, name = self._folder_of(path)
         return os.readlink(name, dir_fd=folder)
 
     def open(self, path: str, flags: int = READING) -> int:
-        folder, name = self.folder_of(path)
-        return os.open(name, flags | os.O_NOFOLLOW, 0o600, dir_fd=folder)
+        folder, name = self._folder_of(path)
+        return os.open(name, flags | os.O_NOFOLLOW, dir_fd=folder)
 
     @contextmanager
     def scandir(self, path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
@@ -53,7 +55,7 @@ class FileTree:
         while self._folders:
             os.close(self._folders.popitem()[1])
 
-    def folder_of(self, path: str) -> tuple[int, str]:
+    def _folder_of(self, path: str) -> tuple[int, str]:
         """Returns the descriptor of the folder that holds it, and its name there."""
         folder, _, name = path.rpartition("/")
         if ".." in path.split("/"):
@@ -70,6 +72,15 @@ class FileTree:
                     os.close(parent)
             self._folders[folder] = descriptor
         return self._folders[folder], name or "."
+
+
+def read_plain_file(path: str, most: int) -> tuple[bytes, os.stat_result]:
+    """Returns the start and the status of a file that somebody else may have replaced, even by a link or a device."""
+    if stat.S_ISREG(os.lstat(path).st_mode):  # merely opening a device or a FIFO can have an effect
+        with open(os.open(path, READING | os.O_NOFOLLOW), "rb") as file:
+            if stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+                return file.read(min(most, status.st_size)), status
+    raise OSError(errno.EINVAL, "it is no plain file")
 
 
 def birth_time(descriptor: int) -> float | None:

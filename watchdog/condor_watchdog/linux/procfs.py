@@ -117,6 +117,11 @@ class Proc:
         except OSError:
             return b""
 
+    def environment(self, pid: int | str) -> dict[str, str]:
+        """Returns the variables that a process was started with. This can block on one in D state."""
+        entries = (entry.partition("=") for entry in os.fsdecode(self.read_all(f"{pid}/environ")).split("\0"))
+        return {name: value for name, _, value in entries if name}
+
     def link(self, name: str) -> str:
         """Returns a link's target, or nothing. Unlike a stat, this never asks the file system behind the link."""
         try:
@@ -136,9 +141,9 @@ class Proc:
         except ValueError:
             raise Gone from None
 
-    def find(self, pid: int) -> Optional[Stat]:
+    def find(self, pid: int, tid: int = 0) -> Optional[Stat]:
         try:
-            return self.stat(pid)
+            return self.stat(pid, tid)
         except (Gone, Denied):
             return None
 

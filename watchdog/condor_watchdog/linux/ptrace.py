@@ -32,10 +32,7 @@ _DENIED = "the kernel denies tracing (Yama, a debugger, or a process that is not
 
 
 def tells_entry_from_exit() -> bool:
-    """Returns whether this kernel says which end of a call a stop is, as Linux does from 5.3 on.
-
-    A child of ours is asked.
-    """
+    """Returns whether a child of ours shows that the kernel tells which end of a call a stop is, as from 5.3 on."""
     if (child := os.fork()) == 0:
         try:
             ptrace(PTRACE_TRACEME)

@@ -14,7 +14,7 @@ from ..linux.children import limit_memory
 from ..linux.mounts import Mount, parse_mounts
 from ..linux.procfs import Proc
 from ..probes.helper import run_helper
-from ..storage.codec import parse_json, restore, to_json
+from ..storage.codec import to_json
 from ..storage.folder import StateFolder
 from .notes import FoundNote, read_notes
 
@@ -36,7 +36,7 @@ def main() -> int:
 
         pass_on_gpu_figures(startd, slots)
     with closing(StateFolder(".")) as folder:
-        before = _remembered(folder)
+        before = folder.load(_MEMORY, list[str]) or []
         dead = [mount for mount in _suspects(proc, notes, before) if not _answers(folder, mount)]
         if (points := [mount.point for mount in dead]) != before:
             with suppress(OSError):
@@ -46,12 +46,6 @@ def main() -> int:
     print("WatchdogHealthy =", old_syntax(not dead))
     print("- update:true" if points != before else "-")  # the collector hears of a change at once
     return 0
-
-
-def _remembered(folder: StateFolder) -> list[str]:
-    with suppress(OSError, ValueError):
-        return restore(list[str], parse_json(folder.read(_MEMORY, limits.MIB) or b"[]"))
-    return []
 
 
 def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> list[Mount]:

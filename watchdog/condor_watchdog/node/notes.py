@@ -1,17 +1,16 @@
 """Small files in /dev/shm, which is where both a job's user and HTCondor's own can write.
 
-The startd would tell of a verdict only minutes later, and never of a job that was ended meanwhile. Anyone can forge a
+The startd would tell of a verdict only minutes later, and never of a job that has left meanwhile. Anyone can forge a
 note, so it only says where to look.
 """
 
 import os
-import stat
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
-from ..linux.files import READING
+from ..linux.files import read_plain_file
 from ..linux.procfs import Proc, Stat, parse_fields
 from ..storage.codec import parse_json, restore, to_json
 
@@ -57,7 +56,7 @@ def read_notes(proc: Proc, startd: int) -> list[FoundNote]:
     found = []
     for entry in _entries(f"{_PREFIX}{startd}-"):
         with suppress(OSError, ValueError):
-            data, status = read_file(entry.path)
+            data, status = read_plain_file(entry.path, _NOTE_BYTES)
             starter = proc.find(int(entry.name.split("-")[-2]))
             is_running = starter is not None and note_path(starter) == entry.path
             found.append(
@@ -86,12 +85,6 @@ def write_file(path: str, data: bytes) -> None:
         os.rename(temporary, path)
     with suppress(OSError):
         os.unlink(temporary)
-
-
-def read_file(path: str, most: int = _NOTE_BYTES) -> tuple[bytes, os.stat_result]:
-    with open(os.open(path, READING | os.O_NOFOLLOW), "rb") as file:
-        status = os.fstat(file.fileno())
-        return (file.read(most) if stat.S_ISREG(status.st_mode) else b""), status
 
 
 def _entries(prefix: str) -> "list[os.DirEntry[str]]":

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..linux.procfs import TICKS_PER_SECOND
-from ..settings.spec import Options
 from .base import Observations, Probe, ProbeContext
 from .files.probes import FileChangeProbe, WatchedFileProbe
 from .gpu import GpuProbe
@@ -142,10 +141,7 @@ class WakeProbe(Probe[set[int], WakeState]):
     name = "wakes"
     subject = "The threads' waking"
     state_type = WakeState
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return True
+    always_runs = True
 
     def collect(self, context: ProbeContext, memory: WakeState) -> set[int]:
         sample, activity = sample_of(context.seen), activity_of(context.seen)

@@ -36,13 +36,14 @@ class Probe(Generic[T, M]):
     name: ClassVar[str] = ""  # of its memory in the state, if it has one
     subject: ClassVar[str]  # completes "... went unseen"
     state_type: ClassVar[type[Any] | None] = None
+    always_runs: ClassVar[bool] = False
     outlives_job_pid: ClassVar[bool] = False  # its memory lasts through a checkpoint restart
     settings: ClassVar[tuple[Setting[Any], ...]] = ()  # a bad value turns off the rules that need this probe
 
     @classmethod
     def is_wanted(cls, options: Options) -> bool:
         """Returns whether the probe runs even where no rule needs it."""
-        return False
+        return cls.always_runs
 
     def collect(self, context: ProbeContext, memory: M) -> T | Unavailable:
         raise NotImplementedError

@@ -7,8 +7,8 @@ from typing import NamedTuple, Optional
 
 from .. import limits
 from ..condor.ad import Ad, literal
-from ..node.notes import check_user, gpu_figures_path, read_file
-from ..settings.spec import Options
+from ..linux.files import read_plain_file
+from ..node.notes import check_user, gpu_figures_path
 from .base import Probe, ProbeContext
 
 FIGURES = ("DeviceGPUsAverageUsage", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate", "GPUsAverageUsage")
@@ -28,7 +28,7 @@ class GpuSample(NamedTuple):
 def read_gpu_sample(path: str, owner: Optional[int] = None) -> GpuSample | None:
     """Returns the figures in a slot's ad. Its own MyCurrentTime is cached, so the time is the file's."""
     try:
-        data, status = read_file(path, limits.AD_BYTES)
+        data, status = read_plain_file(path, limits.AD_BYTES)
         ad = Ad.parse(data)
         usage, monitored, age, last_update = (_number(ad, name) for name in FIGURES[:-1])
     except (OSError, ValueError):
@@ -88,10 +88,7 @@ class GpuProbe(Probe[GpuReading, GpuMonitorState]):
     name = "gpus"
     subject = "The job's GPUs"
     state_type = GpuMonitorState
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return True
+    always_runs = True
 
     def collect(self, context: ProbeContext, memory: GpuMonitorState) -> GpuReading:
         ad = context.job.ad

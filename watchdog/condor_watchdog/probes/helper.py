@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeVar
 
 from .. import limits
+from ..linux.children import keep_descriptors
 from ..linux.procfs import Proc
 from ..storage.codec import parse_json, restore, to_json
 from ..storage.folder import StateFolder
@@ -99,7 +100,8 @@ def _serve(work: Callable[[], Iterable[object]], pipe: int, kept: tuple[int, ...
         _pipe, _last_beat = pipe, time.monotonic()
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # so that it ends even if the hook is killed
         signal.alarm(int(seconds) + 1)
-        _keep_only(pipe, *kept)
+        keep_descriptors(pipe, *kept)
+        os.chdir("/")
         with open(pipe, "wb", closefd=False) as parent:
             try:
                 for value in work():
@@ -110,16 +112,6 @@ def _serve(work: Callable[[], Iterable[object]], pipe: int, kept: tuple[int, ...
                 parent.write(b"!" + to_json(f"the helper failed: {error_text(error)}") + b"\n")
     finally:
         os._exit(0)
-
-
-def _keep_only(*descriptors: int) -> None:
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard in range(3):
-        os.dup2(nowhere, standard)
-    for descriptor in Proc().numbers("self/fd"):
-        if descriptor > 2 and descriptor not in descriptors:
-            os.closerange(descriptor, descriptor + 1)
-    os.chdir("/")
 
 
 def _listen(pid: int, pipe: int, deadline: float, silence: float) -> tuple[HelperResult, bool]:

@@ -10,12 +10,11 @@ from ..condor.job import Job
 from ..linux.cgroup import is_frozen
 from ..linux.orphans import is_isolating
 from ..linux.procfs import Proc, Stat, exists
-from ..settings.spec import Options
 from .base import Probe, ProbeContext
 
 PAUSE_NAME = ".watchdog_pause"
 # The starter hands its variables to Apptainer under these names.
-_MARKS = (b"APPTAINERENV__CONDOR_", b"SINGULARITYENV__CONDOR_")
+_MARKS = ("APPTAINERENV__CONDOR_", "SINGULARITYENV__CONDOR_")
 
 
 class JobLiveness(NamedTuple):
@@ -38,10 +37,7 @@ class LivenessProbe(Probe[JobLiveness, LivenessState]):
     name = "presence"
     subject = "The job"
     state_type = LivenessState
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return True
+    always_runs = True
 
     def collect(self, context: ProbeContext, memory: LivenessState) -> JobLiveness:
         job = context.job
@@ -74,4 +70,4 @@ def is_contained(proc: Proc, job: Job) -> bool:
     """Returns the same, and sees through a site's wrapper too. This can block, so only helpers call it."""
     if job.route == "run" or is_known_container(proc, job):
         return job.route != "run"
-    return any(entry.startswith(_MARKS) for entry in proc.read_all(f"{job.pid}/environ").split(b"\0"))
+    return any(name.startswith(_MARKS) for name in proc.environment(job.pid))

@@ -24,7 +24,7 @@ from ..linux.procfs import Proc
 from ..masking import mask_secrets, mask_value
 from ..settings.common import SCRIPT, SCRIPT_INTERVAL
 from ..settings.spec import Options
-from ..storage.codec import parse_json, restore, to_json
+from ..storage.codec import restore, to_json
 from ..storage.folder import StateFolder
 from ..text import decode, error_text, shorten, shorten_path
 
@@ -60,12 +60,11 @@ def _refusal(job: Job, options: Options) -> str:
 def read_script_report(job: Job, options: Options, folder: StateFolder) -> ScriptReport:
     if why := _refusal(job, options):
         return ScriptReport(problem=f"{SCRIPT.name} is not run: {why}")
+    report = folder.load(_NAME, ScriptReport) or ScriptReport()
     try:
-        data = folder.read(_NAME, 4 * limits.PROBE_OUTPUT_BYTES)
-        report = restore(ScriptReport, parse_json(data)) if data else ScriptReport()
         for name, text in report.values.items():
             literal(text if is_name(name) else "")
-    except (OSError, ValueError):
+    except ValueError:
         return ScriptReport()
     sound = report.format == _FORMAT and report.run == job.run and len(report.values) <= limits.PROBE_NAMES
     return report if sound else ScriptReport()

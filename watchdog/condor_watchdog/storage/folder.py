@@ -7,10 +7,14 @@ import fcntl
 import os
 import stat
 import time
+from contextlib import suppress
+from typing import TypeVar
 
 from .. import limits
 from ..text import clean
+from .codec import parse_json, restore
 
+T = TypeVar("T")
 _NAME = ".condor_watchdog"
 _LOG = "hook.log"
 _CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
@@ -23,18 +27,14 @@ def folder_path(home: str) -> str:
 class StateFolder:
     def __init__(self, home: str) -> None:
         self.path = folder_path(home)
-        try:
+        with suppress(FileNotFoundError, IsADirectoryError):  # new, or another hook has mended it
             status = os.lstat(self.path)
             if not stat.S_ISDIR(status.st_mode):
                 os.unlink(self.path)
             elif status.st_mode & 0o700 != 0o700:
                 os.chmod(self.path, 0o700)
-        except (FileNotFoundError, IsADirectoryError):
-            pass  # new, or another hook has mended it
-        try:
+        with suppress(FileExistsError):
             os.mkdir(self.path, 0o700)
-        except FileExistsError:
-            pass
         self.descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
 
     def close(self) -> None:
@@ -62,6 +62,13 @@ class StateFolder:
             raise ValueError("it is too large" if _is_sound(status) else "it is no plain file")
         with open(self._open(name, os.O_RDONLY), "rb") as file:
             return file.read(status.st_size)
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        """Returns an entry that is JSON; None where there is none, or it was spoiled."""
+        try:
+            return restore(kind, parse_json(self.read(name, limits.STATE_BYTES) or b""))
+        except (OSError, ValueError):
+            return None
 
     def write(self, name: str, data: bytes) -> None:
         """Writes all or nothing. Callers hold a lock, so one temporary name will do."""
@@ -104,15 +111,13 @@ class StateFolder:
     def log(self, message: str) -> None:
         stamp = time.strftime("%Y-%m-%d %H:%M:%S ")
         lines = "".join(f"{stamp}{clean(line)[:2000]}\n" for line in message.split("\n")[:100])
-        try:
+        with suppress(OSError):  # the log is a help, never a reason to fail
             with open(self._open(_LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab") as file:
                 full = file.tell() + len(lines) > limits.HOOK_LOG_BYTES
                 file.write(lines.encode())
             if full:
                 self.remove(_LOG + ".old")
                 os.rename(_LOG, _LOG + ".old", src_dir_fd=self.descriptor, dst_dir_fd=self.descriptor)
-        except OSError:
-            pass  # the log is a help, never a reason to fail
 
     def _status(self, name: str) -> os.stat_result:
         return os.stat(name, dir_fd=self.descriptor, follow_symlinks=False)

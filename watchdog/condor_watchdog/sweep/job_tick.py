@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import gc
 import os
-import stat
 
 from .. import limits
 from ..condor.ad import Ad
 from ..condor.job import Job
 from ..condor.site import Site, is_watched
 from ..linux.children import limit_memory
+from ..linux.files import read_plain_file
 from ..settings.options import read_options
 from ..settings.spec import PREFIX, Options
 from ..text import error_text
@@ -90,14 +90,11 @@ def hook_environment(slot_folder: str) -> dict[str, str]:
 def read_job_ad(path: str) -> Ad:
     """Returns the ad. Raises ValueError with what is wrong with it."""
     try:
-        if not stat.S_ISREG(os.lstat(path).st_mode):
-            raise ValueError("it is no plain file")
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY), "rb", buffering=0) as file:
-            if (size := os.fstat(file.fileno()).st_size) > limits.AD_BYTES:
-                raise ValueError(f"it is larger than {limits.AD_BYTES} bytes")
-            ad = Ad.parse(file.read(size) or b"")
+        data, status = read_plain_file(path, limits.AD_BYTES)
     except OSError as error:
         raise ValueError(error_text(error)) from None
-    if not ad.is_job():
+    if status.st_size > limits.AD_BYTES:
+        raise ValueError(f"it is larger than {limits.AD_BYTES} bytes")
+    if not (ad := Ad.parse(data)).is_job():
         raise ValueError("it holds no job ad")
     return ad

@@ -8,6 +8,7 @@ import resource
 from typing import NamedTuple
 
 from ..condor.chirp import Starter
+from ..linux.children import keep_descriptors
 from ..linux.procfs import Denied, Gone, Proc, parse_fields
 from .startd import Slot
 
@@ -60,10 +61,7 @@ def become(proc: Proc, owner: Owner) -> None:
     if proc.link(mounts) not in ("", proc.link("self/ns/mnt")):  # a job's LVM volume is mounted only there
         _check(libc.setns(os.open(f"{proc.root}/{mounts}", os.O_RDONLY), 0))
     os.chdir("/")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard in range(3):
-        os.dup2(nowhere, standard)
-    os.closerange(3, max(proc.numbers("self/fd")) + 1)
+    keep_descriptors()
     for name in set(os.environ) - set(_KEPT_VARIABLES):
         del os.environ[name]
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

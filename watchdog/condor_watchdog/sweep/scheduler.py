@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -155,7 +156,5 @@ class Scheduler:
 def _kill(child: int) -> None:
     """Kills a child with its helpers. The pid is still ours, since the child has not been reaped."""
     for send in (os.kill, os.killpg):
-        try:
+        with suppress(OSError):
             send(child, signal.SIGKILL)
-        except OSError:
-            pass

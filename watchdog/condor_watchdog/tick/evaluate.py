@@ -92,8 +92,5 @@ def _that_suffice(rules: list[str], findings: Findings, require: str) -> list[st
 
 
 def stands_for(rule: str, rules: list[str]) -> bool:
-    """Returns whether it is among the rules, or another that counts as one with it.
-
-    Another node may run another release.
-    """
+    """Returns whether it is among the rules, or one that counts as the same. Nodes may run other releases."""
     return rule in rules or (rule in TIMEOUT_RULES and any(each in TIMEOUT_RULES for each in rules))

@@ -34,10 +34,7 @@ class Publisher:
         self._stdout = stdout
 
     def prepare(self, results: dict[str, object], delivered: Delivered) -> set[str]:
-        """Returns the names that have changed.
-
-        Chirp's are marked as in doubt, in case we die before noting their delivery.
-        """
+        """Returns the names that have changed. Chirp's are marked as in doubt, in case we die while sending."""
         if self.chirp is None:
             return set(_changed(results, delivered.stdout))
         delayed = [name for name in _changed(results, delivered.delayed) if not name.startswith("Node")]

@@ -5,6 +5,7 @@ version; any other change needs a new version and a migration.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Optional
 from zlib import crc32
@@ -180,10 +181,8 @@ def save_state(folder: StateFolder, state: State) -> None:
 
 def mark_outage(folder_path: str) -> None:
     """The stored state now lies about what was published, and on a read-only disk cannot even be removed."""
-    try:
+    with suppress(OSError):
         os.mkdir(_outage_mark(folder_path), 0o700)
-    except OSError:
-        pass
 
 
 def _take_outage_mark(folder: StateFolder) -> bool:

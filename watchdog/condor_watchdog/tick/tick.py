@@ -15,7 +15,7 @@ from ..linux.procfs import Proc
 from ..probes.base import Unavailable
 from ..probes.logs.probe import LogSizeProbe
 from ..probes.processes.probe import activity_of, sample_of
-from ..probes.script import read_script_report, run_script_if_due
+from ..probes.script import ScriptReport, read_script_report, run_script_if_due
 from ..settings.common import REQUIRE, SCRIPT
 from ..settings.spec import Options
 from ..storage.codec import to_json
@@ -69,15 +69,15 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     runner = ProbeRunner(job, options, folder, state)
 
     publisher = Publisher(job, stdout)
-    script_values, script_problem = _script_says(job, options, folder)
-    problems = [*options.all_problems, *filter(None, [state_problem, script_problem, state.delivered.refusal])]
+    script = read_script_report(job, options, folder) if options[SCRIPT] else ScriptReport()
+    problems = [*options.all_problems, *filter(None, [state_problem, script.problem, state.delivered.refusal])]
     was_copied = bool(state.execution.copy and state.execution.copy.is_over)
     try:
-        results = assess(runner, state, problems, script_values, publisher.chirp)
+        results = assess(runner, state, problems, script.values, publisher.chirp)
         if state.execution.copy and state.execution.copy.is_over and not was_copied:
             _await_second_look(state.execution.timeline)  # the job may have gone on during the copy
             runner = ProbeRunner(job, options, folder, state)
-            results = assess(runner, state, problems, script_values, publisher.chirp)
+            results = assess(runner, state, problems, script.values, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
         folder.log_traceback()
         measured = Measurements(record=state.measurements.record)
@@ -118,13 +118,6 @@ def _await_second_look(timeline: Timeline) -> None:
     deadline.renew()
 
 
-def _script_says(job: Job, options: Options, folder: StateFolder) -> tuple[dict[str, str], str]:
-    if not options[SCRIPT]:
-        return {}, ""
-    report = read_script_report(job, options, folder)
-    return report.values, report.problem
-
-
 def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Results:
     """Publishes and returns all results as unknown. An earlier verdict is withdrawn by a delayed update."""
     results = _unknown(job, Measurements(), *problems)
@@ -134,9 +127,7 @@ def publish_unknown(job: Job, *problems: str, stdout: int | None = None) -> Resu
 
 def _unknown(job: Job, measured: Measurements, *problems: str) -> Results:
     results = {} if job.node else assemble(job, "unknown", None, measured, list(problems), {})
-    if job.node is None:
-        return results
-    return parallel.own_report(job, [], problems[0], "") | results
+    return results if job.node is None else parallel.own_report(job, [], problems[0], "") | results
 
 
 def assess(

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from .. import limits
 from ..condor.chirp import Chirp, ChirpError
 from ..condor.policy import fate_in, present_fate
-from ..copying.sender import Outcome, Sender
+from ..copying.sender import Progress, Sender
 from ..diagnosis import post_mortem
 from ..probes.helper import run_helper
 from ..settings.common import POST_MORTEM
@@ -28,7 +29,7 @@ def reach_verdict(
     job, execution, copy = runner.context.job, state.execution, state.execution.copy
     if job.is_killed_when_stuck:
         return make(True)
-    if execution.verdict or (copy and copy.is_over and not copy.verdict):
+    if execution.verdict:  # another rule has taken over
         return make(False)
     has_grant = chirp and job.has_io_proxy and runner.context.options.values.get(POST_MORTEM) is not False
     if has_grant and not runner.seen.present and (copy or fate_in(job.ad)):
@@ -53,21 +54,16 @@ def reach_verdict(
 
 def _send(runner: ProbeRunner, copy: Copy, record: RunRecord) -> None:
     context, is_last = runner.context, copy.waited + limits.COPY_SECONDS >= limits.COPY_WAIT_SECONDS
-    outcome = Outcome(is_over=True, failure=post_mortem.HOME_IS_BLOCKED)
+    progress = Progress(0, is_over=True, failure=post_mortem.HOME_IS_BLOCKED)
     if not record.is_home_blocked:
         deadline.renew(_HELPER_SECONDS)
-        answers = run_helper(
-            context.folder,
-            "copy",
-            lambda: [Sender(context, copy.began, post_mortem.saved(context.folder)).send(is_last)],
-            _HELPER_SECONDS,
-            silence=_HELPER_SECONDS,
-        )
+        sender = partial(Sender, context, copy.began, post_mortem.saved(context.folder))
+        answers = run_helper(context.folder, "copy", lambda: [sender().send(is_last)], _HELPER_SECONDS, _HELPER_SECONDS)
         deadline.renew()
-        outcome = restore(Outcome, answers.values[0]) if answers.values else Outcome(failure=answers.failure)
-    record.saved_in = outcome.folder or record.saved_in
-    record.is_home_blocked |= outcome.is_unanswered
-    copy.is_over = outcome.is_over or is_last
-    if copy.is_over and (outcome.failure or not outcome.is_over):
-        what = f"The copy in {outcome.folder}/ is incomplete" if outcome.folder else "The job's work was not copied"
-        copy.problem = f"{what}: {outcome.failure or 'its time ran out'}"
+        progress = restore(Progress, answers.values[0]) if answers.values else Progress(0, failure=answers.failure)
+    record.saved_in = progress.folder or record.saved_in
+    record.is_home_blocked |= progress.is_unanswered
+    copy.is_over = progress.is_over or is_last
+    if copy.is_over and (progress.failure or not progress.is_over):
+        what = f"The copy in {progress.folder}/ is incomplete" if progress.folder else "The job's work was not copied"
+        copy.problem = f"{what}: {progress.failure or 'its time ran out'}"

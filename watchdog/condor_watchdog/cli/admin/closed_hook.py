@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ...linux.execute_only import EXECUTE_ONLY
 from . import routes
+from .config_changes import replace_file
 from .program_checks import interpreters, unprivileged
 
 OPEN_HOOK = "any job can read the hook's environment, which has a session key of the starter's, and write to its memory"
@@ -36,8 +37,8 @@ def make_closed(hook: Path) -> None:
         if not closed.parent.exists():
             closed.parent.mkdir()
             closed.parent.chmod(0o755)
-        _replace(python, Path(sys.executable).read_bytes(), EXECUTE_ONLY)
-        _replace(closed, b"#!%s -I\n" % bytes(python) + hook.read_bytes().partition(b"\n")[2], 0o755)
+        replace_file(python, Path(sys.executable).read_bytes(), EXECUTE_ONLY)
+        replace_file(closed, b"#!%s -I\n" % bytes(python) + hook.read_bytes().partition(b"\n")[2], 0o755)
 
 
 def is_open(hook: Path) -> bool:
@@ -61,14 +62,3 @@ def has_stale_python(hook: Path) -> bool:
     copy = hook.with_name(_PYTHON)
     is_ours = hook == closed_path(routes.installed(routes.HOOK)) and os.access(copy, os.R_OK)
     return is_ours and not filecmp.cmp(copy, sys.executable, shallow=False)
-
-
-def _replace(path: Path, content: bytes, mode: int) -> None:
-    """A starter may run it at any moment, so it appears whole and with its mode."""
-    temporary = path.with_name(f".{path.name}.new")
-    try:
-        temporary.write_bytes(content)
-        temporary.chmod(mode)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from zlib import crc32
@@ -83,18 +82,22 @@ def _read(path: Path) -> bytes | None:
 
 
 def _put(path: Path, content: bytes | None) -> None:
-    """A starter may read the folder at any moment, so a file appears whole."""
     if content is None:
         path.unlink(missing_ok=True)
-        return
-    path = path.resolve()
+    elif path.exists():
+        status = path.stat()
+        replace_file(path.resolve(), content, status.st_mode & 0o7777, (status.st_uid, status.st_gid))
+    else:
+        replace_file(path.resolve(), content, 0o644)
+
+
+def replace_file(path: Path, content: bytes, mode: int, owner: tuple[int, int] = (-1, -1)) -> None:
+    """A starter may read or run it at any moment, so it appears whole and with its mode."""
     temporary = path.with_name(f".{path.name}.new")  # HTCondor skips hidden files
     try:
         temporary.write_bytes(content)
-        temporary.chmod(0o644)
-        if path.exists():
-            shutil.copymode(path, temporary)
-            os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+        temporary.chmod(mode)
+        os.chown(temporary, *owner)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

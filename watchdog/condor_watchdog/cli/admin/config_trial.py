@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...condor.no_config import no_config
 from ..terminal import CommandError
 from . import machine
 from .daemons import Census
@@ -69,7 +70,7 @@ def _staged(planned: Mapping[Path, bytes | None], reader: str) -> Iterator[str]:
     if not (ours := {path: text for path, text in planned.items() if path.name in machine.FILE_NAMES.values()}):
         yield ""
         return
-    sources, real = _sources_with(list(ours), reader), os.environ.get("CONDOR_CONFIG")
+    sources = _sources_with(list(ours), reader)
     with tempfile.TemporaryDirectory(prefix="condor_watchdog-") as folder:
         lines = [f"CONFIG_ROOT = {machine.knob('CONFIG_ROOT')}"]
         for source in sources:
@@ -81,12 +82,8 @@ def _staged(planned: Mapping[Path, bytes | None], reader: str) -> Iterator[str]:
                 copy.write_bytes(text)
                 lines.append(f"include : {copy}")
         Path(folder, "root").write_text("\n".join([*lines, "LOCAL_CONFIG_DIR =", "LOCAL_CONFIG_FILE =", ""]))
-        os.environ["CONDOR_CONFIG"] = f"{folder}/root"
-        try:
+        with no_config(instead=f"{folder}/root"):
             yield folder
-        finally:
-            del os.environ["CONDOR_CONFIG"]
-            os.environ.update({} if real is None else {"CONDOR_CONFIG": real})
 
 
 def _sources_with(paths: list[Path], reader: str) -> list[str]:

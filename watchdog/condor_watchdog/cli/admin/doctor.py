@@ -23,6 +23,10 @@ from .routes import startd_runs_sweep
 
 _COLOURS = {OK: "green", WARNING: "yellow", FAILURE: "red"}
 _PERF = Path("/proc/sys/kernel/perf_event_paranoid")
+_WITHOUT = {
+    "ENABLE_CHIRP_IO": "no copy of a stuck job's work comes home",
+    "ENABLE_CHIRP_UPDATES": "no job is warned, and parallel jobs cannot be judged",
+}
 _OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = len(NAMES), 100
 
 
@@ -67,9 +71,8 @@ def _chirp() -> Iterator[CheckResult]:
         for name in ("ENABLE_CHIRP", "ENABLE_CHIRP_DELAYED")
         if machine.is_off(name)
     ]
-    if machine.is_off("ENABLE_CHIRP_UPDATES"):
-        text = "ENABLE_CHIRP_UPDATES is false, so a hold brings no output home, and parallel jobs cannot be judged."
-        results.append(CheckResult(WARNING, text, "Set ENABLE_CHIRP_UPDATES = true."))
+    for name in filter(machine.is_off, _WITHOUT):
+        results.append(CheckResult(WARNING, f"{name} is false, so {_WITHOUT[name]}.", f"Set {name} = true."))
     results += [*_chirp_prefix("STARTER"), *_chirp_names()]
     yield from results or [CheckResult(OK, "Chirp takes the ChirpWatchdog attributes.")]
 

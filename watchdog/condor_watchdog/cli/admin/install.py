@@ -32,7 +32,8 @@ def main(arguments: argparse.Namespace) -> int:
     if "execute" in roles:
         route = _plan_execute_point(folder / machine.FILE_NAMES["execute"], arguments.via, arguments.dry_run, changes)
     if "access" in roles:
-        _plan_access_point(folder / machine.FILE_NAMES["access"], changes)
+        path = folder / machine.FILE_NAMES["access"]
+        changes.write_config(path, _with_chosen_switches(path))
     before = daemons.take_census()
     if silence := before.silent.get("MASTER"):
         raise CommandError(f"the master runs, and does not answer: {silence}. Nothing was changed.")
@@ -60,10 +61,6 @@ def _outlook(before: daemons.Census, route: str) -> str:
 
 def _shipped(name: str) -> str:
     return resources.files("condor_watchdog").joinpath("config.d").joinpath(name).read_text(encoding="utf-8")
-
-
-def _plan_access_point(path: Path, changes: Changes) -> None:
-    changes.write_config(path, _with_chosen_switches(path))
 
 
 def _with_chosen_switches(path: Path) -> str:

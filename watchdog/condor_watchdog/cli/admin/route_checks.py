@@ -145,9 +145,7 @@ def _sweep_config() -> Iterator[CheckResult]:
 
 
 def _delay(route: str, knob: str, sweep_interval: float) -> CheckResult:
-    """Returns how late a verdict can be: two ticks to see a hang whole, and one of the starter's updates to pass the
-    verdict on.
-    """
+    """Returns how late a verdict can be: two ticks to see a hang whole, and a starter's update to pass it on."""
     update = machine.number("STARTER_UPDATE_INTERVAL", 300)
     if update is None:
         return CheckResult(WARNING, "STARTER_UPDATE_INTERVAL is no number.", "Set it to 300.")

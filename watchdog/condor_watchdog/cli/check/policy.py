@@ -22,7 +22,7 @@ _POLICIES = ("periodic", "on_exit", "retry_until", "leave_in_queue", "requiremen
 
 def review_policy(description: Description, watched: bool, review: Review) -> list[str]:
     """Returns, in words, what acts on the results."""
-    acts = []
+    acts, has_reason = [], "periodicholdreason" in map(plain_name, description.commands)
     for command, text in description.commands.items():
         key = plain_name(command)
         if not command.startswith(_POLICIES) or key.startswith("watchdog"):
@@ -40,7 +40,7 @@ def review_policy(description: Description, watched: bool, review: Review) -> li
                     f"{command} would act on an earlier run's values too. Write:",
                     f"{command.replace('my.', '+')} = ChirpWatchdogCurrent && ({text})",
                 )
-            if "chirpwatchdogstuck" in used and key == "periodichold" and not _has_reason(description):
+            if "chirpwatchdogstuck" in used and key == "periodichold" and not has_reason:
                 review.warn("the hold will not say why: add periodic_hold_reason = ChirpWatchdogReason")
     if acts and not watched:
         review.warn("the policy uses the watchdog's results, but the job is not watched")
@@ -70,7 +70,3 @@ def _parses(text: str) -> bool:
     except ValueError:
         return "$$(" in text
     return True
-
-
-def _has_reason(description: Description) -> bool:
-    return "periodic_hold_reason" in description.commands or description.ad.text("PeriodicHoldReason") is not None

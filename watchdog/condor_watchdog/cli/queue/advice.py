@@ -60,8 +60,6 @@ def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:
             "It was found stuck and then went on by itself, so a hold would have been wrong. Raise the timeout, "
             "or have the job declare its waits with mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
         )
-    elif job.is_latest_run and job.results["SavedIn"] and not job.countdown():
-        steps += work_in_words(job)
     if job.is_latest_run and job.results["Problem"]:
         steps.append("See the problem above. If it names a setting, `condor_watchdog check FILE` finds the mistake.")
     if job.silent_universe and not job.is_latest_run:
@@ -69,7 +67,7 @@ def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:
     elif job.lacks_hook:
         steps.append("Add HasWatchdog to the job's requirements, or wrap its command in `condor_watchdog run --`.")
     elif job.status == "running" and not job.is_stuck and not steps:
-        steps.append("Nothing for now. A running job's results can be a quarter of an hour old here.")
+        steps += ["Nothing for now. A running job's results can be a quarter of an hour old here.", *work_in_words(job)]
     return steps or ["Nothing: the watchdog has no finding against this run."]
 
 

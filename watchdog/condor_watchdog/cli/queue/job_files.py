@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import pwd
 import re
-import stat
 from typing import NamedTuple
 
 from ... import limits
 from ...copying.contents import CONTENTS, LEFT_OUT, POST_MORTEM, folder_name
 from ...diagnosis.post_mortem import file_name, first_line
+from ...linux.files import read_plain_file
 from ...text import error_text
 from .jobs import QueuedJob
 from .records import number, text
@@ -46,42 +46,28 @@ def _copys_folder(job: QueuedJob) -> str:
 
 def _read(path: str, owner: str) -> JobFile:
     """The job's owner chooses what lies at that path, and the reader may be root."""
-    if not os.path.isabs(path):
-        return JobFile(path, [])
     try:
-        if obstacle := _objection(os.lstat(path), owner):  # merely opening a device can have an effect
-            return JobFile(path, [], obstacle)
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
-            if obstacle := _objection(os.fstat(file.fileno()), owner):
-                return JobFile(path, [], obstacle)
-            return JobFile(path, file.read(2 * limits.MIB).decode(errors="replace").rstrip("\n").split("\n"))
+        data, status = read_plain_file(path if os.path.isabs(path) else "", 2 * limits.MIB)
+        if status.st_uid != pwd.getpwnam(owner).pw_uid:
+            return JobFile(path, [], f"it does not belong to {owner}")
     except (FileNotFoundError, NotADirectoryError):
         return JobFile(path, [])
-    except OSError as error:
-        return JobFile(
-            path, [], f"only {owner} can read it" if isinstance(error, PermissionError) else error_text(error)
-        )
-
-
-def _objection(status: os.stat_result, owner: str) -> str:
-    if not stat.S_ISREG(status.st_mode):
-        return "it is no regular file"
-    try:
-        return "" if status.st_uid == pwd.getpwnam(owner).pw_uid else f"it does not belong to {owner}"
-    except KeyError:
-        return f"{owner} has no account here"
+    except PermissionError:
+        return JobFile(path, [], f"only {owner} can read it")
+    except (OSError, KeyError) as error:
+        return JobFile(path, [], error_text(error) if isinstance(error, OSError) else f"{owner} has no account here")
+    return JobFile(path, data.decode(errors="replace").rstrip("\n").split("\n"))
 
 
 def work_in_words(job: QueuedJob) -> list[str]:
     """Returns what has become of the job's work, or what would."""
-    folder, has_left = _copys_folder(job), job.status in ("held", "removed")
+    folder, why = _copys_folder(job), _why_no_copy(job)
     said = [_copy_in_words(folder, job.owner)] if folder else []
-    if job.status == "running" and not job.is_stuck and (job.fate or not _why_no_copy(job)):
+    if job.status == "running" and not job.is_stuck and (job.fate or not why):
         target = os.path.join(text(job.record, "Iwd"), folder_name(*job.id))
-        if why := _why_no_copy(job):
-            return [f"No copy of its work will come home, since {why}."]
-        return said or [f"Before a verdict takes it off its slot, its logs and files are copied to {target}/."]
-    if not has_left or job.text("ShouldTransferFiles").upper() not in ("YES", "IF_NEEDED"):
+        copied = f"Before a verdict takes it off its slot, its logs and files are copied to {target}/."
+        return said or [f"No copy of its work would come home, since {why}." if why else copied]
+    if job.status not in ("held", "removed") or job.text("ShouldTransferFiles").upper() not in ("YES", "IF_NEEDED"):
         return said
     if job.record.get("WantFTOnCheckpoint"):
         said += ["Its last checkpoint is safe, and a release resumes from it."] * (job.status == "held")
@@ -89,10 +75,9 @@ def work_in_words(job: QueuedJob) -> list[str]:
         return [*said, f"Its output may be in the spool, unfinished: `condor_evicted_files get {job.name}` fetches it."]
     elif number(job.record, "TransferOutFinished") >= number(job.record, "JobCurrentStartDate") > 0:
         return ["It exited just after the verdict, so its output is at home as after any exit.", *said]
-    if folder:
-        return said
-    why = _why_no_copy(job) or "it failed, or the execute point's watchdog is older than 1.2.2"
-    return [*said, f"Only what it streamed or wrote on a shared file system is left. It has no copy, since {why}."]
+    why = why or "it failed, or the execute point's watchdog is older than 1.2.2"
+    lost = f"Only what it streamed or wrote on a shared file system is left. It has no copy, since {why}."
+    return said if folder else [*said, lost]
 
 
 def _copy_in_words(folder: str, owner: str) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from ...linux.children import keep_descriptors
 from ...linux.procfs import Proc
 from ...text import error_text
 from ..terminal import CommandError
@@ -30,10 +31,7 @@ class Inheritance:
         os.close(nowhere)
 
     def let_go(self) -> None:
-        """Closes the command's descriptors, so that a pipe ends when the command closes it.
-
-        We keep stderr, to report.
-        """
+        """Closes the command's descriptors, so that a pipe ends when the command closes it. We keep stderr."""
         nowhere = os.open(os.devnull, os.O_RDWR)
         for number in self.descriptors:
             if number < 2:
@@ -88,8 +86,7 @@ def fork(work: Callable[[], int], keeping: tuple[int, ...] | None = None) -> int
         status = 1
         try:
             if keeping is not None:
-                for number in set(Proc().numbers("self/fd")).difference(keeping):
-                    os.closerange(number, number + 1)
+                keep_descriptors(*keeping)
             status = work()
         finally:
             os._exit(status)

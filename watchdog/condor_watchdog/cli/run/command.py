@@ -66,10 +66,7 @@ def _run(plan: Plan, inheritance: Inheritance) -> int:
 
 
 def _dismiss(watcher: int) -> bool:
-    """Ends the watcher, and returns whether it has ended the command.
-
-    If it is busy with that, it goes on to the end.
-    """
+    """Ends the watcher, and returns whether it has ended the command. If it is busy with that, it finishes."""
     leftovers = descendants(watcher)
     os.kill(watcher, END_SIGNAL)
     os.kill(watcher, signal.SIGCONT)

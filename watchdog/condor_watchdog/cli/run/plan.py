@@ -37,15 +37,13 @@ class Plan:
 
 def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
     command = _command(arguments)
-    # As we were given it: Python adds LC_CTYPE to its own.
-    entries = os.fsdecode(Proc().read_all("self/environ")).split("\0")
-    environment = {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    environment = Proc().environment("self")  # Python adds LC_CTYPE to its own
     own_ad = _ad_of_surrounding_job()
     ad = own_ad or Ad.parse(f'MyType = "Job"\nJobStatus = 2\nJobCurrentStartDate = {int(time.time())}'.encode())
     if arguments.submit:
-        from ..submit_file import read_submit_file
+        from ..submit_file import describe, read_lines
 
-        described = read_submit_file(arguments.submit)[0].ad
+        described = describe(read_lines(arguments.submit), arguments.submit)[0].ad
         for name in described.names():
             if name.lower().startswith(PREFIX.lower()) or ad.text(name) is None:
                 ad.set(name, described.text(name) or "")

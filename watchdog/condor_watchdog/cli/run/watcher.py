@@ -144,10 +144,7 @@ def _outlast_the_commands_signals() -> None:
 
 
 def _sleep_was_disturbed(seconds: float) -> bool:
-    """Sleeps, and returns whether we were suspended with the job.
-
-    A SIGCONT tells that, or after a freezer the delay.
-    """
+    """Sleeps, and returns whether we were suspended with the job. A SIGCONT tells that, or a freezer's delay."""
     began = time.monotonic()
     continued = signal.sigtimedwait([signal.SIGCONT], seconds) or signal.sigtimedwait([signal.SIGCONT], 0)
     return bool(continued) or time.monotonic() - began > 2 * seconds + 1

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -182,7 +183,7 @@ class StackReader:
 
 def of_waiting(proc: Proc, pid: int, tid: int, mappings: list[Mapping]) -> Sample | None:
     """Returns a waiting thread's registers, or None for one that keeps running, has ended or is denied to us."""
-    try:
+    with suppress(Gone, Denied, ValueError):
         for _ in range(_TRIES):
             before = proc.run_counters(pid, tid)
             words = proc.read(f"{pid}/task/{tid}/syscall").split()
@@ -195,8 +196,6 @@ def of_waiting(proc: Proc, pid: int, tid: int, mappings: list[Mapping]) -> Sampl
             if proc.run_counters(pid, tid) == before:
                 return Sample(ip, sp, {}, copy)
             time.sleep(0.001)
-    except (Gone, Denied, ValueError):
-        pass
     return None
 
 

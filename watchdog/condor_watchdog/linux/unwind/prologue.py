@@ -16,10 +16,7 @@ _PROLOGUE_BYTES = 96
 
 
 def reserved_bytes(code: bytes, at: int) -> int | None:
-    """Returns what a function has put below its saved registers when it is `at` bytes into its `code`.
-
-    None if uncertain.
-    """
+    """Returns what a function has put below its saved registers `at` bytes into its `code`; None if uncertain."""
     opening = _OPENING.search(code, 0, _PROLOGUE_BYTES)
     if opening is None or _VARYING.search(code) or _PROBING.search(code, 0, _PROLOGUE_BYTES):
         return None

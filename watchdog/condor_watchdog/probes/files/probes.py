@@ -122,10 +122,7 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
 
 
 def changed_outside(context: ProbeContext, changes: ChangeReading) -> bool:
-    """Returns whether the job's writes may have gone to its current folders.
-
-    Others share those, so this is only a glance.
-    """
+    """Returns whether the job may have written into its current folders. Others share those, so this is a glance."""
     since, known = time.time() - context.seconds - _CLOCK_SKEW_SECONDS, {each.inode for each in changes.grown}
     try:
         for folder in [] if context.local_only else changes.outside:

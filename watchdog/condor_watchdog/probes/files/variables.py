@@ -86,8 +86,7 @@ def _of_the_payload(context: ProbeContext, used: set[str]) -> dict[str, str]:
     pids = [each.pid for each in (sample.processes if sample else []) if not is_launcher(each.name)]
     values: dict[str, str] = {}
     for pid in pids[:_MOST_PROCESSES] or [context.job.pid]:
-        entries = os.fsdecode(context.proc.read_all(f"{pid}/environ")).split("\0")
-        values = _pick(used, {name: value for name, _, value in (entry.partition("=") for entry in entries)}) | values
+        values = _pick(used, context.proc.environment(pid)) | values
         if values.keys() >= used:
             break
     return values

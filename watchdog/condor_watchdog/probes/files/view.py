@@ -116,10 +116,7 @@ class View:
         return resolved or "/", self.lstat(resolved or "/")
 
     def _begin(self, path: str) -> tuple[str, list[str]]:
-        """Returns where an absolute path starts, and its other parts, last first.
-
-        A container lacks the sandbox's parents.
-        """
+        """Returns a path's start, and its other parts, last first. A container lacks the sandbox's parents."""
         start = self._top_of(path)
         return start, path[len(start) :].split("/")[::-1]
 
@@ -215,9 +212,7 @@ def _view(context: ProbeContext, for_outputs: bool) -> View:
     liveness, sample = context.seen.find(LivenessProbe), sample_of(context.seen)
     in_sight = liveness is not None and liveness.first is not None and not liveness.out_of_sight
     processes, containers = (sample.processes, podman_payloads(sample)) if sample else ([], [])
-    processes = list(
-        takewhile(lambda each: each.pid not in containers, processes)
-    )  # the older ones have the job's view
+    processes = list(takewhile(lambda each: each.pid not in containers, processes))  # these have the job's view
     view = job_view(context.proc, context.job, processes, in_sight, for_outputs, may_block=not context.local_only)
     values = context.seen.find(VariableProbe)
     view.variables = values.by_name if values else before_start(context.job, context.options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
+from contextlib import suppress
 from io import FileIO
 
 from ... import limits
@@ -68,17 +69,14 @@ class LogSizeProbe(FileProbe[int, LogState]):
 
     def collect(self, context: ProbeContext, memory: LogState) -> int:
         if not (memory.looked or memory.cursors):
-            memory.cursors = note_sizes(outputs_view(context), context.job, context.options)
+            job, follower = (
+                context.job,
+                _Follower(outputs_view(context), context.job, context.options, LogState(), None),
+            )
+            arriving = (job.scratch + "/",) if job.receives_files else ()  # these would be caught half-way
+            logs = (log for log in follower.find().values() if not log[0].startswith(arriving))
+            memory.cursors = [follower.note_size(*log) for log in logs]
         return len(memory.cursors)
-
-
-def note_sizes(view: View, job: Job, options: Options) -> list[Cursor]:
-    follower = _Follower(view, job, options, LogState(), None)
-    # A file that is being transferred would be caught half-way.
-    arriving = (job.scratch + "/",) if job.receives_files else ()
-    return [
-        follower.note_size(path, status) for path, status in follower.find().values() if not path.startswith(arriving)
-    ]
 
 
 def read_logs(view: View, job: Job, options: Options, memory: LogState, started: float | None) -> LogReading:
@@ -188,16 +186,13 @@ class _Follower:
 
     def _find_moved(self, cursor: Cursor) -> str:
         folder = os.path.dirname(cursor.name)
-        try:
-            with self._view.scandir(folder) as listing:
-                for _, entry in zip(range(limits.FOLDER_ENTRIES), listing):
-                    if entry.inode() == cursor.inode and entry.is_file(follow_symlinks=False):
-                        path = os.path.join(folder, entry.name)
-                        with self._open(path) as file:  # the inode of a deleted log may be another file's by now
-                            size = os.fstat(file.fileno()).st_size
-                            return "" if cursor.is_rewritten(file.fileno(), size) else path
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError), self._view.scandir(folder) as listing:
+            for _, entry in zip(range(limits.FOLDER_ENTRIES), listing):
+                if entry.inode() == cursor.inode and entry.is_file(follow_symlinks=False):
+                    path = os.path.join(folder, entry.name)
+                    with self._open(path) as file:  # the inode of a deleted log may be another file's by now
+                        size = os.fstat(file.fileno()).st_size
+                        return "" if cursor.is_rewritten(file.fileno(), size) else path
         return ""
 
     def _read(self, path: str, cursor: Cursor, is_new: bool = False) -> None:

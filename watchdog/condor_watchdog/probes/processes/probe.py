@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Optional, Union
 
 from ...linux.procfs import Stat
-from ...settings.spec import Options
 from ..base import Observations, Probe, ProbeContext, Unavailable
 from ..liveness import LivenessProbe, is_known_container
 from .sample import JobSample, podman_payloads
@@ -43,10 +42,7 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
     name = "processes"
     subject = "The job's processes"
     state_type = ProcessState
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return True  # for RecentCpu and Syscall
+    always_runs = True  # for RecentCpu and Syscall
 
     def collect(self, context: ProbeContext, memory: ProcessState) -> Union[ProcessReading, Unavailable]:
         job, liveness = context.job, context.seen[LivenessProbe]

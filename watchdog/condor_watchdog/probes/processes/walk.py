@@ -37,9 +37,7 @@ def sample_job(
     search_all: bool = False,
     contained: bool = False,
 ) -> JobSample:
-    """Returns the tree under the job's first process, its cgroup, and its orphans among the processes new since
-    `before`.
-    """
+    """Returns the tree under the job's first process, its cgroup, and its orphans that are new since `before`."""
     earlier = before or JobSample(last_pid=first.pid)
     sample = JobSample(last_pid=proc.last_pid())
     walk = _Walk(proc, earlier)

@@ -84,7 +84,8 @@ def inspect_runtimes(
         return _inspect_ranks(proc, ranks, busy, woken, anchors)
     jvms = sorted(set(busy.values()))
     if all(spaces[pid].has_jvm() for pid in jvms):
-        return SpinReading(jvms=jvms, collectors=[tid for pid in jvms for tid in find_collectors(proc, pid)])
+        of_jvms = (thread for pid in jvms for thread in threads_of(proc, pid))
+        return SpinReading(jvms=jvms, collectors=[each.pid for each in of_jvms if _COLLECTOR.match(each.name)])
     return SpinReading()
 
 
@@ -136,15 +137,5 @@ def _find_waits(
     return waits
 
 
-def find_collectors(proc: Proc, pid: int) -> list[int]:
-    return [thread.pid for thread in threads_of(proc, pid) if _COLLECTOR.match(thread.name)]
-
-
 def threads_of(proc: Proc, pid: int) -> list[Stat]:
-    threads = []
-    for tid in proc.numbers(f"{pid}/task"):
-        try:
-            threads.append(proc.stat(pid, tid))
-        except (Gone, Denied):
-            continue
-    return threads
+    return list(filter(None, (proc.find(pid, tid) for tid in proc.numbers(f"{pid}/task"))))

@@ -59,8 +59,6 @@ class SpinReading:
         return waits
 
     def has_left_anchor(self, before: SpinReading) -> bool:
-        """Returns whether a thread was read from the anchor of a call that has returned, which may lie above its
-        caller.
-        """
+        """Returns whether a thread was read from a returned call's anchor, which may lie above its caller."""
         earlier = {(wait.tid, wait.anchor): wait for wait in before.waits}
         return any(not wait.has_stack_of(earlier.get((wait.tid, wait.anchor), wait)) for wait in self.waits)
