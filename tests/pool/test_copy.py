@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -23,6 +25,7 @@ HANG, WAITS = WORK + "sleep 600", WORK + "sleep 600 & wait"
 # Every job's folder has these, as after an earlier run that went well.
 AT_HOME = {name: f"good {name}\n" for name in ("out", "err", "partial", "db", "results.tar")}
 WITH_DB = HOLD + "transfer_input_files = db\n"
+AT_EVICTION = "when_to_transfer_output = ON_EXIT_OR_EVICT\ntransfer_output_files = partial, never\n"
 CHECKPOINTS = f"""
 [ -e state ] || {{ echo good > state; echo early > notes; exit 85; }}
 [ -e {HOME}/resumed ] && {{ cat state; exit 0; }}
@@ -44,6 +47,11 @@ with tarfile.open("/srv/env.tar", "w") as archive:
     for number in range(30000):
         archive.addfile(tarfile.TarInfo(f"env/lib/{number // 100}/{number}.py"))
 """
+JAVA = """public class Fit {
+    public static void main(String[] words) throws Exception {
+        new java.util.concurrent.CountDownLatch(1).await();
+    }
+}"""
 JOBS = {
     "plain": (HANG, HOLD),
     "named outputs, one missing": (HANG, HOLD + "transfer_output_files = partial, never"),
@@ -65,6 +73,8 @@ JOBS = {
         f"trap 'sleep 15; tar cf results.tar results; touch {HOME}/packed' TERM\n" + WAITS,
         HOLD + "transfer_input_files = /srv/env.tar\ntransfer_output_files = results.tar\njob_max_vacate_time = 60",
     ),
+    "at eviction": (HANG, HOLD + AT_EVICTION),
+    "removed at eviction": (HANG, TIMEOUT + AT_EVICTION + "WatchdogAction = remove"),
     "checkpoints": (CHECKPOINTS + HANG, HOLD + "checkpoint_exit_code = 85\ntransfer_checkpoint_files = state"),
     "apptainer": (HANG, HOLD + "container_image = /srv/image/\ntransfer_container = false"),
 }
@@ -199,7 +209,7 @@ def test_a_job_whose_files_need_no_copy_gets_the_post_mortem(pool, jobs, name):
     job.folder = job.wait(lambda ad: ad["JobStatus"] == HELD and ad.get("LastRemoteHost"), "the hold")["Iwd"]
     assert job.held() and job.copy().keys() == {"post-mortem.txt", "contents.txt"}
     assert name == "spooled" or job.read("err") == "to stderr\n"
-    assert "It has only the post-mortem" in pool.root(f"condor_watchdog why {job.id}").stdout or name == "spooled"
+    assert "It has only the post-mortem" in pool.user(f"condor_watchdog why {job.id}").stdout
 
 
 def test_a_job_that_recovers_after_its_warning_ends_as_if_unwatched(jobs):
@@ -207,6 +217,19 @@ def test_a_job_that_recovers_after_its_warning_ends_as_if_unwatched(jobs):
     job.completed()
     assert (job.read("out"), job.read("err"), job.copy()) == ("done\n", "", {})
     assert len(re.findall(rf"it will be held in .* condor_watchdog spare {job.id}", job.events())) == 1
+
+
+def test_a_hung_jvm_is_held_with_its_line(pool, tmp_path):
+    if not shutil.which("jlink"):
+        raise Unavailable("this needs a JDK")
+    (tmp_path / "Fit.java").write_text(JAVA)
+    subprocess.run("javac Fit.java && jlink --add-modules java.base --output jre", shell=True, cwd=tmp_path, check=True)
+    shutil.copytree(tmp_path, pool.path("/srv/java"), copy_function=shutil.copy)
+    pool.root("chmod -R a+rX /srv/java")
+    job = pool.submit("exec /srv/java/jre/bin/java -cp /srv/java Fit", HOLD)
+    ad = job.held()
+    assert "at Fit.java:3 in Fit.main" in ad["HoldReason"] and ad["ChirpWatchdogEpisodes"] == 1
+    assert job.copy()["stdout"].count("Full thread dump") == 1 and not job.copy("-2")
 
 
 def test_under_pid_namespaces(pool):

@@ -186,3 +186,14 @@ def test_a_job_that_exits_after_its_verdict_is_not_held_while_it_sends_its_outpu
     job.wait(lambda ad: ad["ServerTime"] > began + 8, "some rounds of the policy")
     assert pool.user("wc -c < result", job.folder).stdout == "3000000\n"
     job.completed()
+
+
+def test_why_knows_that_a_job_was_held_after_its_exit(pool):
+    policy = 'periodic_hold = ChirpWatchdogState == "stuck" && NumJobCompletions > 0\nperiodic_hold_subcode = 7005\n'
+    job = submit(pool, "WatchdogTimeout = 6s\nwant_io_proxy = true\ntransfer_output_files = result\n" + policy)
+    job.wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck", "the verdict")
+    tell(job, "true")
+    job.held()
+    assert (
+        job.read("result") == "half\n" and "its output is at home" in pool.user(f"condor_watchdog why {job.id}").stdout
+    )

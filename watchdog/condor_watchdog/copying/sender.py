@@ -43,7 +43,7 @@ class Sender:
         self._first = context.seen[LivenessProbe].first
         self._chirp = Chirp(self._job.chirp_config, starter=self._job.starter, each=limits.FILE_CALL_SECONDS)
         self._tree, self._made = FileTree(self._job.scratch), {""}
-        earlier = context.folder.load(_PROGRESS, Progress)
+        earlier = context.folder.load(_PROGRESS, Progress, limits.STATE_BYTES)
         self._progress = earlier if earlier and earlier.began == began else Progress(began)
 
     def send(self, is_last: bool) -> Progress:

@@ -63,10 +63,10 @@ class StateFolder:
         with open(self._open(name, os.O_RDONLY), "rb") as file:
             return file.read(status.st_size)
 
-    def load(self, name: str, kind: type[T]) -> T | None:
+    def load(self, name: str, kind: type[T], most: int = limits.MIB) -> T | None:
         """Returns an entry that is JSON; None where there is none, or it was spoiled."""
         try:
-            return restore(kind, parse_json(self.read(name, limits.STATE_BYTES) or b""))
+            return restore(kind, parse_json(self.read(name, most) or b""))
         except (OSError, ValueError):
             return None
 

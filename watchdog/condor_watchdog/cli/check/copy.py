@@ -20,8 +20,8 @@ def review_copy(shape: Shape, options: Options, is_leaving: bool, review: Review
         return [granted] if options[POST_MORTEM] and not why_not else []
     if shape.word("when_to_transfer_output") == "on_exit_or_evict":
         review.warn(
-            "with ON_EXIT_OR_EVICT a hold can replace a good checkpoint by a half-written one, and with a missing "
-            "output HTCondor may rerun the job for ever"
+            "with ON_EXIT_OR_EVICT a hold can replace a good checkpoint by a half-written one. With named outputs "
+            "too, WatchdogAction kills the job at once, and a policy of your own may rerun it for ever"
         )
     if shape.word("should_transfer_files") in ("no", "false"):
         return [] if why_not else [f"Before it leaves its slot, its post-mortem goes to {_FOLDER}.", granted]

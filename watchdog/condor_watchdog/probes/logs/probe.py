@@ -68,11 +68,9 @@ class LogSizeProbe(FileProbe[int, LogState]):
     reading_type, state_type = int, LogState
 
     def collect(self, context: ProbeContext, memory: LogState) -> int:
+        job = context.job
         if not (memory.looked or memory.cursors):
-            job, follower = (
-                context.job,
-                _Follower(outputs_view(context), context.job, context.options, LogState(), None),
-            )
+            follower = _Follower(outputs_view(context), job, context.options, LogState(), None)
             arriving = (job.scratch + "/",) if job.receives_files else ()  # these would be caught half-way
             logs = (log for log in follower.find().values() if not log[0].startswith(arriving))
             memory.cursors = [follower.note_size(*log) for log in logs]
