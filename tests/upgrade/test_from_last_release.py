@@ -18,7 +18,7 @@ pytestmark = pytest.mark.pool
 RELEASES = {"1.1.0": "0d439aa", "1.2.0": "e0059e6"}
 DEPENDENCY_OF_1_1 = "charset-normalizer"
 HOLD = "WatchdogTimeout = 100s\nWatchdogAction = hold\n"
-UNMARK = re.search(r"condor_qedit .*HoldAtExit.*", (PROJECT / "CHANGELOG.md").read_text())[0]
+QUEUE_EDITS = re.findall(r"condor_qedit -forward .*(?:\\\n.*)?(?<!\\)$", (PROJECT / "CHANGELOG.md").read_text(), re.M)
 HANG = "echo begun; echo half > partial; sleep 600"
 
 
@@ -42,7 +42,10 @@ def upgrade(version, pool):
     if version == "1.1.0":
         assert pool.root("condor_watchdog doctor", check=False).returncode == 1  # for the old sweep or the open hook
     pool.root("condor_watchdog install && condor_watchdog doctor")
-    pool.root(UNMARK, check=False)  # it exits 1 where no job has the mark
+
+
+def edit_queue(pool):
+    return [pool.root(command, check=False).returncode for command in QUEUE_EDITS]
 
 
 @pytest.mark.parametrize("version", RELEASES)
@@ -57,6 +60,7 @@ def test_running_jobs_keep_their_clocks_and_new_ones_are_copied_home(version):
 
         upgraded = hung.ad()["ServerTime"]
         upgrade(version, pool)
+        assert edit_queue(pool) == [int(version == "1.1.0"), 1]
         later = pool.submit(HANG, HOLD)
 
         ad = hung.held()
@@ -83,9 +87,15 @@ def test_jobs_that_1_2_had_begun_to_end_are_held():
         assert [job.ad()["JobStatus"] for job in jobs] == [RUNNING] * 2
         upgrade("1.2.0", pool)
         pool.user("timeout 5 sh -c 'echo > go'", check=False)
+        jobs[0].wait(lambda ad: ad["JobStatus"] != RUNNING, "the exit")
+        assert edit_queue(pool) == [0, 0]
         for job in jobs:
             assert job.wait(lambda ad: ad["JobStatus"] != RUNNING, "the hold")["JobStatus"] == HELD
             assert "the watchdog found it stuck" in pool.user(f"condor_watchdog why {job.id}").stdout
+        pool.root("cd /home/jobuser; rm go never; echo | tee go > never")
+        for job in jobs:
+            pool.user(f"condor_release {job.id}")
+            job.completed(holds=1)
 
 
 def test_on_a_stock_pool_the_daemons_and_a_job_live_through_an_upgrade_from_1_1_and_an_uninstall():
