@@ -181,7 +181,7 @@ def test_why_tells_of_the_cause_the_retry_the_output_and_the_post_mortem(pool, j
     job.held()
     why = say(pool, f"why {job.id}")
     assert "What to do next: - Its parts wait for each other" in why and "The try before hung in the same" in why
-    assert "output files have come home, unfinished" in why and "locking" in why.partition("The post-mortem, ")[2]
+    assert f"/watchdog.{job.id}-2/" in why and "locking" in why.partition("The post-mortem, ")[2]
 
 
 def test_a_short_second_run_does_not_inherit_the_verdict(pool, jobs):

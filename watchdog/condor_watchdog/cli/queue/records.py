@@ -17,7 +17,8 @@ IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
 RESULTS_RUN, VERDICT_RUN = "results' run", "verdict's run"
 _GUARDS = {RESULT_PREFIX + "Current": RESULTS_RUN, RESULT_PREFIX + "Stuck": VERDICT_RUN}
 _RUN = re.compile(r"JobCurrentStartDate == (\d{1,12})")
-_POLICY_HOLDS = (3, 21, 26)  # the job's, the startd's and the system's
+STARTD_HOLD = 21
+_POLICY_HOLDS = (3, STARTD_HOLD, 26)  # the others are the job's and the system's
 _POINTER = re.compile(r"^Error from \S+: |\. Held by the watchdog\b.*")
 _CODES = {rule.code for rule in RULES.values()}
 
