@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -52,7 +53,12 @@ def start(tmp_path):
         starter = f'cd sandbox; {starter_prefix} ../condor_starter -c "$0; true" -a slot1_1 ap; true'
         startds.append(subprocess.Popen(["./condor_startd", "-c", starter, job], cwd=tmp_path, start_new_session=True))
         family = psutil.Process(startds[-1].pid)
-        return wait_for(lambda: [each for each in family.children(True) if each.name() == "sleep"], "the job")[0]
+
+        def find_job():
+            with suppress(psutil.NoSuchProcess):  # the starter's `mount` may just have ended
+                return next((each for each in family.children(True) if each.name() == "sleep"), None)
+
+        return wait_for(find_job, "the job")
 
     yield start
     for startd in startds:
