@@ -78,6 +78,7 @@ def test_neither_a_users_hold_nor_its_own_is_a_try_before():
         ({}, "It has no copy, since it lacks the grant"),
         ({"WatchdogPostMortem": False}, "since it has WatchdogPostMortem = false"),
         ({"WantIOProxy": True}, "since it failed, or"),
+        ({"WantIOProxy": True, "HoldReasonCode": 21}, "since the execute point has held it by itself"),
         ({"WantIOProxy": True, "ChirpWatchdogSavedIn": "../../etc"}, "since it failed, or"),
         ({"ChirpWatchdogSavedIn": "watchdog.12.0-2"}, "Its copy is in /elsewhere/watchdog.12.0-2/ on the access point"),
         ({"WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output may be in the spool"),
