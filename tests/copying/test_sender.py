@@ -10,6 +10,7 @@ import pytest
 
 from condor_watchdog import limits
 from tests.support.jobs import UNPRIVILEGED, Raw, python
+from tests.support.processes import kill_all
 from tests.support.waiting import wait_for
 
 WHOLE = ["post-mortem.txt", "stdout", "stderr", "files/a", "files/b", "files/c", "contents.txt"]
@@ -107,8 +108,8 @@ def test_a_copy_goes_on_where_the_shadow_was_lost(watcher):
 @pytest.mark.parametrize("whom", ["the tick", "the tick and its helper"])
 def test_a_copy_goes_on_where_its_tick_was_killed(watcher, whom):
     def kill():
-        for process in [hook := psutil.Process(hooks[-1].pid), *(hook.children() if "helper" in whom else [])]:
-            process.kill()
+        hook = psutil.Process(hooks[-1].pid)
+        kill_all([hook, *(hook.children() if "helper" in whom else [])])
 
     def is_killed():
         hooks.append(watcher.spawn())

@@ -10,6 +10,7 @@ import pytest
 
 from condor_watchdog import limits
 from tests.pool.pool import COMPLETED, HELD, HOME, RUNNING, SUSPENDED, Pool
+from tests.support.processes import arguments_of, kill_all
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -49,7 +50,7 @@ def tell(job, line):
 def in_mid_copy(job):
     """Yields the shadow, stopped."""
     job.running()
-    [shadow] = [each for each in daemon(job.pool, "schedd")[0].children() if job.id in each.cmdline()]
+    [shadow] = [each for each in daemon(job.pool, "schedd")[0].children() if job.id in arguments_of(each)]
     top = job.pool.path(f"{job.folder}/watchdog.{job.id}")
     wait_for((top / "files/small/1").exists, "the copy", 150, 0.002)
     shadow.suspend()
@@ -84,9 +85,7 @@ def test_the_schedd_and_the_shadow_are_killed(pool):
     with in_mid_copy(job):
         master.suspend()  # or it would start the schedd again at once
         try:
-            for process in daemon(pool, "schedd"):
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill_all(daemon(pool, "schedd"))
             assert_no_file_is_cut_short(job)
             fired = "cat /var/lib/condor/execute/*/{,user/}.condor_watchdog/state.json"
             wait_for(lambda: pool.root(fired, check=False).stdout.count('"firing":["stall"') == 2, "both rules", 90, 1)
@@ -113,9 +112,8 @@ def test_the_tick_is_killed(pool):
     job = submit(pool)
     with in_mid_copy(job):
         holders = [each for each in daemon(pool, "master") if "copy.lock" in open_files(each)]
-        for process in {*holders, *(each.parent() for each in holders)}:
-            process.kill()
         assert holders
+        kill_all([*(each.parent() for each in holders), *holders])
     assert_held_with_all(job)
 
 

@@ -1,13 +1,12 @@
 """A pool with two execute points that loses a schedd, or a whole execute point."""
 
 import re
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from tests.pool.dead_node import freeze_and_time, pool_for_dead_node
 from tests.pool.pool import RUNNING
+from tests.support.processes import kill_all
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -28,9 +27,7 @@ def test_jobs_outlive_a_killed_schedd_and_shadow(pool):
     schedd = int(pool.root("condor_who -quick | sed -n 's/^SCHEDD_PID = //p'").stdout)
     victims = pool.processes_under(schedd)
     assert [process.name() for process in victims].count("condor_shadow") == 2
-    for process in victims:
-        with suppress(psutil.NoSuchProcess):  # a shadow can follow its schedd by itself
-            process.kill()
+    kill_all(victims)
     wait_for(lambda: all("reconnected" in job.events() for job in (healthy, hung)), "the reconnection", 150, 0.5)
     pool.user("touch go")
 
