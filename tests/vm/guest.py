@@ -116,3 +116,8 @@ class GuestJob(PoolJob):
 
     def events(self):
         return self.read("events")
+
+    def copy(self, suffix=""):
+        top = f"watchdog.{self.id}{suffix}"
+        names = self.pool.user(f"find {top} -type f -printf '%P\\n'", self.folder).stdout.splitlines()
+        return {name: self.read(f"{top}/{name}") for name in names}

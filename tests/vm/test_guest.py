@@ -114,7 +114,11 @@ def test_jobs_on_a_stopped_nfs_server_are_stuck_and_name_the_mount(guest):
     guest.root(f"systemctl stop nfs-server; touch {HOME}/go")
     for job in jobs:
         ad = job.wait(lambda ad: ad.get("ChirpWatchdogState") == "stuck", "the verdict")
-        assert ad["ChirpWatchdogCause"] == "dead mount" and "the mount /data (nfs4)" in ad["ChirpWatchdogReason"]
+        assert "the mount /data (nfs4)" in ad["ChirpWatchdogReason"]
+        copy = job.copy()
+        assert copy["stdout"] and "/data" in copy["post-mortem.txt"] and "contents.txt" in copy
+        ad = job.wait(lambda ad: ad.get("ChirpWatchdogCause"), "the starter's next update")
+        assert ad["ChirpWatchdogCause"] == "dead mount"
     wait_for(lambda: "/data" in guest.root("condor_status -af WatchdogDeadMounts").stdout, "the node's check", 600, 10)
     guest.root("systemctl start nfs-server")
     for job in jobs:
