@@ -180,7 +180,8 @@ def test_a_job_that_exits_after_its_verdict_is_not_held_while_it_sends_its_outpu
     pool.user("rm result; mkfifo result", job.folder)
     tell(job, "head -c 3000000 /dev/zero > result")
     began = job.wait(lambda ad: ad.get("TransferringOutput"), "the transfer")["ServerTime"]
-    pool.user(f"""condor_qedit {job.id} WatchdogAction '"hold"'""")
+    # The action ends before the transfer does: HTCondor may look at the policy between that and the count of the exit.
+    pool.user(f"""condor_qedit -forward {job.id} WatchdogAction 'time() < {began + 8} ? "hold" : "report"'""")
     job.wait(lambda ad: ad["ServerTime"] > began + 8, "some rounds of the policy")
     assert pool.user("wc -c < result", job.folder).stdout == "3000000\n"
     job.completed()

@@ -17,9 +17,9 @@ WORK = "for i in $(seq 16); do echo $i | tee result; sleep 1; done"
 HOOK_LOG = '"${_CONDOR_CHIRP_CONFIG%/*}/.condor_watchdog/hook.log"'
 AWAIT_VERDICT = f'until grep -s "State: stuck" {HOOK_LOG} >&2; do sleep 0.05; done'
 EXIT_AFTER_A_TICK = f"echo FATAL; {AWAIT_VERDICT}"
-# On a busy machine a job can be slow to exit, and is then rightly held. This policy acts only once it has exited.
-# HTCondor 25 sends ExitCode before it counts the completion, so there a verdict from before the exit still holds.
-HAS_EXITED = "ExitCode =!= undefined"
+# A verdict that reaches the shadow before it has counted the completion may hold the job, also once ExitCode is set.
+# HTCondor guarantees only that the count has risen at its last look at the policy, so this policy acts only then.
+HAS_EXITED = "NumJobCompletions > 0"
 HOLD_AT_EXIT = f"\nperiodic_hold = {HAS_EXITED} && ChirpWatchdogStuck\n"
 
 
@@ -62,6 +62,9 @@ def jobs(pool):
             f"truncate -s 1G big; {EXIT_AFTER_A_TICK}",
             ERROR + HOLD_AT_EXIT + 'transfer_output_remaps = "big = /dev/null"',
         ),
+        "exits once the shadow has the verdict": pool.submit(
+            EXIT_AFTER_A_TICK, ERROR + HOLD_AT_EXIT + "+WantRemoteUpdates = true"
+        ),
         "healthy": pool.submit(WORK, STALL),
         "unwatched": pool.submit(WORK, ""),
         "awkward line": pool.submit(print_line, ERROR),
@@ -100,7 +103,10 @@ def test_released_jobs_run_to_their_end(pool, jobs):
         assert ad.get("ChirpWatchdogReason") is ad.get("ChirpWatchdogLogMatch") is None
 
 
-@pytest.mark.parametrize("name", ["exits after its error", "recovers and exits", "exits with much output"])
+@pytest.mark.parametrize(
+    "name",
+    ["exits after its error", "recovers and exits", "exits with much output", "exits once the shadow has the verdict"],
+)
 def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
     ad = jobs[name].completed()
     assert ad["NumJobCompletions"] == 1
@@ -109,10 +115,9 @@ def test_job_that_exits_just_after_a_verdict_completes(jobs, name):
 
 
 def test_it_is_the_count_of_completions_that_spares_such_a_job(pool):
-    """The same verdict, from a policy that lacks the count, holds the job at its exit."""
+    """State lacks the run's guard, so a policy on it holds the job at that same look."""
     policy = f'periodic_hold = {HAS_EXITED} && JobStatus == 2 && ChirpWatchdogState == "stuck"\n'
-    policy += 'transfer_output_remaps = "big = /dev/null"'
-    job = pool.submit(f"truncate -s 200M big; {EXIT_AFTER_A_TICK}", f'+WatchdogErrorPattern = "FATAL"\n{policy}')
+    job = pool.submit(EXIT_AFTER_A_TICK, f'+WatchdogErrorPattern = "FATAL"\n{policy}')
     assert job.wait(lambda ad: ad["JobStatus"] in (HELD, COMPLETED), "the end")["JobStatus"] == HELD
 
 
