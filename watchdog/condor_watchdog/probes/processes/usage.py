@@ -82,7 +82,10 @@ def measure_traffic(
     # The totals dip when a child is reaped in the middle of a sample.
     traffic.written = total_gain("written") or min(1, own_written)
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
-        traffic.from_storage = _from_storage(total_gain("fetched"), total_gain("major_faults"), traffic, seconds)
+        # The kernel counts a fault's bytes as it begins, and the fault only once it has ended.
+        has_just_woken = any(old.state == "S" and new.state in "DR" for pairs in threads.values() for old, new in pairs)
+        faults = total_gain("major_faults") + has_just_woken
+        traffic.from_storage = _from_storage(total_gain("fetched"), faults, traffic, seconds)
     return traffic
 
 
