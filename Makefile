@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick replay test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -18,6 +18,10 @@ demo-pool: $(VENV)/installed tools
 
 quick: $(VENV)/installed $(VENV)/with-test
 	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
+
+# `make replay RENEW=1` writes the golden file anew.
+replay: $(VENV)/installed
+	@$(BIN)/python -m tests.replay.golden $(if $(RENEW),--renew)
 
 # Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
 # once, and need both. Stock pools wait for minutes on end, so they take no worker's place, and report at their end.
@@ -53,7 +57,7 @@ scorecard: $(VENV)/installed $(VENV)/with-scorecard
 	@tests/install-tools scorecard
 	@[ -x .venv-julia/bin/julia ] || micromamba create --quiet --yes --prefix $(CURDIR)/.venv-julia \
 		--override-channels --channel conda-forge julia
-	@PATH="$$PATH:$(CURDIR)/.venv-julia/bin" $(BIN)/python -m tests.scenarios.scorecard $(ROWS)
+	@PATH="$$PATH:$(CURDIR)/.venv-julia/bin" $(BIN)/python -m tests.scenarios.scorecard $(if $(RECORD),--record) $(ROWS)
 
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost

@@ -16,7 +16,7 @@ from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
 from condor_watchdog.probes.processes.probe import FullScanProbe, ProcessProbe, ProcessReading
 from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import Activity, ThreadTime
-from condor_watchdog.probes.storage import StorageProbe
+from condor_watchdog.probes.storage import StorageProbe, StorageWaits
 from condor_watchdog.probes.trace import ThreadTrace, Trace, TraceProbe
 from condor_watchdog.rules import loop
 from condor_watchdog.settings.options import read_options
@@ -102,7 +102,7 @@ class Simulation:
             else ProcessReading(JobSample(), JobSample(), activity),
             FullScanProbe: False,
             ShortTrafficProbe: ShortTraffic(),
-            StorageProbe: 0.0,
+            StorageProbe: StorageWaits(),
             GpuProbe: GpuReading(),
             NewOutputProbe: NewOutput(is_new=alive),
             CallProbe: CallReading({} if alive else {"7": "read(3)"}),

@@ -4,7 +4,7 @@ import pytest
 
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
 from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
-from condor_watchdog.probes.storage import StorageProbe
+from condor_watchdog.probes.storage import StorageProbe, StorageWaits
 from tests.rules.simulation import HOUR, Simulation
 
 HEARTBEAT = NewOutput(appended=80, repeats_in="log")
@@ -60,7 +60,7 @@ def test_a_job_that_falls_silent_is_stalled_and_not_idle():
 @pytest.mark.parametrize(("share", "is_stuck"), [(0.9, False), (0.2, True)])
 def test_time_in_requests_that_a_mount_answers(share, is_stuck):
     job = Simulation(Timeout=HOUR)
-    job.readings[StorageProbe] = share
+    job.readings[StorageProbe] = StorageWaits(share)
     assert ticks(job, 30, cores=0.001)[-1] == ["stall", "idle"] * is_stuck
 
 

@@ -49,6 +49,7 @@ class Outcome:
     seconds: dict = field(default_factory=dict)  # from the start to that verdict
     states: dict = field(default_factory=dict)  # at each tick
     unharmed: bool = False
+    recordings: dict = field(default_factory=dict)  # the lines of each watcher, under `baselines`
 
     def stays_unknown(self, key):
         """A job that the watchdog cannot judge has not been found healthy."""
@@ -75,7 +76,7 @@ def command_for(text, build_folder):
 def run_case(case, expect_stuck, folder, build_folder, baselines=None, pace=SHORT):
     """Runs a healthy case until a wrong verdict would have come, and a stuck one until every rule has fired.
 
-    `baselines` adds ALONE.
+    `baselines` adds ALONE, and has the ticks recorded.
     """
     with ThreadPoolExecutor(1) as own_thread:  # a network namespace belongs to a thread
         return own_thread.submit(_run, case, expect_stuck, folder, build_folder, baselines, pace).result()
@@ -103,6 +104,9 @@ def _run(case, expect_stuck, folder, build_folder, baselines, pace):
             key: job.watch(chirp=True, **_filled(pace.stretch(it), stage.words)) for key, it in settings.items()
         }
         outcome, began, ticks = Outcome({**stage.words, "pid": job.pid}), time.monotonic(), {}
+        records = {key: folder / f"{number}.jsonl" for number, key in enumerate(watchers) if baselines}
+        for key, path in records.items():
+            watchers[key].hook = [sys.executable, "-I", _PROGRAMS.with_name("recording_hook.py"), path]
 
         def tick(key, watcher):
             started, watcher.through = time.monotonic() - began, stage.ticks_through
@@ -134,6 +138,7 @@ def _run(case, expect_stuck, folder, build_folder, baselines, pace):
             caught = all(twins[key] in outcome.verdicts for key in case.settings) and (long_enough or not baselines)
             if (caught or seconds > patience) if expect_stuck else long_enough:
                 outcome.unharmed = job.is_unharmed()
+                outcome.recordings = {key: path.read_text() for key, path in records.items()}
                 for key, twin in twins.items():
                     _copy_outcome(outcome, twin, key)
                 return copy.deepcopy(outcome)

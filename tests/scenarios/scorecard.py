@@ -1,10 +1,15 @@
-"""`make scorecard`: every row against our rules and the baselines, as Markdown tables. Words pick some rows."""
+"""`make scorecard`: every row against our rules and the baselines, as Markdown tables. Words pick some rows.
+
+With `--record` it also renews their recordings.
+"""
 
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+
+from tests.replay import recordings
 
 from .all_rows import HEALTHY, STUCK
 from .baselines import NAMES, Baselines
@@ -18,10 +23,13 @@ QUIET_AT_ONCE = 36  # each has three watchers or more, and two cores must keep u
 START_SECONDS = 3.5  # between two quiet cases, or their ticks would all come at once
 
 
-def run(case, is_stuck, folder):
+def run(case, is_stuck, folder, records):
     pace = SHORT if is_busy(case) else REAL
-    baselines = Baselines(pace.timeout)
-    return run_case(case, is_stuck, Path(tempfile.mkdtemp(dir=folder)), folder, baselines, pace), baselines
+    baselines, own_folder = Baselines(pace.timeout), Path(tempfile.mkdtemp(dir=folder))
+    outcome = run_case(case, is_stuck, own_folder, folder, baselines, pace)
+    if records:
+        recordings.save(case, outcome.recordings, {own_folder: "/job", folder: "/build"})
+    return outcome, baselines
 
 
 def score(row, runs):
@@ -63,7 +71,8 @@ def print_table(title, scores, *totals):
     print()
 
 
-def main(words):
+def main(arguments):
+    records, words = "--record" in arguments, [word for word in arguments if word != "--record"]
     rows = [row for row in STUCK + HEALTHY if not words or any(word in row.kind for word in words)]
     cases = [(case, row in STUCK) for row in rows for case in row.cases]
     with (
@@ -73,10 +82,11 @@ def main(words):
     ):
         runs = {}
         for case, is_stuck in (each for each in cases if not is_busy(each[0])):
-            runs[id(case)] = quiet.submit(run, case, is_stuck, Path(folder))
+            runs[id(case)] = quiet.submit(run, case, is_stuck, Path(folder), records)
             time.sleep(START_SECONDS)
         wait(runs.values())
-        runs |= {id(it): busy.submit(run, it, is_stuck, Path(folder)) for it, is_stuck in cases if is_busy(it)}
+        for case, is_stuck in (each for each in cases if is_busy(each[0])):
+            runs[id(case)] = busy.submit(run, case, is_stuck, Path(folder), records)
         scores = {row: score(row, runs) for row in rows}
     for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
         print(f"## {heading}\n")

@@ -210,6 +210,7 @@ class Watcher:
         if starter:
             self.environment["_CONDOR_CHIRP_CONFIG"] = str(starter.config)
         self.through = []
+        self.hook = [HOOK]
         self._last_tick = 0
 
     def __getitem__(self, name):
@@ -224,7 +225,7 @@ class Watcher:
             stdin.write(self.stdin())
             stdin.seek(0)
             return subprocess.Popen(
-                [*self.through, shutil.which("prlimit"), f"--as={2 << 30}", *UNPRIVILEGED, HOOK],
+                [*self.through, shutil.which("prlimit"), f"--as={2 << 30}", *UNPRIVILEGED, *self.hook],
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

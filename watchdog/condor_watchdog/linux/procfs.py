@@ -129,6 +129,10 @@ class Proc:
         except OSError:
             return ""
 
+    def executable(self, pid: int) -> str:
+        """Returns the name of a process's executable, or nothing."""
+        return os.path.basename(self.link(f"{pid}/exe").removesuffix(" (deleted)"))
+
     def numbers(self, folder: str = "") -> list[int]:
         try:
             return [int(name) for name in os.listdir(f"{self.root}/{folder}") if name.isdigit()]

@@ -31,6 +31,11 @@ class Endpoint(NamedTuple):
     host: bytes  # as IPv6, so that the two ends of a connection compare equal whatever their families
     port: int
 
+    def __str__(self) -> str:
+        if self.host.startswith(_IPV4_IN_IPV6):
+            return f"{_socket.inet_ntoa(self.host[-4:])}:{self.port}"
+        return f"[{_socket.inet_ntop(_socket.AF_INET6, self.host)}]:{self.port}"
+
 
 class Connection(NamedTuple):
     inode: int  # 0 once it is closed

@@ -16,12 +16,15 @@ from .network.flows import Exchange
 from .network.probe import ShortTrafficProbe
 from .processes.probe import ProcessProbe, activity_of, sample_of
 from .processes.usage import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity
-from .storage import MOST_OF_THE_TIME, StorageProbe
+from .storage import StorageProbe
 
 NEEDS_FOR_WORK = (ProcessProbe, FileChangeProbe, NewOutputProbe, StorageProbe, ShortTrafficProbe, GpuProbe)
 READ_BYTES_PER_SECOND = 100_000
 WORK_CORES = 0.1  # of one process: the heartbeats of a whole cluster of workers can add up to as much
 _POLLING_WAKES = 2
+MOST_OF_THE_TIME = 0.5
+# Outside FUSE a thread also wakes to ask a dead server or device again, though mostly not this often.
+_ANSWERS_PER_SECOND = 0.5
 
 
 class Rate(NamedTuple):
@@ -73,13 +76,18 @@ def is_certainly_alive(seen: Observations, activity: Activity) -> bool:
     return shows_output(seen) or is_busy or moves_data or seen[ShortTrafficProbe].rate >= IDLE_BYTES_PER_SECOND
 
 
+def _answered(seen: Observations) -> float:
+    waits = seen[StorageProbe]
+    return waits.answered + waits.unproven * (waits.wakes >= _ANSWERS_PER_SECOND)
+
+
 def life_rates(seen: Observations, activity: Activity) -> tuple[Rate, Rate, Rate]:
     """Returns the job's CPU, its bytes, and its waits for storage that answers."""
     seconds = seen.interval.seconds
     return (
         Rate(activity.cpu, latest_cores(seen), IDLE_CORES),
         Rate(activity.moved, activity.moved / seconds if seconds else 0, IDLE_BYTES_PER_SECOND),
-        Rate(seen[StorageProbe] * seconds, seen[StorageProbe], MOST_OF_THE_TIME),
+        Rate(_answered(seen) * seconds, _answered(seen), MOST_OF_THE_TIME),
     )
 
 
@@ -101,7 +109,7 @@ def data_efforts(seen: Observations, activity: Activity) -> dict[str, float]:
     traffic = activity.traffic
     return {
         "storage": traffic.from_storage / IDLE_BYTES_PER_SECOND,
-        "answers": seen[StorageProbe] * seen.interval.seconds / MOST_OF_THE_TIME,
+        "answers": _answered(seen) * seen.interval.seconds / MOST_OF_THE_TIME,
         "files": max(seen[NewOutputProbe].appended, traffic.into_files) / WORK_BYTES_PER_SECOND,
         "connection": traffic.busiest_tcp / WORK_BYTES_PER_SECOND,
         "reads": traffic.read / READ_BYTES_PER_SECOND,

@@ -2,26 +2,21 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from ..linux.mounts import is_fuse_wchan, is_mount_wchan, parse_nfs_received
 from ..linux.procfs import UNINTERRUPTIBLE, Denied, Gone, Proc, parse_syscall
 from ..linux.syscalls import FILE_CALLS, PATH_CALLS, call_name
 from .base import Probe, ProbeContext
 from .calls import WaitReader, awaited_mount, mount_under
-from .files.probes import FileChangeProbe
 from .helper import NoAnswer, ask_helper
 from .logs.new_output import NewOutputProbe
 from .processes.probe import ProcessProbe
 from .processes.sample import Thread
-from .processes.usage import IDLE_CORES, Activity
 
-MOST_OF_THE_TIME = 0.5
 _STEP = 0.01
 _GLANCES_WITHOUT_A_WAIT, _GLANCES, _GLANCES_FOR_AN_ANSWER = 4, 25, 100
 _MOST_THREADS = 50
-# Outside FUSE a thread also wakes to ask a dead server or device again, though mostly not this often.
-_ANSWERS_PER_SECOND = 0.5
 _LOCK_WCHANS = ("setlk", "nlm", "wait_lock")
 _FUSE, _OTHER = "fuse", "other"
 
@@ -33,45 +28,30 @@ class StorageState:
     received: dict[str, int] = field(default_factory=dict)
 
 
-class StorageProbe(Probe[float, StorageState]):
-    """Samples the share of moments at which some thread is in a request that gets answered."""
+class StorageWaits(NamedTuple):
+    """Shares of the moments at which some thread was in a request to a disk or mount."""
 
+    answered: float = 0  # as FUSE's wakes, NFS's counters or the end of a waiting child have shown
+    unproven: float = 0  # there only the thread's wakes can tell
+    wakes: float = 0  # a second, of such a thread
+
+
+class StorageProbe(Probe[StorageWaits, StorageState]):
     name = "storage"
     subject = "The job's waits for storage"
     state_type = StorageState
 
-    def collect(self, context: ProbeContext, memory: StorageState) -> float:
-        reading = context.seen.find(ProcessProbe)
-        if not (
-            reading
-            and reading.sample
-            and reading.before
-            and reading.activity
-            and reading.activity.woken
-            and context.seconds
-        ):
-            return 0.0
-        if _is_plainly_at_work(context, reading.activity):
-            return 0.0
-        woken, earlier = (
-            set(map(int, reading.activity.woken)),
-            {each.tid: each.switches for each in reading.before.threads},
-        )
-        rates = {
-            each: (each.switches - earlier[each.tid]) / context.seconds
-            for each in reading.sample.threads
-            if each.tid in woken
-        }
+    def collect(self, context: ProbeContext, memory: StorageState) -> StorageWaits:
+        reading, output = context.seen.find(ProcessProbe), context.seen.find(NewOutputProbe)
+        if not (reading and reading.sample and reading.before and reading.activity and context.seconds):
+            return StorageWaits()
+        if not reading.activity.woken or reading.activity.runnable or (output and output.is_new):
+            return StorageWaits()  # sampling would only cost time
+        woken, earlier = set(reading.activity.woken), {each.tid: each.switches for each in reading.before.threads}
+        threads = (each for each in reading.sample.threads if str(each.tid) in woken)
+        rates = {each: (each.switches - earlier[each.tid]) / context.seconds for each in threads}
         likeliest = sorted(rates, key=lambda each: (each.state != "D", -rates[each]))[:_MOST_THREADS]
-        return _Sampler(context, memory, {each: rates[each] for each in likeliest}, set(earlier)).share()
-
-
-def _is_plainly_at_work(context: ProbeContext, activity: Activity) -> bool:
-    """Returns whether the rules have their sign already, so that sampling would only cost time."""
-    changes, output = context.seen.find(FileChangeProbe), context.seen.find(NewOutputProbe)
-    if changes and changes.changed and (output is None or output.is_new):
-        return True
-    return bool(activity.runnable) or activity.busiest_cpu > 4 * IDLE_CORES * max(1, context.seconds)
+        return _Sampler(context, memory, {each: rates[each] for each in likeliest}, set(earlier)).sample()
 
 
 class _Sampler:
@@ -82,43 +62,42 @@ class _Sampler:
         self._memory, self._received_before = memory, dict(memory.received)
         self._wake_rates = wake_rates
         self._old_tids = old_tids
-        self._is_answered: dict[int, bool] = {}  # by tid
+        self._by_counters: dict[Thread, Optional[bool]] = {}
 
-    def share(self) -> float:
-        """Returns that share.
-
-        A short-lived child has no past, so its waits count only once one has been seen to end.
-        """
-        glances = lasting_waits = any_waits = 0
+    def sample(self) -> StorageWaits:
+        """Returns the waits. A short-lived child has no past, so its own count only once one has been seen to end."""
+        glances: list[tuple[bool, bool, bool]] = []  # an answered thread, an unproven one, a child
         waiting_children: set[int] = set()
         child_was_answered = False
         while (
-            glances < _GLANCES_WITHOUT_A_WAIT
-            or (any_waits and glances < _GLANCES)
-            or (waiting_children and not child_was_answered and glances < _GLANCES_FOR_AN_ANSWER)
+            len(glances) < _GLANCES_WITHOUT_A_WAIT
+            or (len(glances) < _GLANCES and any(map(any, glances)))
+            or (len(glances) < _GLANCES_FOR_AN_ANSWER and waiting_children and not child_was_answered)
         ):
             time.sleep(_STEP if glances else 0)
-            glances += 1
-            lasting = any(map(self._waits_with_answers, self._wake_rates))
+            answers = set(map(self._is_answered, self._wake_rates))
             children = {pid for pid in self._new_descendants() if _request(self._proc, pid, pid)}
             child_was_answered |= bool(waiting_children - children)
             waiting_children = children
-            lasting_waits, any_waits = lasting_waits + lasting, any_waits + (lasting or bool(children))
-        return (any_waits if child_was_answered else lasting_waits) / glances
+            glances.append((True in answers, None in answers, bool(children)))
+        unproven = [
+            is_unproven for answered, is_unproven, child in glances if not (answered or child & child_was_answered)
+        ]
+        wakes = max((self._wake_rates[each] for each, known in self._by_counters.items() if known is None), default=0)
+        return StorageWaits(1 - len(unproven) / len(glances), sum(unproven) / len(glances), wakes)
 
     def _new_descendants(self) -> list[int]:
         found = [pid for each in self._wake_rates for pid in self._proc.children(each.pid, each.tid)]
         found = [pid for pid in found if pid not in self._old_tids][:_MOST_THREADS]
         return found + [pid for child in found for pid in self._proc.children(child, child)][:_MOST_THREADS]
 
-    def _waits_with_answers(self, thread: Thread) -> bool:
+    def _is_answered(self, thread: Thread) -> Optional[bool]:
+        """Returns whether the thread is in a request that gets answers, or None where nothing proves that."""
         if (kind := _request(self._proc, thread.pid, thread.tid)) != _OTHER:
             return kind == _FUSE
-        if thread.tid not in self._is_answered:
-            by_counters = self._nfs_server_answers(thread)
-            wakes_often = self._wake_rates[thread] >= _ANSWERS_PER_SECOND
-            self._is_answered[thread.tid] = wakes_often if by_counters is None else by_counters
-        return self._is_answered[thread.tid]
+        if thread not in self._by_counters:
+            self._by_counters[thread] = self._nfs_server_answers(thread)
+        return self._by_counters[thread]
 
     def _nfs_server_answers(self, thread: Thread) -> Optional[bool]:
         """Returns None unless the thread waits for NFS. There a slow server wakes it less often than a dead one."""

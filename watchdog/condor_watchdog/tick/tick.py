@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
@@ -34,9 +35,16 @@ from .warning import warn
 
 TICK_LOCK = "lock"
 _LOGGED = ("State", "Reason", "Problem")
+Observer = Callable[[ProbeRunner, State], None]  # is told of each look, once the rules have judged it
 
 
-def tick(job: Job, options: Options, stdout: int | None = None, lock: TickLock | None = None) -> Results:
+def tick(
+    job: Job,
+    options: Options,
+    stdout: int | None = None,
+    lock: TickLock | None = None,
+    observer: Observer | None = None,
+) -> Results:
     """Judges a job and publishes what has changed. Returns all results, or none where it is another's turn."""
     lock = lock or TickLock()
     try:
@@ -45,7 +53,7 @@ def tick(job: Job, options: Options, stdout: int | None = None, lock: TickLock |
                 deadline.renew(limits.PROBE_SECONDS)
                 run_script_if_due(job, options, folder)
                 deadline.renew()
-            return _tick(job, options, folder, stdout) if lock.run(folder) else {}
+            return _tick(job, options, folder, stdout, observer) if lock.run(folder) else {}
     except OSError as error:
         path = folder_path(job.home)
         mark_outage(path)
@@ -55,7 +63,7 @@ def tick(job: Job, options: Options, stdout: int | None = None, lock: TickLock |
         lock.end()
 
 
-def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -> Results:
+def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, observer: Observer | None) -> Results:
     state, state_problem = load_state(folder, job.run)
     if not job.pid:  # nothing is published and no clock starts, but a log that an earlier run left can be measured
         ProbeRunner(job, options, folder, state).run(LogSizeProbe())
@@ -73,11 +81,14 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None) -
     problems = [*options.all_problems, *filter(None, [state_problem, script.problem, state.delivered.refusal])]
     was_copied = bool(state.execution.copy and state.execution.copy.is_over)
     try:
-        results = assess(runner, state, problems, script.values, publisher.chirp)
-        if state.execution.copy and state.execution.copy.is_over and not was_copied:
+        while True:
+            results = assess(runner, state, problems, script.values, publisher.chirp)
+            if observer:
+                observer(runner, state)
+            if was_copied or not (was_copied := bool(state.execution.copy and state.execution.copy.is_over)):
+                break
             _await_second_look(state.execution.timeline)  # the job may have gone on during the copy
             runner = ProbeRunner(job, options, folder, state)
-            results = assess(runner, state, problems, script.values, publisher.chirp)
     except (Exception, deadline.Overdue) as error:  # our own fault, or the deadline: nothing is known
         folder.log_traceback()
         measured = Measurements(record=state.measurements.record)

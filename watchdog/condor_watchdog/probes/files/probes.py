@@ -65,6 +65,7 @@ class ChangeReading:
     otherwise: bool = False  # something has changed other than by growing
     touched: bool = False  # only the time of a lock file has moved
     are_too_many: bool = False
+    newest: str = ""  # the file that has changed last
 
 
 @dataclass(eq=False, repr=False)
@@ -105,6 +106,7 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
             each for digests in groups.values() for each in digests.statuses if each.name not in job.shared_files
         ]
         found = memory.recent.update(statuses, own, context.seconds)
+        newest = max(statuses, key=lambda each: each.status.st_ctime_ns).name if statuses else ""
         return ChangeReading(
             any_changed and (found.otherwise or found.touched or bool(found.grown)),
             has_hidden_writes,
@@ -113,6 +115,7 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
             found.otherwise and any_changed,
             found.touched,
             found.are_too_many,
+            newest.removeprefix(job.scratch + "/"),
         )
 
     def without_answer(self, context: ProbeContext, why: str) -> ChangeReading:

@@ -19,7 +19,6 @@ from .reader import LONGEST_LINE, RecentLines, read_appended, tidy
 from .volatile import Masker, time_spans
 
 WORK_BYTES_PER_SECOND = 10_000
-_ALWAYS_READ_BYTES = 4096  # however short the interval
 _WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
 _MOST_TIMERS = 8  # of one file
 _TIMER_SLACK_SECONDS = 2
@@ -30,6 +29,7 @@ class NewOutput(NamedTuple):
     is_new: bool = False  # a new line, a change of another kind, or lines that we cannot read
     appended: int = 0  # bytes
     repeats_in: str = ""  # a file that has gained only lines that it had lately
+    new_in: str = ""  # one that has gained another line
 
 
 @dataclass(eq=False, repr=False)
@@ -55,10 +55,14 @@ class NewOutputProbe(FileProbe[NewOutput, NewOutputState]):
         if changes.are_too_many:
             why = f"it keeps writing to more than {limits.GROWING_FILES} files, and that counts as work"
             context.unavailable.append(Unavailable("Whether the job only repeats itself", why))
-        if not changes.grown or appended > max(_ALWAYS_READ_BYTES, 2 * WORK_BYTES_PER_SECOND * context.seconds):
-            return NewOutput(is_new or bool(appended), appended)
-        is_new |= not only_repeat(changes.grown, memory.files, outputs_view(context))
-        return NewOutput(is_new, appended, "" if is_new else changes.grown[0].name)
+        if not changes.grown:
+            return NewOutput(is_new)
+        if appended > limits.NEW_LINE_BYTES:
+            new_in = max(changes.grown, key=lambda each: each.end - each.start).name
+        else:
+            new_in = find_new_line(changes.grown, memory.files, outputs_view(context))
+        is_new |= bool(new_in)
+        return NewOutput(is_new, appended, "" if is_new else changes.grown[0].name, new_in)
 
     def without_answer(self, context: ProbeContext, why: str) -> NewOutput:
         activity = activity_of(context.seen)
@@ -79,9 +83,9 @@ def _wrote_elsewhere(context: ProbeContext, appended: int, memory: NewOutputStat
     return written > explained or traffic.dirtied > explained + pages * PAGE_BYTES
 
 
-def only_repeat(grown: list[Growth], files: dict[str, RecentLines], view: View) -> bool:
-    """Returns whether no file has gained a new line. When in doubt, a line is new."""
-    room, repeats = limits.NEW_LINE_BYTES, True
+def find_new_line(grown: list[Growth], files: dict[str, RecentLines], view: View) -> str:
+    """Returns the name of the first file that has gained a new line, if any. When in doubt, a line is new."""
+    room, new_in = limits.NEW_LINE_BYTES, ""
     masker = Masker(min(each.since for each in grown), time.time())
     for growth in grown:
         known = files[growth.inode] = files.pop(growth.inode, RecentLines())
@@ -90,10 +94,11 @@ def only_repeat(grown: list[Growth], files: dict[str, RecentLines], view: View) 
         except OSError:
             data, goes_on = b"", False
         room -= len(data)
-        repeats &= _learn(data, known, masker, growth, goes_on and repeats)
+        if not _learn(data, known, masker, growth, goes_on and not new_in):
+            new_in = new_in or growth.name
     while len(files) > limits.GROWING_FILES or sum(len(each.lines) for each in files.values()) > limits.KNOWN_LINES:
         del files[next(iter(files))]
-    return repeats
+    return new_in
 
 
 def _learn(data: bytes, known: RecentLines, masker: Masker, growth: Growth, may_repeat: bool) -> bool:

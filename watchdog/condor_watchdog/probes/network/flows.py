@@ -64,8 +64,10 @@ def classify(flow: Flow, seconds: float) -> Exchange:
     return Exchange.TALK if received + sent >= TALK_BYTES * messages else Exchange.NONE
 
 
-def count_tcp(proc: Proc, inodes: set[int], pids: set[int]) -> Optional[tuple[dict[str, int], dict[str, Flow]]]:
-    """Returns the payload of each TCP socket, and the flows that leave the job; None where they cannot be counted."""
+def count_tcp(
+    proc: Proc, inodes: set[int], pids: set[int]
+) -> tuple[Optional[dict[str, int]], dict[str, Flow], dict[str, str]]:
+    """Returns each TCP socket's payload, if that can be counted, and the flow and peer of those that leave the job."""
     namespaces = {proc.link(f"{pid}/ns/net"): pid for pid in pids}
     totals: dict[str, int] = {}
     flows: dict[str, Flow] = {}
@@ -76,11 +78,13 @@ def count_tcp(proc: Proc, inodes: set[int], pids: set[int]) -> Optional[tuple[di
         found = sock_diag.connections(inodes) if inodes else []
     except OSError:
         tables = (proc.read_all(f"self/net/{name}").split(b"\n")[1:-1] for name in ("tcp", "tcp6"))
-        return None if any(int(row.split()[9]) in inodes for table in tables for row in table) else (totals, flows)
+        has_tcp = any(int(row.split()[9]) in inodes for table in tables for row in table)
+        return (None, {}, {}) if has_tcp else (totals, flows, {})
     own_ends = {(each.local, each.peer) for each in found}
     totals.update({str(each.inode): each.received + each.sent for each in found})
-    flows.update({str(each.inode): flow_of(each) for each in found if (each.peer, each.local) not in own_ends})
-    return totals, flows
+    leaving = {str(each.inode): each for each in found if (each.peer, each.local) not in own_ends}
+    flows.update({inode: flow_of(each) for inode, each in leaving.items()})
+    return totals, flows, {inode: str(each.peer) for inode, each in leaving.items()}
 
 
 def _count_namespace(proc: Proc, pid: int) -> tuple[int, Flow]:

@@ -22,6 +22,7 @@ class ShortTraffic(NamedTuple):
     exchange: int = int(Exchange.NONE)  # with peers outside the job
     rate: float = 0  # bytes a second, with any peer
     unavailable: str = ""
+    peer: str = ""  # with which it has exchanged the most
 
 
 @dataclass(eq=False, repr=False)
@@ -58,9 +59,8 @@ class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
 
         def watch() -> ShortTraffic:
             sockets = set(map(int, sample.holdings.sockets))
-            return ShortTraffic(
-                self.seconds, *watch_connections(context.proc, threads, sockets, self.seconds, self._cores)
-            )
+            exchange, rate, peer = watch_connections(context.proc, threads, sockets, self.seconds, self._cores)
+            return ShortTraffic(self.seconds, exchange, rate, peer=peer)
 
         try:
             memory.found = ask_helper(

@@ -31,8 +31,8 @@ _FLAG_BYTES = 4  # SYN and FIN each count as a byte
 
 def watch_connections(
     proc: Proc, threads: dict[int, int], sockets: set[int], seconds: float, cores: float
-) -> tuple[Exchange, float]:
-    """Returns the most that the job has exchanged with a peer outside, and its bytes a second with any peer.
+) -> tuple[Exchange, float, str]:
+    """Returns the most that the job has exchanged with a peer outside, its bytes a second with any, and that peer.
 
     `threads` has the pid of each that keeps waking, and `sockets` the job's lasting ones. The watch uses about so many
     cores, and ends early once it has seen data move.
@@ -51,7 +51,7 @@ def watch_connections(
             overspent = (time.process_time() - cpu_before) / cores - (now - began) - _SPARE_SHARE * seconds
             time.sleep(min(1, max(step, overspent)))
         if watch.sighted and not closings.is_on:  # what cannot be counted may be data
-            return Exchange.DATA, 0
+            return Exchange.DATA, 0, ""
     return watch.review(_SIGNIFICANCE, max(time.monotonic() - began, 1))
 
 
@@ -88,8 +88,8 @@ class _Watch:
             if each.received + each.sent > _FLAG_BYTES and len(self._closed) < _MOST_CONNECTIONS:
                 self._closed.append((each, self._history.slot_at(now - min(each.since_received, each.since_sent))))
 
-    def review(self, significance: float, seconds: float) -> tuple[Exchange, float]:
-        """Returns what `watch_connections` does, for the connections so far."""
+    def review(self, significance: float, seconds: float) -> tuple[Exchange, float, str]:
+        """Returns the exchange, the rate and the peer of the job's connections so far."""
         own: set[Connection] = set()
         groups: dict[object, list[tuple[Connection, int]]] = defaultdict(list)
         served = set(self._ports.values())
@@ -107,8 +107,9 @@ class _Watch:
                 indexes = coinciding([slot for _, slot in group], shares, significance / len(distinct))
                 own.update(group[index][0] for index in indexes)
         ends = {(each.local, each.peer) for each in own}
-        kinds = [classify(flow_of(each), 0) for each in own if (each.peer, each.local) not in ends]
-        return max(kinds, default=Exchange.NONE), sum(each.received + each.sent for each in own) / seconds
+        outward = [(classify(flow_of(each), 0), str(each.peer)) for each in own if (each.peer, each.local) not in ends]
+        exchange, peer = max(outward, default=(Exchange.NONE, ""))
+        return exchange, sum(each.received + each.sent for each in own) / seconds, peer
 
     def _follow_offspring(self, pid: int, tid: int, root: int) -> None:
         """Adds new children and threads, such as the `curl` of a shell's loop."""

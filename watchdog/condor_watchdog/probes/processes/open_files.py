@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ... import limits
 from ...linux.procfs import Proc
 from .sample import OpenFiles
@@ -41,6 +43,7 @@ def _add_open_files(proc: Proc, pids: set[int], holdings: OpenFiles) -> None:
         if folder := proc.link(f"{pid}/cwd"):
             _note_open_file(holdings, holdings.folders, folder, f"{pid}/cwd", limits.OPEN_FILES, "current folders")
         descriptors = proc.descriptors(pid)
+        holdings.programs[str(pid)] = _program(proc, pid, descriptors)
         for number, target in descriptors.items():
             link = f"{pid}/fd/{number}"
             if target.startswith("socket:["):
@@ -66,6 +69,13 @@ def _note_open_file(holdings: OpenFiles, entries: dict[str, str], key: str, link
     elif key not in entries:
         holdings.complete, holdings.excess = False, f"more than {most} {what}"
     return key in entries
+
+
+def _program(proc: Proc, pid: int, descriptors: dict[int, str]) -> str:
+    """Returns the executable's name, or that of a script which it has open. A title may hold a process's arguments."""
+    title, executable = os.fsdecode(proc.read_all(f"{pid}/comm")).strip(), proc.executable(pid)
+    names = (executable, *map(os.path.basename, descriptors.values()))
+    return title if title and any(name.startswith(title) for name in names) else executable
 
 
 def _has_outlet(proc: Proc, pid: int, descriptors: dict[int, str]) -> bool:

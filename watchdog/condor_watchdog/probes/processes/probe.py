@@ -25,6 +25,7 @@ class ProcessReading:
     before: Optional[JobSample] = None
     activity: Optional[Activity] = None  # None unless they were seen at both ends of the interval
     unavailable: str = ""  # why the sample is not all of the job
+    earlier_losses: int = 0  # with this and the two samples, a replay can measure the activity again
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +59,7 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
             sample = memory.sample = sample_in(context, liveness.first, before)
         except PartlyHidden as why:
             return Unavailable(self.subject, str(why))
-        reading = ProcessReading(sample, before)
+        reading = ProcessReading(sample, before, earlier_losses=memory.lost_children)
         if sample.holdings.excess:
             context.unavailable.append(Unavailable("Some of what the job has open", f"it has {sample.holdings.excess}"))
         if client := _client_without_container(sample):

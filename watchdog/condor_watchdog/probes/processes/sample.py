@@ -54,6 +54,7 @@ class OpenFiles:
     # Of the processes that have just run, those that can write to something other than a file or themselves:
     with_outlet: list[int] = field(default_factory=list)
     with_eventfd: list[int] = field(default_factory=list)
+    programs: dict[str, str] = field(default_factory=dict)  # the public name of each that has just run, by pid
 
 
 @dataclass(eq=False, repr=False)
@@ -67,6 +68,7 @@ class JobSample:
     tcp: Optional[dict[str, int]] = field(default_factory=dict)  # payload by socket; None where it cannot be counted
     last_pid: int = 0  # the newest pid on the machine when the sample began
     flows: dict[str, Flow] = field(default_factory=dict)  # of the sockets whose peer is outside the job
+    peers: dict[str, str] = field(default_factory=dict)  # their addresses
 
 
 def runtime_pids(sample: JobSample) -> set[int]:

@@ -65,8 +65,10 @@ def sample_job(
     sample.threads = walk.threads
     sample.holdings = read_open_files(proc, set(walk.processes), walk.active, earlier.holdings)
     pids = {first.pid, *socket_owners(sample.holdings), *(each.pid for each in sample.processes[-1:])}
-    counted = None if sample.holdings.misses_sockets else count_tcp(proc, set(map(int, sample.holdings.sockets)), pids)
-    sample.tcp, sample.flows = counted or (None, {})
+    if sample.holdings.misses_sockets:
+        sample.tcp = None
+    else:
+        sample.tcp, sample.flows, sample.peers = count_tcp(proc, set(map(int, sample.holdings.sockets)), pids)
     return sample
 
 
