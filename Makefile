@@ -19,9 +19,9 @@ demo-pool: $(VENV)/installed tools
 quick: $(VENV)/installed $(VENV)/with-test
 	$(BIN)/pytest --numprocesses 2 -m quick $(PYTEST_FLAGS)
 
-# `make replay RENEW=1` writes the golden file anew.
+# `make replay RENEW=1` writes the golden file anew, and FILE=... shows a recording of `run`.
 replay: $(VENV)/installed
-	@$(BIN)/python -m tests.replay.golden $(if $(RENEW),--renew)
+	@$(BIN)/python -m tests.replay.golden $(if $(RENEW),--renew) $(FILE)
 
 # Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
 # once, and need both. Stock pools wait for minutes on end, so they take no worker's place, and report at their end.

@@ -35,7 +35,7 @@ def test_steady_job_prints_nothing_until_its_file_is_touched(job):
     os.utime(job.sandbox / "out.dat", (0, 1_700_000_000))
     printed = watcher.next_tick()
     printed.pop("LongestQuiet", None)  # the touch ends a quiet spell, which shows once it is a second long
-    assert printed == {"FileMtime": 1_700_000_000}
+    assert printed == {"FileMtime": 1_700_000_000, "LastWork": "output in out.dat"}
 
 
 def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
@@ -48,6 +48,7 @@ def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
     assert printed.pop("DueAt", None) is printed.pop("QuietSince", None) is None  # set only if a tick fell between
     assert printed == {
         "Cause": None,
+        "LastWork": "output in _condor_stdout",
         "State": "ok",
         "Stuck": False,
         **dict.fromkeys(["Rule", "Code", "Reason", "Evidence"]),

@@ -6,8 +6,9 @@ import pytest
 
 from condor_watchdog import limits
 from condor_watchdog.rules import RULES
-from condor_watchdog.settings.options import TABLE
+from condor_watchdog.thresholds import SIGNS
 from condor_watchdog.tick.attributes import NAMES
+from condor_watchdog.tick.options import TABLE
 from tests.scenarios.all_rows import HEALTHY, STUCK
 from tests.support import PROJECT
 
@@ -42,6 +43,12 @@ def test_limits_page_has_every_limit():
     assert stated == {
         name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MIB", "FACTOR")
     }
+
+
+def test_thresholds_page_has_every_sign():
+    rows = re.findall(r"^\| `([^`]+)` \| (life|work) \| (any|[\d.,]+)", read("docs/internals/thresholds.md"), re.M)
+    stated = [(name, level, float(number.replace("any", "0").replace(",", ""))) for name, level, number in rows]
+    assert stated == [(name, row.level.name.lower(), row.threshold) for name, row in SIGNS.items()]
 
 
 def test_the_guide_is_short():

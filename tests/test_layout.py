@@ -15,6 +15,10 @@ SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in ROOT.rglob("*.py")
 }
+LOWEST_FIRST = (
+    "limits", "masking", "text", "thresholds", "cause", "linux", "condor", "storage", "settings", "probes", "signs",
+    "rules", "copying", "diagnosis", "tick", "sweep", "node", "cli", "hook",
+)  # fmt: skip
 
 
 def imports_of(module):
@@ -34,16 +38,25 @@ def test_no_import_goes_in_a_circle():
     assert set(order) >= SOURCES.keys()
 
 
-def test_probes_know_nothing_of_what_is_done_with_their_readings():
-    above = tuple(f"condor_watchdog.{name}" for name in ("rules", "tick", "diagnosis", "sweep", "cli"))
+def test_no_folder_imports_a_higher_one():
+    for module in SOURCES.keys() - {"condor_watchdog"}:
+        imported = {name.split(".")[1] for name in imports_of(module) if name.startswith("condor_watchdog.")}
+        assert imported <= set(LOWEST_FIRST[: LOWEST_FIRST.index(module.split(".")[1]) + 1]), module
+
+
+def test_probes_know_no_threshold_but_that_of_a_busy_gpu():
+    """HTCondor's count of GPU time is blurred, and the probe must know what may hide in the blur."""
     for module in (module for module in SOURCES if module.startswith("condor_watchdog.probes")):
-        assert [name for name in imports_of(module) if name.startswith(above)] == [], module
+        names = re.findall(r"thresholds import (.*)|import (thresholds)", SOURCES[module].read_text())
+        assert {"".join(name) for name in names} <= {"Sign", "BUSY_GPUS"}, module
 
 
-def test_rules_import_nothing_that_looks_or_tells_the_time():
+def test_rules_and_signs_import_nothing_that_looks_or_tells_the_time():
     """So neither a stepped wall clock nor a wrong mtime can reach them."""
-    pure = {"__future__", "collections.abc", "dataclasses", "math", "typing"}
-    for module in (module for module in SOURCES if module.startswith("condor_watchdog.rules.")):
+    pure = {"__future__", "collections", "collections.abc", "dataclasses", "math", "typing"}
+    for module in (
+        module for module in SOURCES if module.startswith(("condor_watchdog.rules.", "condor_watchdog.signs."))
+    ):
         assert {name for name in imports_of(module) if not name.startswith("condor_watchdog")} <= pure, module
 
 

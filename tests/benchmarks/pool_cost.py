@@ -6,7 +6,7 @@ import sys
 import time
 
 from tests.benchmarks.node_cost import node_check
-from tests.benchmarks.sweep_cost import sweep_cpu, sweep_memory
+from tests.benchmarks.sweep_cost import sweep_at_work, sweep_cpu, sweep_memory
 from tests.pool.dead_node import freeze_and_time, pool_for_dead_node
 from tests.pool.pool import HOLD_POLICY, Pool
 
@@ -103,7 +103,8 @@ def dead_node():
 
 
 if __name__ == "__main__":
-    for part in (sweep_cpu, sweep_memory, node_check, schedd_load, time_to_hold, status_of_many, dead_node):
+    parts = sweep_cpu, sweep_at_work, sweep_memory, node_check, schedd_load, time_to_hold, status_of_many, dead_node
+    for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
             sys.stdout.flush()

@@ -6,7 +6,7 @@ from tests.benchmarks.measuring import find_prmon, prmon_cost
 from tests.pool.pool import HOLD_POLICY, Pool
 from tests.support.waiting import wait_for
 
-JOBS, ROUNDS, MANY_ROUNDS = 16, 20, 1000
+JOBS, ROUNDS, MANY_ROUNDS, MINUTES = 16, 20, 1000, 10
 WATCHED = f"""
 +WatchdogStallTimeout = "1h"
 +WatchdogFiles = "out.dat"
@@ -14,6 +14,7 @@ WATCHED = f"""
 +WatchdogErrorPattern = "(FATAL|Segmentation fault|[Oo]ut of memory)"
 {HOLD_POLICY}"""
 JOB = "touch out.dat; exec python3 -uc 'import time\nwhile True: print(time.time()); time.sleep(1)'"
+WORKER = "exec python3 -uc 'import time\nfor step in range(9999): print(step); time.sleep(1)'"  # a time is no new line
 HOOK = {
     "DAEMON_LIST": "MASTER,STARTD",
     "STARTER_DEFAULT_JOB_HOOK_KEYWORD": "WATCHDOG",
@@ -59,6 +60,28 @@ def sweep_cpu():
             sample = statistics.median(prmon_cost(prmon, job.pid)[0] for _ in range(21))
             print(f"| {ours:.1f} | one prmon sample | {sample:.1f} | **{ours / sample:.2f}** | that of 1.1 |")
         print(f"\nWith {JOBS} jobs the sweep has {sweep.memory_info().rss / 1e6:.1f} MB resident (limit 40).")
+
+
+def sweep_at_work():
+    """At default intervals, over two of the long ones. All of the sweep's CPU counts, its rounds too."""
+    config = "STARTER_UPDATE_INTERVAL = 300\nWATCHDOG_INTERVAL = 60\nSHADOW_QUEUE_UPDATE_INTERVAL = 3"
+    with Pool(config=config, via="sweep") as pool:
+        jobs = [pool.submit(WORKER, '+WatchdogTimeout = "1h"' + HOLD_POLICY) for _ in range(JOBS)]
+        wait_for(lambda: pool.sweep_round().get("outcomes") == {"TICKED": JOBS}, "the first ticks", 600, 1)
+        sweep = pool.processes_under(pool.sweep_round()["pid"])[0]
+        first = pool.sweep_round()["number"] + 2
+
+        def cpu_after(number):
+            wait_for(lambda: pool.sweep_round()["number"] >= number, "the rounds", 900, 0.5)
+            return sum(sweep.cpu_times()[:4])
+
+        before, after = cpu_after(first), cpu_after(first + MINUTES)
+        _healthy(jobs)
+        ours = 1000 * (after - before) / JOBS / MINUTES
+        job = next(each for each in sweep.parent().children(recursive=True) if "-uc" in each.cmdline())
+        sample = statistics.median(prmon_cost(find_prmon(), job.pid)[0] for _ in range(21))
+        print("\n| A working job's minute, ms | Against | Baseline, ms | Ratio | Limit |\n" + "|---" * 5 + "|")
+        print(f"| {ours:.1f} | one prmon sample | {sample:.1f} | **{ours / sample:.2f}** | 1 |\n")
 
 
 def sweep_memory():

@@ -3,7 +3,7 @@ import pytest
 from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.site import parse_site, read_site
 from condor_watchdog.rules.error import PATTERN
-from condor_watchdog.settings.options import read_options
+from condor_watchdog.tick.options import read_options
 
 CLEAN = '# defaults\nWatchdogErrorPattern = "#é \\"x\\" //"\nAllowProbe = true\nNextHook = "/opt/site hook"\n'
 

@@ -18,9 +18,6 @@ with atheris.instrument_imports(include=["condor_watchdog"]):
     from condor_watchdog.condor import ad, job, quoting, site
     from condor_watchdog.diagnosis import evidence
     from condor_watchdog.diagnosis import log_tails as endings
-    from condor_watchdog.diagnosis.stacks import native as names
-    from condor_watchdog.diagnosis.stacks import python
-    from condor_watchdog.diagnosis.stacks.native import SourceLines
     from condor_watchdog.linux import address_space as maps
     from condor_watchdog.linux import cgroup, locks, mounts, sock_diag
     from condor_watchdog.linux import procfs as proc
@@ -28,11 +25,14 @@ with atheris.instrument_imports(include=["condor_watchdog"]):
     from condor_watchdog.probes import script as running
     from condor_watchdog.probes.logs import reader
     from condor_watchdog.probes.processes import usage as activity
+    from condor_watchdog.probes.stacks import native as names
+    from condor_watchdog.probes.stacks import python
+    from condor_watchdog.probes.stacks.native import SourceLines
     from condor_watchdog.settings import paths, values
-    from condor_watchdog.settings.options import read_options
     from condor_watchdog.storage.codec import to_json
     from condor_watchdog.tick import parallel
     from condor_watchdog.tick.attributes import progress_value
+    from condor_watchdog.tick.options import read_options
     from condor_watchdog.tick.state import parse_state
 
 

@@ -35,8 +35,8 @@ SETTINGS = {
 SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "AllowStacks": "true", "NextHook": '"/bin/true"'}
 RESULTS = (
     "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
-    "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs", "QuietSince", "DueAt",
-    "State", "Stuck", "Current",
+    "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs", "QuietSince",
+    "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
 CAUSES = (
     "dead mount", "stopped", "full disk", "killed worker", "deadlock", "lock", "throttled", "logged error",
@@ -61,6 +61,7 @@ CODES = {
 }  # fmt: skip
 CALLS = (
     "run --interval 1s --submit job.sub --kill -- true",
+    "run --verbose --record ticks.jsonl -- true",
     "check job.sub",
     "status 12 13.0 --history --json --name ap --pool cm",
     "status -history -json -name ap -pool cm",
@@ -85,7 +86,7 @@ JSON_KEYS = (
     "job", "rule", "code", "reason", "evidence", "problem", "file_mtime", "recent_cpu", "log_match", "progress",
     "syscall", "state", "stuck", "current", "job_status", "held_by_watchdog", "lacks_hook", "earlier_run",
     "where", "recent_gpu", "episodes", "recoveries", "stuck_since", "longest_quiet", "cannot_publish", "owner",
-    "machine", "dag_node", "cause", "hangs", "quiet_since", "due_at",
+    "machine", "dag_node", "cause", "hangs", "quiet_since", "due_at", "last_work",
 )  # fmt: skip
 SUMMARY_KEYS = (
     "since", "oldest_record", "history_cut_short", "watched", "stuck", "recovered", "exited_well", "core_hours_stuck",

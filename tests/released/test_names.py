@@ -8,10 +8,10 @@ import subprocess
 
 import pytest
 
+from condor_watchdog.cause import Cause
 from condor_watchdog.cli.main import build_parser
 from condor_watchdog.cli.queue.prometheus import format_metrics
 from condor_watchdog.cli.queue.tally import Tally
-from condor_watchdog.diagnosis.cause import Cause
 from condor_watchdog.rules import RULES
 from tests.released.names import CALLS, CAUSES, CODES, KNOBS, METRICS, RESULTS, SETTINGS, SITE_KEYS
 from tests.support import COMMAND, PROJECT

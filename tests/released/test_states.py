@@ -2,6 +2,7 @@
 
 Each state was recorded some seconds into a hang, with every rule on and every timeout at a minute. Format 1 is that of
 commit 7d2a7b6, and format 2 that of commit 0d439aa. Release 1.2 is commit e0059e6, which adds fields to format 2.
+Format 3 is that of release 1.2.2.
 """
 
 import json
@@ -111,6 +112,7 @@ def keeps(later, earlier):
     [
         *(f"format-2-{kind}" for kind in ("asleep", "spinning", "mpi")),
         *(f"release-1.2-{kind}" for kind in ("asleep", "spinning", "mpi", "polling", "stuck", "ending")),
+        "format-3-repeating",
     ],
 )
 def test_state_opens_whole(name):
@@ -118,7 +120,13 @@ def test_state_opens_whole(name):
     stored = json.loads(recorded(name)) | {"format": FORMAT}
     for of_the_ending in ("is_ending", "has_post_mortem"):
         stored["execution"].pop(of_the_ending, None)
-    assert keeps(json.loads(to_json(parse_state(recorded(name).encode()))), stored)
+    opened, execution = json.loads(to_json(parse_state(recorded(name).encode()))), stored["execution"]
+    assert opened["execution"]["journal"]["wakes"] == execution["probes"].pop("wakes")["counts"]
+    for rule in {"stall", "idle"} & execution["rules"].keys():
+        before, clock = execution["rules"].pop(rule), opened["execution"]["rules"][rule]
+        assert keeps(clock, before["quiet"]) and keeps(clock["period"], before.get("slow", {}).get("period", {}))
+        assert clock["period"]["repeats_in"] == before.get("repeats_in", "")
+    assert keeps(opened, stored)
 
 
 def test_a_job_that_release_1_2_had_begun_to_end_is_left_to_its_hold(job):

@@ -5,7 +5,6 @@ from typing import NamedTuple, Optional
 from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.job import Job
 from condor_watchdog.condor.site import Site
-from condor_watchdog.diagnosis.stacks.own_threads import OwnThreadsProbe
 from condor_watchdog.probes.base import Unavailable
 from condor_watchdog.probes.calls import CallProbe, CallReading
 from condor_watchdog.probes.catalog import PROBES
@@ -17,11 +16,12 @@ from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import measure
 from condor_watchdog.probes.spin.probe import SpinProbe
 from condor_watchdog.probes.spin.reading import SpinReading
+from condor_watchdog.probes.stacks.own_threads import OwnThreadsProbe
 from condor_watchdog.probes.storage import StorageProbe, StorageWaits
 from condor_watchdog.probes.trace import Trace, TraceProbe
 from condor_watchdog.rules import RULES
-from condor_watchdog.settings.options import read_options
 from condor_watchdog.storage.codec import restore
+from condor_watchdog.tick.options import read_options
 from condor_watchdog.tick.probe_runner import ProbeRunner
 from condor_watchdog.tick.state import FORMAT, State
 from condor_watchdog.tick.tick import assess
@@ -89,7 +89,7 @@ class _Runner(ProbeRunner):
         if "unseen" in look:
             return restore(Unavailable, look["unseen"])
         if probe is ProcessProbe:
-            return _processes(look["reading"], self._tick["seconds"])
+            return _processes(look["reading"])
         reading = restore(_READINGS.get(probe) or probe.reading_type, look["reading"])
         if probe is ShortTrafficProbe and not self._awaits_watch:
             return ShortTraffic()
@@ -98,9 +98,9 @@ class _Runner(ProbeRunner):
         return reading
 
 
-def _processes(recorded, seconds):
+def _processes(recorded):
     sample, before = (restore(Optional[JobSample], recorded[name]) for name in ("sample", "before"))
-    activity = measure(before, sample, recorded["earlier_losses"], seconds) if recorded["activity"] else None
+    activity = measure(before, sample, recorded["earlier_losses"]) if recorded["activity"] else None
     return ProcessReading(sample, before, activity, recorded["unavailable"], recorded["earlier_losses"])
 
 

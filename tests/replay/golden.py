@@ -1,8 +1,13 @@
-"""`make replay`: what the rules make of every recording, against the golden file. `--renew` writes that anew."""
+"""`make replay`: what the rules make of every recording, against the golden file. `--renew` writes that anew.
+
+Given a file of `run --record`, it prints the journal of that instead.
+"""
 
 import difflib
+import json
 import sys
 from itertools import groupby
+from pathlib import Path
 
 from . import recordings
 from .engine import MissingLook, replay
@@ -33,7 +38,19 @@ def differences(lines):
     return "".join(difflib.unified_diff(GOLDEN.read_text().splitlines(True), lines, "golden", "now", n=0))
 
 
+def show(path):
+    try:
+        for tick in replay([json.loads(line) for line in Path(path).read_text().splitlines()]):
+            signs = tick.runner.state.execution.journal.lines[-1].partition(" ")[2]
+            print(f"{tick.seconds:7.1f} {'+'.join(tick.firing) or tick.results['State']}  {signs}")
+    except MissingLook as why:
+        return str(why)
+    return 0
+
+
 def main(arguments):
+    if files := [each for each in arguments if each != "--renew"]:
+        return show(files[0])
     lines = judge_all()
     if missing := [line for line in lines if "MISSING" in line]:
         return "".join(missing) + "Record these again: make scorecard RECORD=1 ROWS=..."

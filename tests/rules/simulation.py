@@ -19,8 +19,8 @@ from condor_watchdog.probes.processes.usage import Activity, ThreadTime
 from condor_watchdog.probes.storage import StorageProbe, StorageWaits
 from condor_watchdog.probes.trace import ThreadTrace, Trace, TraceProbe
 from condor_watchdog.rules import loop
-from condor_watchdog.settings.options import read_options
 from condor_watchdog.storage.codec import parse_json, to_json
+from condor_watchdog.tick.options import read_options
 from condor_watchdog.tick.probe_runner import ProbeRunner
 from condor_watchdog.tick.state import FORMAT, State, parse_state
 from condor_watchdog.tick.tick import assess

@@ -27,7 +27,7 @@ def test_one_new_line_in_each_window_is_enough_and_the_state_does_not_grow():
     for _ in range(24 * 7):
         assert not any(ticks(job, 11) + ticks(job, 1, writing=NewOutput(is_new=True)))
         sizes.append(job.store())
-    assert max(sizes) <= 1.05 * sizes[0]
+    assert max(sizes) <= 1.05 * sizes[10]  # by then the journal is full
 
 
 @pytest.mark.parametrize("interval", [1, 300])
@@ -62,6 +62,20 @@ def test_time_in_requests_that_a_mount_answers(share, is_stuck):
     job = Simulation(Timeout=HOUR)
     job.readings[StorageProbe] = StorageWaits(share)
     assert ticks(job, 30, cores=0.001)[-1] == ["stall", "idle"] * is_stuck
+
+
+def test_storage_that_answers_for_10_minutes_in_every_40_is_life_too():
+    job = Simulation(Timeout=HOUR)
+    for tick in range(400):
+        job.readings[StorageProbe] = StorageWaits(0.9 * (tick % 40 < 10))
+        assert ticks(job, 1, 60, NewOutput()) == [[]]
+
+
+@pytest.mark.parametrize(("wakes", "is_stuck"), [(2, False), (0.1, True)])
+def test_a_request_with_no_proof_of_an_answer_counts_by_its_wakes(wakes, is_stuck):
+    job = Simulation(IdleTimeout=HOUR)
+    job.readings[StorageProbe] = StorageWaits(0, 0.9, wakes)
+    assert ticks(job, 30)[-1] == ["idle"] * is_stuck
 
 
 @pytest.mark.parametrize(("rate", "firing"), [(50, ["stall", "idle"]), (3000, ["idle"]), (20_000, [])])

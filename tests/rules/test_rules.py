@@ -74,13 +74,22 @@ def test_thresholds_are_rates_at_both_scales(interval, rule, level, stuck):
     assert [job.tick(interval, **level) for _ in range(30)][12:] == [[rule] * stuck] * 18
 
 
-@pytest.mark.parametrize("rule", ["cpu", "stall"])
-def test_bursts_count_by_their_average(rule):
-    busy, idle = start(rule, HOUR), start(rule, HOUR)
+def test_for_cpu_bursts_count_by_their_average_over_the_timeout():
+    busy, idle = start("cpu", HOUR), start("cpu", HOUR)
     for tick in range(300):
         assert busy.tick(300, cores=0.8 * (tick % 12 == 0)) == []
         fired = idle.tick(300, cores=0.2 * (tick % 12 == 11))
         assert bool(fired) == (tick > 11 and tick % 12 != 11)
+
+
+@pytest.mark.parametrize("rule", ["stall", "idle"])
+@pytest.mark.parametrize("interval", [5, 20, 60])
+@pytest.mark.parametrize(("seconds", "is_stuck"), [(2, True), (8, False)])
+def test_a_burst_counts_by_its_average_over_a_minute(rule, interval, seconds, is_stuck):
+    job, fired = start(rule, 600), False
+    for now in range(interval, 1800, interval):
+        fired |= bool(job.tick(interval, cores=seconds / interval * (now % 300 == 0)))
+    assert fired == is_stuck
 
 
 def test_light_work_earns_a_whole_stall_timeout():

@@ -2,20 +2,23 @@
 
 import pytest
 
-from condor_watchdog.diagnosis.stacks.own_threads import OwnThreadsProbe
 from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
-from condor_watchdog.probes.network.flows import Exchange
+from condor_watchdog.probes.network.flows import Exchange, Flow
 from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
 from condor_watchdog.probes.processes.computing import Computing
+from condor_watchdog.probes.stacks.own_threads import OwnThreadsProbe
 from tests.rules.simulation import HOUR, Simulation
+
+FLOWS = {Exchange.NONE: Flow(), Exchange.TALK: Flow(2000, 2000, 10, 10), Exchange.DATA: Flow(20_000, 2000, 10, 10)}
 
 
 def job_that(exchange=Exchange.NONE, computing=(0, 0), woken=(), own_threads=None):
     job = Simulation(Timeout=HOUR)
 
     def adjust(activity):
-        activity.traffic.exchange, activity.computing, activity.woken = exchange, Computing(*computing), list(woken)
+        activity.traffic.flows = [(FLOWS[exchange], "10.0.0.9:443")]
+        activity.computing, activity.woken = Computing(*computing), list(woken)
 
     job.adjust, job.readings[OwnThreadsProbe] = adjust, own_threads
     return job

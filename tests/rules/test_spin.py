@@ -197,4 +197,4 @@ def test_state_does_not_grow_in_a_week():
         assert parse_json(to_json(parse_state(stored))) == parse_json(stored)
         sizes.append(len(stored))
     assert job.simulation.state.execution.rules["spin"].clock.seconds > 6 * 24 * HOUR
-    assert max(sizes) <= sizes[50] + 20
+    assert max(sizes) <= 1.01 * sizes[200]  # by then the journal is full

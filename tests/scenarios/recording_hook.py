@@ -8,7 +8,7 @@ from condor_watchdog.tick import from_hook
 from condor_watchdog.tick.recording import record
 
 
-def append(runner, _):
+def append(runner):
     with open(sys.argv[1], "ab") as file:
         file.write(record(runner))
 

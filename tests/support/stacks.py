@@ -2,8 +2,8 @@
 
 import subprocess
 
-from condor_watchdog.diagnosis.stacks.probe import read_stacks
 from condor_watchdog.linux.procfs import Proc
+from condor_watchdog.probes.stacks.probe import read_stacks
 
 # A chain of calls that no compiler folds, and a frame of some size in each.
 CHAIN = r"""

@@ -27,7 +27,7 @@ def sweep(tmp_path, monkeypatch):
             file.write(f"{slot.name}\n")
         if slot.name == "stops":
             os.kill(os.getpid(), signal.SIGSTOP)
-        return TickOutcome.TICKED
+        return TickOutcome.AT_WORK if slot.name == "works" else TickOutcome.TICKED
 
     (tmp_path / "ticked").touch()
     said = []
@@ -70,6 +70,16 @@ def test_an_overdue_tick_is_ended_and_its_job_gets_another(sweep, monkeypatch):
 
     sweep.until(another_round)
     assert sweep.outcomes() == [TickOutcome.OVERDUE]
+
+
+def test_a_job_at_work_is_passed_over_until_it_has_a_new_pid(sweep):
+    def one_round(spares_workers, pid=1):
+        sweep.plan([slot("works")._replace(pid=pid), slot("well")], time.monotonic(), 0, spares_workers)
+        sweep.until(lambda: not any(turn.child for turn in sweep._scheduled.values()))
+        return sweep.ticked().count("works")
+
+    assert [one_round(True), one_round(True), one_round(False), one_round(True, pid=2)] == [1, 1, 2, 3]
+    assert sweep.ticked().count("well") == 4 and sweep.outcomes() == [TickOutcome.TICKED] * 2
 
 
 def test_a_job_that_has_left_is_forgotten(sweep):

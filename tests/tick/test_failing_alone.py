@@ -38,6 +38,15 @@ def test_exception_in_the_process_probe_leaves_the_file_rule_going(job):
     assert watcher.states_for(0) == {"stuck"} and watcher["Problem"].startswith("WatchdogCpuTimeout cannot be judged")
 
 
+def test_an_os_error_of_ours_is_not_blamed_on_the_state_and_leaves_a_traceback(job):
+    watcher = job.start_idle().watch(StallTimeout="1h")
+    fault = "from condor_watchdog.tick import tick\ntick._leave_note = lambda *_: open('/nowhere')"
+    (job.folder / "sitecustomize.py").write_text(fault)
+    watcher.environment["PYTHONPATH"], watcher.expects_faults = str(job.folder), True
+    assert watcher.tick()["Problem"] == "The watchdog failed: No such file or directory"
+    assert "FileNotFoundError" in (watcher.state_folder / "hook.log").read_text()
+
+
 def test_second_look_that_fails_is_unknown_and_says_so_until_it_works(job):
     watcher = job.start_idle().watch(StallTimeout=1.5)
     # A sibling of the job might be its orphan, and only a helper can tell.
@@ -46,9 +55,7 @@ def test_second_look_that_fails_is_unknown_and_says_so_until_it_works(job):
         with open(watcher.state_folder / "orphans.lock", "w") as lock:
             (watcher.state_folder / "orphans.lock").chmod(0o600)
             fcntl.flock(lock, fcntl.LOCK_EX)
-            watcher.until(
-                lambda: watcher.state()["execution"]["rules"].get("stall", {}).get("quiet", {}).get("seconds", 0) > 1.5
-            )
+            watcher.until(lambda: watcher.state()["execution"]["rules"].get("stall", {}).get("seconds", 0) > 1.5)
             assert watcher.states_for(0) == {"unknown"} and "orphans" in watcher["Problem"]
         assert watcher.until_state("stuck")["Problem"] is None
 

@@ -36,6 +36,7 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
         "Evidence",
         "SavedIn",
         "Problem",
+        "LastWork",
         "StuckSince",
         "Hangs",
         "State",

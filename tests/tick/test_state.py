@@ -15,6 +15,7 @@ from condor_watchdog.tick.state import parse_state
 from condor_watchdog.tick.tick import TICK_LOCK
 from tests.support import PROJECT
 from tests.support.mounts import Namespace
+from tests.support.releases import without_averages
 
 FORMAT_1 = (PROJECT / "tests/data/states/format-1-stuck.json").read_bytes()
 STATES = sorted((PROJECT / "tests/data/states").glob("*.json"))
@@ -135,8 +136,8 @@ def test_every_format_opens_whole(path):
         return old.items() <= new.items() if isinstance(old, dict) else old == new
 
     opened = leaves(json.loads(to_json(parse_state(path.read_bytes()))))
-    for name, value in leaves(json.loads(path.read_bytes())):
-        name = {"first_started": "run_started"}.get(name, name)
+    for name, value in leaves(without_averages(json.loads(path.read_bytes()))):
+        name = {"first_started": "run_started", "just_worked": "just_restarted"}.get(name, name)
         kept = [json.loads(each) for field, each in opened if field == name]
         assert name in ("format", "is_ending", "has_post_mortem") or any(
             begins_alike(json.loads(value), each) for each in kept
@@ -152,7 +153,7 @@ def places(value, path=()):
 @given(st.data(), st.sampled_from([[[]], {"x": None}, float("nan"), float("inf")]))
 def test_wrong_value_anywhere_is_refused(data, choices, wrong):
     state = inner = json.loads(data)
-    place = choices.draw(st.sampled_from(places(state)))
+    place = choices.draw(st.sampled_from(places(without_averages(json.loads(data)))))
     for key in place[:-1]:
         inner = inner[key]
     inner[place[-1]] = wrong

@@ -6,7 +6,7 @@ from condor_watchdog.cli.check.patterns import review_patterns
 from condor_watchdog.cli.check.review import Review
 from condor_watchdog.cli.submit_file import describe
 from condor_watchdog.condor.site import Site
-from condor_watchdog.settings.options import read_options
+from condor_watchdog.tick.options import read_options
 
 
 def corrections(name, pattern):

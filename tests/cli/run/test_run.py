@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import re
@@ -7,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.replay.engine import replay
 from tests.support import COMMAND
 from tests.support.waiting import has_ended, wait_for
 
@@ -181,3 +183,28 @@ def test_child_left_behind_does_not_keep_it_waiting(start):
 def test_calls(words, status, message):
     done = subprocess.run([COMMAND, *words.split()], capture_output=True, text=True)
     assert done.returncode == status and message in done.stdout + done.stderr and "Traceback" not in done.stderr
+
+
+def test_verbose_prints_each_ticks_signs_and_its_own_lines_are_no_work(start, tmp_path):
+    with open(tmp_path / "work/all", "w") as log:
+        run = start("--verbose --timeout 2s --kill", "while sleep 0.3; do echo waiting; done", stdout=log, stderr=log)
+        assert run.wait(60) == 124
+    assert re.search(
+        r": [\d:]{8} life: output in stdout.*clocks: stall 0s, idle [\d.]+s", (tmp_path / "work/all").read_text()
+    )
+
+
+def test_a_recording_has_no_log_text_is_no_work_and_replays_to_the_same_verdict(start, tmp_path):
+    flags = r"--record ticks --timeout 2s --kill --log-lines 3 --progress-pattern (s\w+) --progress-timeout 1h"
+    run = start(f"{flags} --error-pattern w.ord --error-timeout 1h", "while sleep 0.3; do echo s$0wordfish; done")
+    assert run.wait(60) == 124
+    text = (tmp_path / "work/ticks").read_text()
+    ticks = list(map(json.loads, text.splitlines()))
+    assert "fish" not in text and ticks[-1]["firing"] == ["idle"]
+    assert [tick.firing for tick in replay(ticks)] == [tick["firing"] for tick in ticks]
+
+
+def test_a_recording_that_cannot_be_written_is_refused_before_the_command_starts(start, tmp_path):
+    run = start("--record nowhere/ticks", "touch ran")
+    assert run.communicate(timeout=60)[1] == "condor_watchdog: nowhere/ticks: No such file or directory\n"
+    assert run.returncode == 1 and os.listdir(tmp_path / "work") == []

@@ -6,7 +6,8 @@ import pytest
 
 from condor_watchdog.linux.mounts import parse_nfs_received
 from condor_watchdog.probes.network.coincidence import RunHistory, coinciding
-from condor_watchdog.probes.network.flows import Exchange, Flow, classify
+from condor_watchdog.probes.network.flows import Exchange, Flow
+from condor_watchdog.signs.exchange import classify
 
 IN_FIVE_MINUTES = {
     "a page every 10 s": (Flow(360_000, 4500, 270, 30), Exchange.DATA),

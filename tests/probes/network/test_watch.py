@@ -11,6 +11,7 @@ import pytest
 from condor_watchdog.linux.procfs import Proc
 from condor_watchdog.probes.network.flows import Exchange
 from condor_watchdog.probes.network.watch import watch_connections
+from condor_watchdog.signs.exchange import classify
 from tests.support import Unavailable
 from tests.support.network import enter_own_network
 
@@ -35,7 +36,7 @@ def watch_beside_a_neighbour(port):
         neighbour = threading.Thread(target=fetch_at_each_line, args=(job.stdout, server))
         neighbour.start()
         try:
-            return watch_connections(Proc(), {job.pid: job.pid}, set(), 8, 0.5)[0]
+            return watch_connections(Proc(), {job.pid: job.pid}, set(), 8, 0.5, classify)[0]
         finally:
             job.kill()
             neighbour.join()

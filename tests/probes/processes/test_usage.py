@@ -14,7 +14,7 @@ def sample(state, switches, fetched=0, read=0, faults=0):
 
 
 def from_storage(before, after):
-    return measure(before, after, seconds=60).traffic.from_storage
+    return measure(before, after).traffic.fetched
 
 
 @pytest.mark.parametrize("state", "DR")

@@ -11,8 +11,8 @@ from importlib import import_module
 from .. import __version__
 from ..settings import kinds, values
 from ..settings.common import WATCHDOG
-from ..settings.options import TABLE
 from ..text import error_text
+from ..tick.options import TABLE
 from .terminal import CommandError, complain
 
 _ABOUT = """\
@@ -70,12 +70,8 @@ def main() -> int:
 
 def build_parser() -> argparse.ArgumentParser:
     as_written = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(
-        prog="condor_watchdog",
-        description=_ABOUT,
-        epilog="Exit status: 0 success, 1 a finding or failure, 2 a wrong call.",
-        formatter_class=as_written,
-    )
+    statuses = "Exit status: 0 success, 1 a finding or failure, 2 a wrong call."
+    parser = argparse.ArgumentParser("condor_watchdog", description=_ABOUT, epilog=statuses, formatter_class=as_written)
     parser.add_argument("--version", "-version", action="version", version=f"condor_watchdog {__version__}")
     commands = parser.add_subparsers(dest="name", metavar="COMMAND")
 
@@ -87,21 +83,10 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=summary, description=description, epilog=epilog, formatter_class=as_written, allow_abbrev=False
         )
 
-    _add_run_flags(
-        command(
-            "run",
-            "run a command and watch it, with or without HTCondor",
-            "--timeout 30s -- ./simulate",
-            "--submit job.sub --kill -- ./simulate",
-        )
-    )
-    check = command(
-        "check",
-        "find mistakes in a submit file's watchdog settings and policy",
-        "job.sub",
-        "job.sub --log job.out",
-        "workflow.dag",
-    )
+    runs = "--timeout 30s -- ./simulate", "--submit job.sub --kill -- ./simulate"
+    _add_run_flags(command("run", "run a command and watch it, with or without HTCondor", *runs))
+    checks = "job.sub", "job.sub --log job.out", "workflow.dag"
+    check = command("check", "find mistakes in a submit file's watchdog settings and policy", *checks)
     check.add_argument("file", metavar="FILE", help="the submit file, or a DAG file for its nodes")
     check.add_argument("--log", metavar="FILE", help="also try the patterns on this log")
     status = command("status", "list the watched jobs, stuck ones first", "", "12 13.0", "--history --json")
@@ -110,12 +95,8 @@ def build_parser() -> argparse.ArgumentParser:
     status.add_argument("--json", "-json", action="store_true", help="a list of objects, for scripts")
     why = command("why", "show a job's verdict, its evidence and what to do next", "12.0", "12 -name ap2.example.org")
     why.add_argument("job", metavar="JOB", type=_job_id, help=_JOB_HELP)
-    summary = command(
-        "summary",
-        "count what the watchdog has found, and suggest a timeout",
-        "",
-        "--since 7d -constraint 'Owner == \"ada\"' --json",
-    )
+    summaries = "", "--since 7d -constraint 'Owner == \"ada\"' --json"
+    summary = command("summary", "count what the watchdog has found, and suggest a timeout", *summaries)
     summary.add_argument(
         "--since", "-since", type=_time, default=30 * 86400.0, metavar="TIME", help="how far back (default 30d)"
     )
@@ -147,10 +128,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_run_flags(run: argparse.ArgumentParser) -> None:
-    run.usage = "condor_watchdog run [--interval TIME] [SETTING ...] [--submit FILE] [--kill] -- COMMAND ..."
+    run.usage = "condor_watchdog run [OPTION ...] [SETTING ...] -- COMMAND ..."
     run.add_argument("--interval", type=_time, default=5.0, metavar="TIME", help="between ticks (default 5s)")
     run.add_argument("--submit", metavar="FILE", help="take the settings from a submit file; flags win")
     run.add_argument("--kill", action="store_true", help="end the command once it is stuck, and exit 124")
+    run.add_argument("--verbose", action="store_true", help="print each tick's signs of life and work, and the clocks")
+    run.add_argument("--record", metavar="FILE", help="add each tick's observations to this file, with no log text")
     group = run.add_argument_group("settings")
     for setting in (each for each in TABLE if each is not WATCHDOG):
         if setting.kind is kinds.FLAG:

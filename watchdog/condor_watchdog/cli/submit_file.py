@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from ..condor.ad import Ad, lines_of
 from ..condor.quoting import quote
-from ..settings.options import BY_NAME
 from ..settings.spec import PREFIX
 from ..text import decode, error_text
+from ..tick.options import BY_NAME
 from .submit_parser import Queue, plain_name, queues
 from .terminal import CommandError
 

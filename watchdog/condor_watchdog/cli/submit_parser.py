@@ -68,9 +68,8 @@ def settings_and_queues(lines: list[str]) -> tuple[list[tuple[int, str]], list[i
     """Returns the line and the name of each of our settings, and the line of each queue statement."""
     statements = [(number, statement[0]) for number, statement in _statements(lines)]
     settings = ((number, re.match(r"(?i)\s*(?:\+|my\.)?(watchdog\w*)\s*=", line)) for number, line in statements)
-    return [(number, found[1]) for number, found in settings if found], [
-        number for number, line in statements if _QUEUE.match(line)
-    ]
+    queue_lines = [number for number, line in statements if _QUEUE.match(line)]
+    return [(number, found[1]) for number, found in settings if found], queue_lines
 
 
 def _last_uses(lines: list[str]) -> dict[str, int]:

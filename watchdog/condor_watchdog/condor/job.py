@@ -76,6 +76,7 @@ class Job:
 
         self.route = "hook"  # what has started this tick: "hook", "sweep" or "run"
         self.interval = 0.0  # between its ticks, where the route knows it
+        self.long_interval = 0.0  # that the route offers a job that is plainly at work
         self.starter: Starter | None = None  # None under `run`, which has the job's rights and no more
         self.defers_for = 0.0  # it stands back if another route has ticked this run within so many seconds
         # For `run`, which starts the job itself and shares its output:

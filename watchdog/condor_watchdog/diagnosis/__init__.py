@@ -1,1 +1,1 @@
-"""Finds out why a stuck job is stuck. A working job's tick loads only the list of causes."""
+"""Finds out why a stuck job is stuck. A working job's tick loads only `verdict.py`."""

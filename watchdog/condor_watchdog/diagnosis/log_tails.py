@@ -78,11 +78,8 @@ class LogTailProbe(Probe[list[Tail], None]):
                     if stat.S_ISREG(status.st_mode) and (status.st_dev, status.st_ino) not in read:
                         read.add((status.st_dev, status.st_ino))
                         with suppress(OSError):
-                            yield Tail(
-                                search.shown(path),
-                                last_lines(view.open(path), limits.POST_MORTEM_LINES),
-                                status.st_mtime,
-                            )
+                            lines = last_lines(view.open(path), limits.POST_MORTEM_LINES)
+                            yield Tail(search.shown(path), lines, status.st_mtime)
 
         return restore(list[Tail], run_helper(context.folder, "tails", work, limits.SILENCE_SECONDS).values)
 
@@ -115,9 +112,8 @@ def ending_of(lines: list[str]) -> Ending | None:
     # Python puts the source line, a row of marks and a message of some lines after the last frame.
     unindented = [index for index, line in enumerate(lines) if line.strip() and not line[0].isspace()]
     start = unindented[-_LAST_LINES] if len(unindented) >= _LAST_LINES else 0
-    is_traceback = any(
-        _FRAME.match(_without_rank(line[:500])) or _TRACEBACK.search(line[:500]) for line in lines[start:]
-    )
+    ends = (line[:500] for line in lines[start:])
+    is_traceback = any(_FRAME.match(_without_rank(line)) or _TRACEBACK.search(line) for line in ends)
     return Ending.TRACEBACK if is_traceback else None
 
 

@@ -7,21 +7,30 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Union
 
-from .cause import Cause
+from ..cause import Cause
+from ..probes.stacks import roles
+from ..probes.stacks.model import Frame
 from .log_tails import Ending
 from .ranking import CulpritRank, Ranking
-from .snapshot import DeadChild, HangSnapshot, Obstacle, Wait
-from .stacks import roles
-from .stacks.model import Frame
+from .snapshot import DeadChild, HangSnapshot, Obstacle, Wait, WaitKind
 
 _MOST_PLACES = 2
 _MOST_RANK_GROUPS = 4
 
 
-class ParkedThread(NamedTuple):
-    """A thread of the same process, for which the polling one may be waiting."""
+class Group(Enum):
+    PARKED = auto()  # a thread of the same process, for which the polling one may be waiting
+    DEADLOCK = auto()  # waits that lead back to the first, each for the next alone
+    ON_MONITORS = auto()  # Java threads, each of which waits to enter a monitor
+    JAVA_DEADLOCK = auto()  # as the JVM itself has found
+    AWAITS_INPUT = auto()  # an interpreter that reads its stdin, which the thread's process holds
+    AFTER_MAIN = auto()  # the threads that keep a JVM alive after its main method has returned
+    ELSEWHERE = auto()  # other places where the job's own code waits, in case the one wait is only an effect
 
-    wait: Wait
+
+class Threads(NamedTuple):
+    group: Group
+    waits: list[Wait]
 
 
 class PeerStatus(NamedTuple):
@@ -30,40 +39,10 @@ class PeerStatus(NamedTuple):
     answers: bool
 
 
-class Deadlock(NamedTuple):
-    """Waits that lead back to the first, each for the next alone."""
-
-    waits: list[Wait]
-
-
-class BlockedOnMonitors(NamedTuple):
-    """Several Java threads, each of which waits to enter a monitor."""
-
-    waits: list[Wait]
-
-
-class JavaDeadlock(NamedTuple):
-    """The threads that the JVM itself has found to be in a deadlock."""
-
-    waits: list[Wait]
-
-
-class AwaitsInput(NamedTuple):
-    """An interpreter that reads its stdin, which the thread's process holds."""
-
-    wait: Wait
-
-
 class Caller(NamedTuple):
     """The script that waits for the thread's process, where no line of it is known."""
 
     pid: int
-
-
-class MainEnded(NamedTuple):
-    """The threads that keep a JVM alive after its main method has returned."""
-
-    waits: list[Wait]
 
 
 class RankGroup(NamedTuple):
@@ -96,16 +75,7 @@ class LogEnding(NamedTuple):
     path: str
 
 
-class OtherPlaces(NamedTuple):
-    """Where else the job's own code waits, in case the one wait is only an effect."""
-
-    waits: list[Wait]
-
-
-Note = Union[
-    ParkedThread, Obstacle, Deadlock, BlockedOnMonitors, MainEnded, Ranks, DeadChildren, MemoryKills, LogEnding,
-    OtherPlaces, PeerStatus, JavaDeadlock, AwaitsInput, Caller,
-]  # fmt: skip
+Note = Union[Threads, Obstacle, Ranks, DeadChildren, MemoryKills, LogEnding, PeerStatus, Caller]
 
 
 class Role(Enum):
@@ -132,55 +102,53 @@ def cause_of_note(note: Note) -> Cause | None:
         return Cause.FULL_DISK if note.ending is Ending.FULL_DISK else Cause.LOGGED_ERROR
     if isinstance(note, Ranks):
         return Cause.MPI if any(group.call for group in note.groups) else None
-    if isinstance(note, (Deadlock, BlockedOnMonitors, JavaDeadlock)):
+    if isinstance(note, Threads) and note.group in (Group.DEADLOCK, Group.ON_MONITORS, Group.JAVA_DEADLOCK):
         return Cause.DEADLOCK
     if isinstance(note, (DeadChildren, MemoryKills)):
         return Cause.KILLED_WORKER
-    return Cause.MAIN_ENDED if isinstance(note, MainEnded) else None
+    return Cause.MAIN_ENDED if isinstance(note, Threads) and note.group is Group.AFTER_MAIN else None
 
 
-def find_parked_thread(snapshot: HangSnapshot, wait: Wait) -> ParkedThread | None:
-    others = (each for each in snapshot.report.waits if each.pid == wait.pid and each.kind in ("futex", "mutex"))
-    other = next(others, None) if wait.kind == "polling" else None
-    return ParkedThread(other) if other else None
+def find_parked_thread(snapshot: HangSnapshot, wait: Wait) -> Threads | None:
+    siblings = (each for each in snapshot.report.waits if each.pid == wait.pid)
+    others = (each for each in siblings if each.kind in (WaitKind.FUTEX, WaitKind.MUTEX))
+    other = next(others, None) if wait.kind is WaitKind.POLLING else None
+    return Threads(Group.PARKED, [other]) if other else None
 
 
 def find_peer_status(wait: Wait, timeout: float) -> PeerStatus | None:
     return PeerStatus(wait.peer_silent_for < timeout / 2) if timeout and wait.peer_silent_for is not None else None
 
 
-def find_prompt(snapshot: HangSnapshot, wait: Wait) -> AwaitsInput | None:
-    readers = (each for each in snapshot.report.waits if each.kind == "filter" and wait.pid in each.holders)
+def find_prompt(snapshot: HangSnapshot, wait: Wait) -> Threads | None:
+    readers = (each for each in snapshot.report.waits if each.kind is WaitKind.FILTER and wait.pid in each.holders)
     reader = next((each for each in readers if each.pid != wait.pid and str(each.pid) in snapshot.report.scripts), None)
-    return AwaitsInput(reader) if reader else None
+    return Threads(Group.AWAITS_INPUT, [reader]) if reader else None
 
 
 def find_caller(snapshot: HangSnapshot, wait: Wait) -> Caller | None:
     scripts = snapshot.report.scripts
     caller = next((pid for pid in snapshot.ancestors(wait.pid) if scripts.get(str(pid))), 0)
-    is_waiting = caller in snapshot.waits and snapshot.waits[caller].kind in ("child", "pipe", "polling")
-    is_told = (
-        scripts.get(str(wait.pid))
-        or snapshot.place_of(wait)
-        or (is_waiting and snapshot.own_frame(snapshot.waits[caller]))
-    )
+    kinds = (WaitKind.CHILD, WaitKind.PIPE, WaitKind.POLLING)
+    is_waiting = caller in snapshot.waits and snapshot.waits[caller].kind in kinds
+    has_own_frame = is_waiting and snapshot.own_frame(snapshot.waits[caller])
+    is_told = scripts.get(str(wait.pid)) or snapshot.place_of(wait) or has_own_frame
     return Caller(caller) if is_waiting and not is_told else None
 
 
-def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> JavaDeadlock | BlockedOnMonitors | MainEnded | None:
+def find_java_hang(snapshot: HangSnapshot, wait: Wait) -> Threads | None:
     if snapshot.runtime(wait.pid) != "jvm":
         return None
     threads = [(each, snapshot.stack(each)) for each in snapshot.report.waits if each.pid == wait.pid]
     if deadlocked := [each for each, _ in threads if each.tid in snapshot.stacks[wait.pid].deadlocked]:
-        return JavaDeadlock(deadlocked)
+        return Threads(Group.JAVA_DEADLOCK, deadlocked)
     blocked = [each for each, stack in threads if roles.is_on_monitor(stack)]
     if len(blocked) > 1:
-        return BlockedOnMonitors(blocked)
+        return Threads(Group.ON_MONITORS, blocked)
     if not any(roles.awaits_jvm_end(stack) for _, stack in threads):
         return None
-    return MainEnded(
-        [each for each, stack in threads if roles.runs_java(stack, snapshot.thread_name(each.pid, each.tid))]
-    )
+    alive = [each for each, stack in threads if roles.runs_java(stack, snapshot.thread_name(each.pid, each.tid))]
+    return Threads(Group.AFTER_MAIN, alive)
 
 
 def find_ranks(snapshot: HangSnapshot, ranking: Ranking, culprit: Wait, states: Mapping[int, str]) -> Ranks | None:
@@ -190,26 +158,24 @@ def find_ranks(snapshot: HangSnapshot, ranking: Ranking, culprit: Wait, states: 
         call, frame = roles.mpi_call(snapshot.stack(wait)), snapshot.own_frame(wait)
         if call or wait.pid in states or (frame and snapshot.rank(wait.pid) >= 0):
             doing.setdefault(wait.pid, (call, frame))
-    if not any(call for call, _ in doing.values()) and (
-        len(doing) < 2 or not any(frame for _, frame in doing.values())
-    ):
+    has_places = len(doing) > 1 and any(frame for _, frame in doing.values())
+    if not (has_places or any(call for call, _ in doing.values())):
         return None
     groups: dict[object, RankGroup] = {}
     for pid in sorted(doing, key=lambda pid: (snapshot.rank(pid), pid)):
         call, frame = doing[pid]
-        groups.setdefault(
-            (call, frame and frame.place, states.get(pid)), RankGroup(call, frame, [], states.get(pid, ""))
-        ).pids.append(pid)
+        key = call, frame and frame.place, states.get(pid)
+        groups.setdefault(key, RankGroup(call, frame, [], states.get(pid, ""))).pids.append(pid)
     # Of many, the odd ones out tell most.
     kept = sorted(groups.values(), key=lambda each: (culprit.pid not in each.pids, len(each.pids)))[:_MOST_RANK_GROUPS]
     return Ranks([group for group in groups.values() if group in kept])
 
 
-def find_other_places(snapshot: HangSnapshot, ranking: Ranking, wait: Wait) -> OtherPlaces | None:
+def find_other_places(snapshot: HangSnapshot, ranking: Ranking, wait: Wait) -> Threads | None:
     own = snapshot.place_of(wait)
     places: dict[object, Wait] = {}
     for other in ranking.waits:
         frame = snapshot.own_frame(other)
         if frame and ranking.standing(other) != CulpritRank.PARKED and not (own and frame.place == own.place):
             places.setdefault(frame.place, other)
-    return OtherPlaces(list(places.values())[:_MOST_PLACES]) if places else None
+    return Threads(Group.ELSEWHERE, list(places.values())[:_MOST_PLACES]) if places else None

@@ -14,7 +14,7 @@ from ..linux.procfs import Proc
 from ..probes.helper import keep_alive
 from ..probes.processes.sample import Process
 from .resolver import WaitResolver
-from .snapshot import DeadChild, Obstacle, Wait
+from .snapshot import DeadChild, Obstacle, Wait, WaitKind
 
 _MOST_PROCESSES = 100
 _MOST_FILES = 200  # of one process
@@ -36,7 +36,7 @@ def find_deaths(proc: Proc, processes: list[Process]) -> list[DeadChild]:
 
 def find_obstacles(resolver: WaitResolver, waits: list[Wait]) -> list[Obstacle]:
     """Returns what is in the way of the processes that poll. This asks file systems, and so may never return."""
-    if any(wait.kind == "mount" for wait in waits):
+    if any(wait.kind is WaitKind.MOUNT for wait in waits):
         return []
     locks: dict[int, list[HeldLock]] = {}
     for lock in parse_held_locks(resolver.proc.read_all("locks")):

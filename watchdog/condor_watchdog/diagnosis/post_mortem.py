@@ -5,23 +5,21 @@ from __future__ import annotations
 import os
 import re
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
 from .. import limits
-from ..condor.chirp import Chirp, ChirpError, Refused, ShadowAway
 from ..condor.job import Job
+from ..probes.stacks import roles
+from ..probes.stacks.model import INHERITED, OWN, Frame, Stack
 from ..storage.folder import StateFolder
 from ..text import clean, listing, shorten
-from ..tick import deadline
-from ..tick.attributes import RunRecord, Verdict
 from .evidence import TreeEntry
 from .log_tails import Tail
 from .reason import thread, who
-from .snapshot import HangSnapshot, Wait
-from .stacks import roles
-from .stacks.model import INHERITED, OWN, Frame, Stack
+from .snapshot import HangSnapshot, Wait, WaitKind
+from .verdict import Verdict
 
 HOME_IS_BLOCKED = "the access point has left an earlier file call of this run unanswered"
 _SAVED = "post-mortem.txt"
@@ -30,7 +28,7 @@ _BUFFERED = (
     "Run it as python -u, or with PYTHONUNBUFFERED=1, to see that next time."
 )
 _LINE_CHARACTERS = 1200
-_IDLE_KINDS = ("futex", "sleep", "polling", "events")
+_IDLE_KINDS = (WaitKind.FUTEX, WaitKind.SLEEP, WaitKind.POLLING, WaitKind.EVENTS)
 _INTERPRETER = re.compile(r"(?:lib)?(bash|dash|python|perl|ruby|R|julia|oct(?:ave)?|node|jvm)(?:interp|[\d.-]|$)")
 _UNBUFFERED = re.compile(r"\S+( -\w+)* -[A-Za-z]*u")
 _EVENTS = 30
@@ -63,6 +61,7 @@ class PostMortemData:
     tails: list[Tail]
     stacks_unavailable: str
     other_nodes: dict[int, str]
+    signs: list[str]
 
 
 def save(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData) -> bytes:
@@ -76,30 +75,8 @@ def save(job: Job, folder: StateFolder, verdict: Verdict, found: PostMortemData)
     return data
 
 
-def send(job: Job, data: bytes, record: RunRecord) -> str:
-    """Sends the file home on a connection of its own. Returns why that failed, if it did."""
-    if not job.chirp_config or record.is_home_blocked:
-        return HOME_IS_BLOCKED if job.chirp_config else ""
-    name = file_name(*job.id)
-    deadline.renew(limits.FILE_CALL_SECONDS)
-    try:
-        with closing(Chirp(job.chirp_config, starter=job.starter, each=limits.FILE_CALL_SECONDS)) as chirp:
-            chirp.remove(name + ".tmp")  # `putfile` would follow a link, and keep the mode of a file
-            chirp.put_file(name, data, name + ".tmp")
-    except Refused as refusal:
-        return str(refusal)
-    except ChirpError as error:
-        record.is_home_blocked = not isinstance(error, ShadowAway)
-        return error.why
-    return ""
-
-
 def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_log: str) -> str:
-    head = [
-        first_line(*job.id, job.start_date),
-        "",
-        f"Reason: {verdict.reason}",
-    ]
+    head = [first_line(*job.id, job.start_date), "", f"Reason: {verdict.reason}"]
     if verdict.where:
         head.append(f"Where:  {verdict.where}")
     head += [f"Rule:   {verdict.rule} ({verdict.code})", f"Host:   {os.uname().nodename}"]
@@ -111,6 +88,7 @@ def format_post_mortem(job: Job, verdict: Verdict, found: PostMortemData, hook_l
     reported = [f"node {node}: {told}" for node, told in found.other_nodes.items() if told]
     text += _section("Other nodes", reported, _ROOM_FOR_SHORT) if reported else ""
     text += _section("Time line", _time_line(job, hook_log), _ROOM_FOR_SHORT)
+    text += _section("Signs of life and work", found.signs, _ROOM_FOR_SHORT) if found.signs else ""
     text += _section("Processes", _processes(found), _ROOM_FOR_PROCESSES)
     text += _section("Threads, innermost call first; * marks the job's own code", _threads(found), _ROOM_FOR_THREADS)
     for left, tail in zip(range(len(found.tails), 0, -1), found.tails):
@@ -159,7 +137,7 @@ def _threads(found: PostMortemData) -> list[str]:
             continue
         script = snapshot.stacks[wait.pid].script if wait.pid in snapshot.stacks else None
         frames = _frames(snapshot.stack(wait), script)
-        groups.setdefault((wait.call or wait.kind, *frames) if frames else (wait.line,), []).append(wait)
+        groups.setdefault((wait.call or wait.kind.name, *frames) if frames else (wait.line,), []).append(wait)
     lines = [f"Stacks are missing: {found.stacks_unavailable}.", ""] if found.stacks_unavailable else []
     for (_, *frames), waits in groups.items():
         names = [f"{thread(snapshot, each.pid, each.tid)} of {who(snapshot, each.pid)}" for each in waits]
@@ -175,7 +153,7 @@ def _is_a_runtimes_idle_thread(snapshot: HangSnapshot, wait: Wait) -> bool:
     has_runtime = snapshot.runtime(wait.pid) or str(wait.pid) in snapshot.report.scripts
     runs_the_program = stack.own_frame() or stack.python or name == "main" or roles.is_on_monitor(stack)
     if snapshot.runtime(wait.pid) == "jvm":  # its first thread only waits for `main`
-        return wait.kind == "futex" and not (runs_the_program or roles.runs_java(stack, name))
+        return wait.kind is WaitKind.FUTEX and not (runs_the_program or roles.runs_java(stack, name))
     return bool(has_runtime) and wait.tid != wait.pid and wait.kind in _IDLE_KINDS and not runs_the_program
 
 
@@ -189,9 +167,8 @@ def _frames(stack: Stack, script: Frame | None) -> list[str]:
             lines.append(f"    ({len(frames)} frames of {interpreter}{named})")
         else:
             lines += map(_frame, frames)
-    interpreted = [frame for frame in stack.python + stack.java if frame.origin != INHERITED] + (
-        [script] if script else []
-    )
+    interpreted = [frame for frame in stack.python + stack.java if frame.origin != INHERITED]
+    interpreted += [script] if script else []
     lines += map(_frame, interpreted)
     return [*lines, "    (the rest cannot be told)"] if native and not interpreted and not stack.complete else lines
 
@@ -202,11 +179,8 @@ def _interpreter_of(frame: Frame) -> str:
 
 
 def _frame(frame: Frame) -> str:
-    at = (
-        frame.source + (f":{frame.line}" if frame.line else "")
-        if frame.source
-        else f"{frame.binary}+{frame.address:#x}"
-    )
+    line = f":{frame.line}" if frame.line else ""
+    at = frame.source + line if frame.source else f"{frame.binary}+{frame.address:#x}"
     return f"  {'*' if frame.origin == OWN else ' '} {frame.function or ('the script' if frame.source else '?')}  {at}"
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from enum import IntEnum
 
 from ..linux.orphans import is_launcher
-from .snapshot import RANKING, HangSnapshot, Wait
-from .stacks import roles
-from .stacks.model import OWN
+from ..probes.stacks import roles
+from ..probes.stacks.model import OWN
+from .snapshot import HangSnapshot, Wait, WaitKind
 
-_CAUSES = ("mount", "stopped", "lock", "named pipe", "full pipe")
-_BLOCKED = ("peer", "input", "mutex", "futex", "other")
+_CAUSES = (WaitKind.MOUNT, WaitKind.STOPPED, WaitKind.LOCK, WaitKind.NAMED_PIPE, WaitKind.FULL_PIPE)
+_BLOCKED = (WaitKind.PEER, WaitKind.INPUT, WaitKind.MUTEX, WaitKind.FUTEX, WaitKind.OTHER)
+_OCCUPIED = (WaitKind.POLLING, WaitKind.PIPE, WaitKind.FILTER, WaitKind.SOCKET)
 _LONGEST_CIRCLE = 8
 _DEEPEST = 8
 
@@ -33,21 +34,16 @@ class Ranking:
         self._snapshot = snapshot
         waits = snapshot.report.waits
         # A process that only supervises others is no cause, whatever its threads are parked in.
-        waiting = {wait.pid for wait in waits if wait.kind == "child"}
+        waiting = {wait.pid for wait in waits if wait.kind is WaitKind.CHILD}
         supervisors = waiting | {snapshot.processes[pid].parent for pid in waiting}
         # Nor is a pool of idle threads, as numerical libraries keep, while the main thread is at something else.
-        occupied = {
-            wait.pid for wait in waits if wait.tid == wait.pid and wait.kind in ("polling", "pipe", "filter", "socket")
-        }
+        occupied = {wait.pid for wait in waits if wait.tid == wait.pid and wait.kind in _OCCUPIED}
         self._elsewhere = supervisors | occupied
         self._wrappers = find_wrappers(snapshot)
         self._hindered = {obstacle.pid for obstacle in snapshot.report.obstacles}
         self._is_joined = any(snapshot.own_frame(wait) and roles.joins(snapshot.stack(wait)) for wait in waits)
-        self._joined_in_java = {
-            each.pid
-            for each in waits
-            if snapshot.thread_name(each.pid, each.tid) == "main" and roles.joins_in_java(snapshot.stack(each))
-        }
+        mains = (each for each in waits if snapshot.thread_name(each.pid, each.tid) == "main")
+        self._joined_in_java = {each.pid for each in mains if roles.joins_in_java(snapshot.stack(each))}
         self.waits = sorted(waits, key=self._key)
 
     def standing(self, wait: Wait) -> CulpritRank:
@@ -60,15 +56,17 @@ class Ranking:
             return CulpritRank.CAUSE
         if wait.tid in self._wrappers:
             return CulpritRank.PARKED
-        if snapshot.runtime(wait.pid) == "jvm" and wait.kind == "futex":
+        if snapshot.runtime(wait.pid) == "jvm" and wait.kind is WaitKind.FUTEX:
             return self._of_java(wait)
         if stack.own_frame():
             return self._of_own_code(wait)
         # A library's background thread, a pool's idle worker, or an event loop that keeps its connections open.
         in_background = bool(stack.frames()) and wait.tid != wait.pid
-        if wait.kind == "futex" and (wait.pid in self._elsewhere or in_background or roles.waits_for_others(stack)):
+        is_parked = wait.pid in self._elsewhere or in_background or roles.waits_for_others(stack)
+        if wait.kind is WaitKind.FUTEX and is_parked:
             return CulpritRank.PARKED
-        if (wait.kind == "other" and in_background) or (wait.kind == "peer" and wait.woken and wait.targets > 2):
+        is_event_loop = wait.kind is WaitKind.PEER and wait.woken and wait.targets > 2
+        if is_event_loop or (wait.kind is WaitKind.OTHER and in_background):
             return CulpritRank.REST
         return CulpritRank.BLOCKED if wait.kind in _BLOCKED else CulpritRank.REST
 
@@ -79,7 +77,7 @@ class Ranking:
         while len(path) <= _LONGEST_CIRCLE:
             wait = path[-1]
             if wait.owner == start.tid or (len(path) > 1 and wait.holders == [start.pid] and wait.targets <= 1):
-                return [] if any(each.woken and each.kind != "mutex" for each in path) else path
+                return [] if any(each.woken and each.kind is not WaitKind.MUTEX for each in path) else path
             alone = len(wait.holders) == 1 and wait.targets <= 1 and wait.holders != [wait.pid]
             following = self._snapshot.waits.get(wait.owner) or (best.get(wait.holders[0]) if alone else None)
             if following is None:
@@ -90,26 +88,22 @@ class Ranking:
     def _key(self, wait: Wait) -> tuple[int, int, bool]:
         standing = self.standing(wait)
         if standing == CulpritRank.PARKED:
-            return CulpritRank.REST, RANKING.index("child"), wait.awaits_signals()
+            return CulpritRank.REST, WaitKind.CHILD, wait.awaits_signals()
         # Where all wait for each other, the first to do so speaks for the job.
-        kind = (
-            0
-            if standing in (CulpritRank.AWAITING_OTHERS_IN_OWN_CODE, CulpritRank.POLLING_IN_OWN_CODE)
-            else RANKING.index(wait.kind)
-        )
-        return standing, kind, self._snapshot.own_frame(wait) is None
+        are_alike = standing in (CulpritRank.AWAITING_OTHERS_IN_OWN_CODE, CulpritRank.POLLING_IN_OWN_CODE)
+        return standing, 0 if are_alike else wait.kind, self._snapshot.own_frame(wait) is None
 
     def _of_own_code(self, wait: Wait) -> CulpritRank:
         stack = self._snapshot.stack(wait)
-        if wait.kind in ("child", "filter", "running") and not wait.is_napping():
+        if wait.kind in (WaitKind.CHILD, WaitKind.FILTER, WaitKind.RUNNING) and not wait.is_napping():
             return CulpritRank.REST
         awaits = roles.waits_for_others(stack)
         if wait.is_napping() and not awaits:
             is_worker = roles.runs_a_task(stack) or (self._is_joined and roles.was_started(stack))
             return CulpritRank.WORKER_THAT_POLLS if is_worker else CulpritRank.POLLING_IN_OWN_CODE
-        if (wait.kind in _BLOCKED and not (awaits and wait.kind == "futex")) or roles.runs_a_task(stack):
+        if (wait.kind in _BLOCKED and not (awaits and wait.kind is WaitKind.FUTEX)) or roles.runs_a_task(stack):
             return CulpritRank.BLOCKED_IN_OWN_CODE
-        is_idle_helper = wait.kind == "futex" and wait.tid != wait.pid and wait.pid in self._elsewhere
+        is_idle_helper = wait.kind is WaitKind.FUTEX and wait.tid != wait.pid and wait.pid in self._elsewhere
         return CulpritRank.PARKED if is_idle_helper else CulpritRank.AWAITING_OTHERS_IN_OWN_CODE
 
     def _of_java(self, wait: Wait) -> CulpritRank:
@@ -131,9 +125,9 @@ def find_wrappers(snapshot: HangSnapshot) -> set[int]:
     def naps(pid: int, depth: int) -> bool:
         if (wait := snapshot.waits.get(pid)) is None:
             return False
-        if wait.kind == "child":  # as `timeout` and `time` are
+        if wait.kind is WaitKind.CHILD:  # as `timeout` and `time` are
             return depth < _DEEPEST and any(naps(child, depth + 1) for child in children.get(pid, []))
-        return wait.kind == "sleep" or (wait.is_napping() and snapshot.own_frame(wait) is not None)
+        return wait.kind is WaitKind.SLEEP or (wait.is_napping() and snapshot.own_frame(wait) is not None)
 
     wrappers = set()
     for wait in (each for each in snapshot.report.waits if each.tid == each.pid and each.is_napping()):

@@ -6,22 +6,22 @@ import os
 import signal
 
 from ..linux.syscalls import WRITES
+from ..probes.stacks import roles
+from ..probes.stacks.model import Frame
 from ..rules import RULES, TIMEOUT_RULES
 from ..rules.base import FIRING, RANK_VERBS, Finding
 from ..text import listing, shorten, shorten_path
 from . import notes
-from .notes import Diagnosis, Note, Role
-from .snapshot import TRANSFERS, HangSnapshot, Obstacle, Wait
-from .stacks import roles
-from .stacks.model import Frame
+from .notes import Diagnosis, Group, Note, Role
+from .snapshot import TRANSFERS, HangSnapshot, Obstacle, Wait, WaitKind
 
 _MOST_NODES = 3
 _PHRASES = {
-    "futex": "waits for another thread or process, in",
-    "sleep": "sleeps in",
-    "polling": "is polling: it wakes, does next to nothing and sleeps again, in",
-    "events": "waits for something to read or write, in",
-    "child": "waits for a child, in",
+    WaitKind.FUTEX: "waits for another thread or process, in",
+    WaitKind.SLEEP: "sleeps in",
+    WaitKind.POLLING: "is polling: it wakes, does next to nothing and sleeps again, in",
+    WaitKind.EVENTS: "waits for something to read or write, in",
+    WaitKind.CHILD: "waits for a child, in",
 }
 
 
@@ -72,7 +72,7 @@ def _account(diagnosis: Diagnosis, snapshot: HangSnapshot) -> str:
         at = f"at {format_place(diagnosis.frame)}, " if diagnosis.frame else ""
         text = at + describe(snapshot, diagnosis.thread)
     for note in diagnosis.notes:
-        separator = ", " if isinstance(note, notes.ParkedThread) else "; "
+        separator = ", " if isinstance(note, notes.Threads) and note.group is Group.PARKED else "; "
         text += (separator if text else "") + _clause(snapshot, note, diagnosis.thread)
     return text
 
@@ -108,26 +108,26 @@ def _predicate(snapshot: HangSnapshot, wait: Wait) -> str:
     kind, path = wait.kind, shorten_path(wait.subject)
     holders = listing([who(snapshot, pid) for pid in wait.holders])
     held = f" held by {holders}" if holders else ""
-    if kind == "mount":
+    if kind is WaitKind.MOUNT:
         mount = f"the mount {path} ({wait.mount_kind})" if path else "a mount that does not answer"
         return f"waits for {mount}, in {wait.line}"
-    if kind == "stopped":
+    if kind is WaitKind.STOPPED:
         return f"is stopped by {'a debugger' if wait.state == 't' else 'a signal'}"
-    if kind == "lock":
+    if kind is WaitKind.LOCK:
         return f"waits for a lock on {path or 'a file'}{held}"
-    if kind == "named pipe":
+    if kind is WaitKind.NAMED_PIPE:
         return f"waits to open the named pipe{f' {path}' if path else ''}, whose other end nobody opens"
-    if kind in ("peer", "socket"):
+    if kind in (WaitKind.PEER, WaitKind.SOCKET):
         verb = "connect to" if wait.call == "connect" else "send to" if wait.call in WRITES else "hear from"
         peers = listing(wait.peers)
         return f"waits to {verb} {peers or 'a socket'}{held}, in {wait.call}"
-    if kind == "listening":
+    if kind is WaitKind.LISTENING:
         return f"waits for a connection{f' to port {path}' if path else ''}, and nobody connects, in {wait.call}"
     if kind in TRANSFERS:
         return _transfer(wait, path, holders)
-    if kind == "running":
+    if kind is WaitKind.RUNNING:
         return _running(snapshot, wait)
-    if kind == "mutex":
+    if kind is WaitKind.MUTEX:
         owner = "it holds itself" if wait.owner == wait.tid else f"{thread(snapshot, wait.pid, wait.owner)} holds"
         return f"waits for a mutex that {owner}, in {wait.line}"
     if roles.is_on_monitor(snapshot.stack(wait)):
@@ -144,9 +144,9 @@ def _transfer(wait: Wait, path: str, holders: str) -> str:
         return f"waits to read from the terminal {path}, in {wait.call}"
     if wait.reads_path():
         return f"waits for input from {path}, in {wait.call}"
-    if wait.kind == "filter" and holders:
+    if wait.kind is WaitKind.FILTER and holders:
         return f"waits for input from {holders} on its stdin, in {wait.call}"
-    action = "write to a full pipe" if wait.kind == "full pipe" else "read from a pipe"
+    action = "write to a full pipe" if wait.kind is WaitKind.FULL_PIPE else "read from a pipe"
     other_end = f" whose other end is held by {holders or 'a process out of sight'}" if path else ""
     return f"waits to {action}{other_end}, in {wait.line}"
 
@@ -158,39 +158,41 @@ def _running(snapshot: HangSnapshot, wait: Wait) -> str:
 
 
 def _clause(snapshot: HangSnapshot, note: Note, culprit: Wait | None) -> str:
-    if isinstance(note, notes.ParkedThread):
-        return f"while other threads wait as in {note.wait.line}"
+    if isinstance(note, notes.Threads):
+        return _threads(snapshot, note.group, note.waits, culprit)
     if isinstance(note, notes.PeerStatus):
         return "the peer still answers" if note.answers else "the peer does not answer"
     if isinstance(note, Obstacle):
         path, holder = shorten_path(note.path), who(snapshot, note.holder) if note.holder else "another process"
         is_full = note.kind == "full"
         return f"there is no space left for {path}" if is_full else f"it has {path} open, which {holder} has locked"
-    if isinstance(note, notes.Deadlock):
-        return _deadlock(snapshot, note.waits)
-    if isinstance(note, notes.BlockedOnMonitors):
-        return f"the threads {listing(_names(snapshot, note.waits), 4)} are all blocked on monitors, as in a deadlock"
-    if isinstance(note, notes.JavaDeadlock):
-        return (
-            f"this is a deadlock, which the JVM has found among the threads {listing(_names(snapshot, note.waits), 4)}"
-        )
-    if isinstance(note, notes.AwaitsInput):
-        return describe(snapshot, note.wait)
     if isinstance(note, notes.Caller):
         return f"{who(snapshot, note.pid)} waits for that command"
-    if isinstance(note, notes.MainEnded):
-        left = f": {listing(_names(snapshot, note.waits))}" if note.waits else ""
-        return f"main has ended, and other threads keep the JVM alive{left}"
     if isinstance(note, notes.Ranks):
         return ", ".join(_rank_group(snapshot, group) for group in note.groups)
     if isinstance(note, notes.DeadChildren):
         return _dead_children(snapshot, note)
     if isinstance(note, notes.MemoryKills):
         return f"the kernel has killed {note.processes} of the job's processes for lack of memory"
-    if isinstance(note, notes.LogEnding):
-        return f"the log ends with {note.ending.value} ({shorten(os.path.basename(note.path), 60)})"
+    return f"the log ends with {note.ending.value} ({shorten(os.path.basename(note.path), 60)})"
+
+
+def _threads(snapshot: HangSnapshot, group: Group, waits: list[Wait], culprit: Wait | None) -> str:
+    names = [f'"{snapshot.thread_name(each.pid, each.tid) or each.tid}"' for each in waits]
+    if group is Group.PARKED:
+        return f"while other threads wait as in {waits[0].line}"
+    if group is Group.DEADLOCK:
+        return _deadlock(snapshot, waits)
+    if group is Group.ON_MONITORS:
+        return f"the threads {listing(names, 4)} are all blocked on monitors, as in a deadlock"
+    if group is Group.JAVA_DEADLOCK:
+        return f"this is a deadlock, which the JVM has found among the threads {listing(names, 4)}"
+    if group is Group.AWAITS_INPUT:
+        return describe(snapshot, waits[0])
+    if group is Group.AFTER_MAIN:
+        return "main has ended, and other threads keep the JVM alive" + (f": {listing(names)}" if waits else "")
     places = []
-    for other in note.waits:
+    for other in waits:
         is_sibling, frame = culprit is not None and other.pid == culprit.pid, snapshot.own_frame(other)
         name = thread(snapshot, other.pid, other.tid) if is_sibling else who(snapshot, other.pid)
         places += [f"{name} is at {format_place(frame)}"] if frame else []
@@ -218,7 +220,3 @@ def _dead_children(snapshot: HangSnapshot, note: notes.DeadChildren) -> str:
     name = next((each.name for each in signal.Signals if each == first.signal), f"signal {first.signal}")
     end = f"was killed by {name}" if first.signal else f"has exited with status {first.status}"
     return f"{who(snapshot, first.pid)} {end}" + (f", and {len(others)} more have died" if others else "")
-
-
-def _names(snapshot: HangSnapshot, waits: list[Wait]) -> list[str]:
-    return [f'"{snapshot.thread_name(each.pid, each.tid) or each.tid}"' for each in waits]

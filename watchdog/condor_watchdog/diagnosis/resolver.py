@@ -71,9 +71,8 @@ class WaitResolver:
             return 0
         state, _, owner, users = struct.unpack("iiii", self.proc.memory(pid, arguments[0], 16).ljust(16, b"\0"))
         if pid not in self._inner_ids:  # a mutex has the id from the process's own pid namespace
-            self._inner_ids[pid] = {
-                inner_id(self.proc, pid, each.tid): each.tid for each in self._threads if each.pid == pid
-            }
+            tids = (each.tid for each in self._threads if each.pid == pid)
+            self._inner_ids[pid] = {inner_id(self.proc, pid, tid): tid for tid in tids}
         return self._inner_ids[pid].get(owner, 0) if state == _CONTENDED and users > 0 else 0
 
     def holds_lock(self, pid: int, descriptor: int, lock: HeldLock) -> bool:

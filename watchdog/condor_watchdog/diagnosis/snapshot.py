@@ -4,34 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import NamedTuple, Optional
 
 from ..probes.processes.sample import Process
-from .stacks.model import Frame, ProcessStacks, Stack
+from ..probes.stacks.model import Frame, ProcessStacks, Stack
 
-# Best first. A wait for something outside the job is a cause; a wait for another part of it is an effect.
-RANKING = (
-    "mount",
-    "stopped",
-    "lock",
-    "named pipe",
-    "full pipe",
-    "peer",
-    "input",  # from a terminal, a device or a named pipe, or from a pipe whose writer is outside the job or an orphan
-    "mutex",  # whose owner is known
-    "futex",
-    "other",
-    "socket",  # to another part of the job
-    "pipe",  # from another part of the job
-    "polling",
-    "sleep",
-    "filter",  # for its standard input, from another part of the job
-    "events",
-    "listening",
-    "child",
-    "running",
-)
-TRANSFERS = ("full pipe", "pipe", "filter", "input")
+
+class WaitKind(IntEnum):
+    """Best first. A wait for something outside the job is a cause; a wait for another part of it is an effect."""
+
+    MOUNT = auto()
+    STOPPED = auto()
+    LOCK = auto()
+    NAMED_PIPE = auto()
+    FULL_PIPE = auto()
+    PEER = auto()
+    INPUT = auto()  # from a terminal, device or named pipe, or a pipe whose writer is outside the job or an orphan
+    MUTEX = auto()  # whose owner is known
+    FUTEX = auto()
+    OTHER = auto()
+    SOCKET = auto()  # to another part of the job
+    PIPE = auto()  # from another part of the job
+    POLLING = auto()
+    SLEEP = auto()
+    FILTER = auto()  # for its standard input, from another part of the job
+    EVENTS = auto()
+    LISTENING = auto()
+    CHILD = auto()
+    RUNNING = auto()
+
+
+TRANSFERS = (WaitKind.FULL_PIPE, WaitKind.PIPE, WaitKind.FILTER, WaitKind.INPUT)
 
 
 def is_terminal(target: str) -> bool:
@@ -43,7 +47,7 @@ class Wait:
     pid: int
     tid: int
     state: str
-    kind: str
+    kind: WaitKind
     call: str = ""  # its name; empty where the kernel does not show it
     line: str = ""  # as strace would show it
     wchan: str = ""
@@ -63,7 +67,7 @@ class Wait:
 
     def reads_path(self) -> bool:
         """Returns whether it waits for input from a device or a named pipe that nobody else has open."""
-        return self.kind == "input" and self.subject.startswith("/") and self.holders in ([], [self.pid])
+        return self.kind is WaitKind.INPUT and self.subject.startswith("/") and self.holders in ([], [self.pid])
 
     def awaits_signals(self) -> bool:
         """Returns whether it is a thread that a runtime keeps only for signals."""
@@ -71,7 +75,7 @@ class Wait:
 
     def is_napping(self) -> bool:
         """Returns whether the thread sleeps or polls. One that polls may be caught awake."""
-        return self.kind in ("polling", "sleep") or (self.kind == "running" and self.woken)
+        return self.kind in (WaitKind.POLLING, WaitKind.SLEEP) or (self.kind is WaitKind.RUNNING and self.woken)
 
 
 class Obstacle(NamedTuple):
@@ -122,7 +126,7 @@ class HangSnapshot:
         return self.report.names.get(str(pid), "")
 
     def ancestors(self, pid: int) -> list[int]:
-        """Returns those within the job, the parent first."""
+        """Returns a process's ancestors within the job, the parent first."""
         found: list[int] = []
         while pid in self.processes and (pid := self.processes[pid].parent) in self.processes and pid not in found:
             found.append(pid)

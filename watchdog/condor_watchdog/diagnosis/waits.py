@@ -13,18 +13,17 @@ from ..linux.orphans import is_launcher
 from ..linux.procfs import UNINTERRUPTIBLE, Proc
 from ..linux.syscalls import FILE_CALLS, LOCK_COMMANDS, POLLS, READS, WRITES
 from ..masking import mask_secrets
-from ..probes.activity import WakeProbe
 from ..probes.base import Probe, ProbeContext, Unavailable
 from ..probes.calls import BlockedThread, awaited_mount, mount_under
 from ..probes.helper import NoAnswer, ask_helper, keep_alive, run_helper
 from ..probes.processes.probe import sample_of
 from ..probes.processes.sample import JobSample, Thread
+from ..probes.stacks.scripts import interpreter_of, name_with_script
 from ..storage.codec import restore
 from .obstacles import find_deaths, find_obstacles
 from .ranking import Ranking
 from .resolver import WaitResolver
-from .scripts import interpreter_of, name_with_script
-from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitReport, is_terminal
+from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitKind, WaitReport, is_terminal
 
 _MOST_HOLDERS = 8
 _MOST_SCRIPTS = 200
@@ -38,7 +37,7 @@ class WaitLineProbe(Probe[str, None]):
     subject = "The job's system calls"
 
     def collect(self, context: ProbeContext, memory: None) -> str | Unavailable:
-        sample, woken = sample_of(context.seen), context.seen.find(WakeProbe) or set()
+        sample, woken = sample_of(context.seen), context.seen.pollers
         if sample is None:
             return ""
 
@@ -65,7 +64,7 @@ class WaitProbe(Probe[WaitReport, None]):
         self._threads = threads
 
     def collect(self, context: ProbeContext, memory: None) -> WaitReport | Unavailable:
-        sample, woken = sample_of(context.seen), context.seen.find(WakeProbe) or set()
+        sample, woken = sample_of(context.seen), context.seen.pollers
         if sample is None:
             return WaitReport()
 
@@ -86,29 +85,24 @@ def list_waits(proc: Proc, sample: JobSample, woken: set[int]) -> WaitReport:
 def report_waits(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int]) -> Iterator[WaitReport]:
     """Yields a report from /proc alone, and then one with what the file systems show, since those may not answer."""
     resolver, report = WaitResolver(proc, sample), WaitReport()
-    blocked, running = _read_threads(
-        resolver, _worth_reading(sample, chosen)[: limits.THREADS_FOR_A_VERDICT], _SECOND_LOOKS
-    )
+    threads = _worth_reading(sample, chosen)[: limits.THREADS_FOR_A_VERDICT]
+    blocked, running = _read_threads(resolver, threads, _SECOND_LOOKS)
     for each in blocked:
         report.waits.append(_classify(each, woken, resolver))
         _resolve_wait(each, report.waits[-1], resolver)
-    report.waits += [Wait(each.pid, each.tid, "R", "running", woken=each.tid in woken) for each in running]
-    report.is_denied = any(
-        each.denied and not is_launcher(resolver.processes[each.thread.pid].name) for each in blocked
-    )
+    report.waits += [Wait(each.pid, each.tid, "R", WaitKind.RUNNING, woken=each.tid in woken) for each in running]
+    report.is_denied = any(it.denied and not is_launcher(resolver.processes[it.thread.pid].name) for it in blocked)
     report.deaths = find_deaths(proc, sample.processes)
     if sample.processes:
         report.memory_kills = memory_kills(proc, sample.processes[0].pid, sample.processes[0].parent)
     report.throttled_to = throttled_to(proc, running[0].pid) if running else 0.0
     report.names = resolver.names([*resolver.processes, *(pid for wait in report.waits for pid in wait.holders)])
     known = set(report.names.values())  # a worker that has died shows only its title
-    report.names.update(
-        {str(each.pid): each.name for each in sample.processes if each.name in known and each.state == "Z"}
-    )
+    report.names.update({str(it.pid): it.name for it in sample.processes if it.name in known and it.state == "Z"})
     yield report
     report.obstacles = find_obstacles(resolver, report.waits)
     report.names.update(resolver.names(obstacle.holder for obstacle in report.obstacles))
-    if not any(wait.kind == "mount" for wait in report.waits):
+    if not any(wait.kind is WaitKind.MOUNT for wait in report.waits):
         interpreters = (pid for pid in map(int, report.names) if interpreter_of(proc, pid))
         for pid in islice(interpreters, _MOST_SCRIPTS):
             keep_alive()
@@ -160,26 +154,25 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
     call, pid = blocked.call, wait.pid
     descriptor, target = next(iter(call.targets.items()), (None, ""))
     wait.peers = list(dict.fromkeys(peers(blocked).values()))[:_MOST_HOLDERS]
-    if wait.kind == "mount":
+    if wait.kind is WaitKind.MOUNT:
         mount = awaited_mount(resolver.proc, blocked)
-        wait.subject, wait.mount_kind, wait.mount_device = (
-            (mount.point, mount.kind, mount.device) if mount else ("", "", "")
-        )
-    elif wait.kind == "peer":
+        if mount:
+            wait.subject, wait.mount_kind, wait.mount_device = mount.point, mount.kind, mount.device
+    elif wait.kind is WaitKind.PEER:
         wait.peer_silent_for = resolver.silence_of_peers(pid, list(peers(blocked)))
-    elif wait.kind == "lock":
+    elif wait.kind is WaitKind.LOCK:
         wait.subject, listed = resolver.lock_wait(pid, descriptor) or (target, 0)
         holder = resolver.lock_holder(wait.subject, listed, pid) if wait.subject else listed
         wait.holders = [holder] if holder > 0 else []
-    elif wait.kind == "listening":
+    elif wait.kind is WaitKind.LISTENING:
         wait.subject = next(iter(_listening_ports(blocked)), "")
-    elif wait.kind == "named pipe":
+    elif wait.kind is WaitKind.NAMED_PIPE:
         wait.subject = call.path
-    elif wait.kind == "mutex":
+    elif wait.kind is WaitKind.MUTEX:
         wait.owner = resolver.mutex_owner(pid, call.arguments)
-    elif wait.kind == "child":
+    elif wait.kind is WaitKind.CHILD:
         wait.holders = resolver.children.get(pid, [])
-    elif wait.kind == "socket":
+    elif wait.kind is WaitKind.SOCKET:
         ends = [end for number in list(peers(blocked)) or call.targets for end in resolver.socket_end(pid, number)]
         wait.holders = _others(ends, pid)
     elif wait.kind in TRANSFERS:
@@ -187,9 +180,8 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
         wait.subject = terminal or orphaned_pipe(blocked, resolver) or target
         if wait.subject.startswith("pipe:") or "pipe_" in wait.wchan:
             writers = call.name not in WRITES
-            ends = resolver.other_end(wait.subject, writers) or resolver.other_end(
-                wait.subject, writers, beyond_job=True
-            )
+            ends = resolver.other_end(wait.subject, writers)
+            ends = ends or resolver.other_end(wait.subject, writers, beyond_job=True)
             wait.holders = _others(ends, pid)
     wait.holders = wait.holders[:_MOST_HOLDERS]
 
@@ -201,11 +193,8 @@ def _others(pids: list[int], own: int) -> list[int]:
 
 def peers(wait: BlockedThread) -> dict[int, str]:
     """Returns the far address of each connection that it waits on, by descriptor."""
-    return {
-        number: target.partition("->")[2][:-1]
-        for number, target in wait.call.targets.items()
-        if target.startswith(("TCP:", "UDP:")) and "->" in target
-    }
+    sockets = {number: it for number, it in wait.call.targets.items() if it.startswith(("TCP:", "UDP:"))}
+    return {number: target.partition("->")[2][:-1] for number, target in sockets.items() if "->" in target}
 
 
 def _listening_ports(wait: BlockedThread) -> list[str]:
@@ -213,41 +202,52 @@ def _listening_ports(wait: BlockedThread) -> list[str]:
     return [target[:-1].rpartition(":")[2] for target in targets]
 
 
-def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> str:
-    call, pid = wait.call, wait.thread.pid
+def kind_of(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> WaitKind:
+    return _kind_in_the_kernel(wait, woken, resolver) or _kind_by_call(wait, woken, resolver)
+
+
+def _kind_in_the_kernel(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> WaitKind | None:
+    """Returns the kind where a signal, a mount or a lock holds the thread, whatever it meant to do."""
+    call = wait.call
     if call.name == "stopped":
-        return "stopped"
+        return WaitKind.STOPPED
     if _is_in_request(wait, woken, resolver.proc):
-        return "mount"
+        return WaitKind.MOUNT
     if call.name == "flock" or (call.name == "fcntl" and (not call.arguments or call.arguments[1] in LOCK_COMMANDS)):
-        return "lock"
-    if wait.denied and not call.name and resolver.lock_wait(pid, None):
-        return "lock"
+        return WaitKind.LOCK
+    return WaitKind.LOCK if wait.denied and not call.name and resolver.lock_wait(wait.thread.pid, None) else None
+
+
+def _kind_by_call(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> WaitKind:
+    call, pid = wait.call, wait.thread.pid
     if call.name.startswith("open") and wait.thread.state == "S":
-        return "named pipe"
+        return WaitKind.NAMED_PIPE
     if connections := peers(wait):
-        return "socket" if all(resolver.socket_end(pid, number) for number in connections) else "peer"
+        return WaitKind.SOCKET if all(resolver.socket_end(pid, number) for number in connections) else WaitKind.PEER
     if call.name in READS or call.name in WRITES:
         return _kind_of_transfer(wait, resolver)
     if call.name == "futex":
-        return "mutex" if resolver.mutex_owner(pid, call.arguments) else "futex"
+        return WaitKind.MUTEX if resolver.mutex_owner(pid, call.arguments) else WaitKind.FUTEX
     if call.name.startswith("accept"):
-        return "listening"
+        return WaitKind.LISTENING
     if call.name in ("wait4", "waitid") or (call.name == "rt_sigsuspend" and pid in resolver.children):
-        return "polling" if woken and resolver.processes[pid].child_faults else "child"
+        return WaitKind.POLLING if woken and resolver.processes[pid].child_faults else WaitKind.CHILD
     if call.name in _SLEEPS or (call.name in POLLS and call.arguments and not call.targets):
-        return "polling" if woken else "sleep"
-    if call.name in POLLS:
-        if any(map(is_terminal, call.targets.values())) or orphaned_pipe(wait, resolver):
-            return "input"
-        if call.targets and len(_listening_ports(wait)) == len(call.targets):
-            return "listening"
-        if list(call.targets) == [0] and call.targets[0].startswith("pipe:"):
-            return "filter"
-        if len(call.targets) == 1 and set(resolver.socket_end(pid, next(iter(call.targets)))) - {pid}:
-            return "socket"
-        return "polling" if woken and pid not in resolver.children else "events"
-    return "other"
+        return WaitKind.POLLING if woken else WaitKind.SLEEP
+    return _kind_of_poll(wait, woken, resolver) if call.name in POLLS else WaitKind.OTHER
+
+
+def _kind_of_poll(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> WaitKind:
+    targets, pid = wait.call.targets, wait.thread.pid
+    if any(map(is_terminal, targets.values())) or orphaned_pipe(wait, resolver):
+        return WaitKind.INPUT
+    if targets and len(_listening_ports(wait)) == len(targets):
+        return WaitKind.LISTENING
+    if list(targets) == [0] and targets[0].startswith("pipe:"):
+        return WaitKind.FILTER
+    if len(targets) == 1 and set(resolver.socket_end(pid, next(iter(targets)))) - {pid}:
+        return WaitKind.SOCKET
+    return WaitKind.POLLING if woken and pid not in resolver.children else WaitKind.EVENTS
 
 
 def _is_in_request(wait: BlockedThread, woken: bool, proc: Proc) -> bool:
@@ -270,17 +270,17 @@ def orphaned_pipe(wait: BlockedThread, resolver: WaitResolver) -> str:
     return ""
 
 
-def _kind_of_transfer(wait: BlockedThread, resolver: WaitResolver) -> str:
+def _kind_of_transfer(wait: BlockedThread, resolver: WaitResolver) -> WaitKind:
     number, target = next(iter(wait.call.targets.items()), (-1, ""))
     if not (target.startswith("pipe:") or "pipe_" in wait.wchan):
         if resolver.socket_end(wait.thread.pid, number):
-            return "socket"
-        return "input" if target.startswith("/") and wait.call.name in READS else "other"
+            return WaitKind.SOCKET
+        return WaitKind.INPUT if target.startswith("/") and wait.call.name in READS else WaitKind.OTHER
     if wait.call.name in WRITES:
-        return "full pipe"
+        return WaitKind.FULL_PIPE
     writers = resolver.other_end(target, writers=True)
     if target.startswith("/") and writers == [wait.thread.pid]:
-        return "input"
+        return WaitKind.INPUT
     if target and (not writers or any(map(resolver.is_orphan, writers))):
-        return "input"
-    return "filter" if number == 0 else "pipe"
+        return WaitKind.INPUT
+    return WaitKind.FILTER if number == 0 else WaitKind.PIPE

@@ -61,7 +61,7 @@ def program_name(proc: Proc, pid: int) -> str:
     process = proc.find(pid)
     if process is None:
         return ""
-    title, executable = process.name, os.path.basename(proc.link(f"{pid}/exe").removesuffix(" (deleted)"))
+    title, executable = process.name, proc.executable(pid)
     if title and executable.startswith(title):
         return title
     if started_as := _executed_file(proc, pid):

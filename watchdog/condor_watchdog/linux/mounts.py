@@ -32,9 +32,8 @@ def parse_mounts(mountinfo: bytes) -> dict[str, Mount]:
         words = fields.split(b" ")
         if len(words) > 4 and details:
             kind, user = _unescape(details.partition(b" ")[0]), details.partition(b",user_id=")[2].partition(b",")[0]
-            mount = Mount(
-                _unescape(words[4]), _unescape(words[3]), kind, _unescape(words[2]), int(user) if user.isdigit() else 0
-            )
+            device, root, point = map(_unescape, words[2:5])
+            mount = Mount(point, root, kind, device, int(user) if user.isdigit() else 0)
             mounts[mount.point] = mount
     return mounts
 

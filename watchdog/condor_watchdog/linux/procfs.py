@@ -64,23 +64,11 @@ def parse_stat(data: bytes) -> Stat:
     state, parent, group, session, _, _, _, minor, child_minor, major, child_major = fields[:11]
     user, system, child_user, child_system, _, _, threads, _, started = fields[11:20]
     ignored_signals = fields[30]
-    return Stat(
-        pid=int(pid),
-        name=os.fsdecode(name),
-        state=state.decode(),
-        parent=int(parent),
-        group=int(group),
-        session=int(session),
-        faults=int(minor) + int(major),
-        child_faults=int(child_minor) + int(child_major),
-        major_faults=int(major) + int(child_major),
-        user=int(user),
-        system=int(system),
-        child_cpu=int(child_user) + int(child_system),
-        threads=int(threads),
-        started=int(started),
-        ignores_children=1 if int(ignored_signals) & _SIGCHLD_BIT else 0,
-    )
+    faults = int(minor) + int(major), int(child_minor) + int(child_major), int(major) + int(child_major)
+    cpu = int(user), int(system), int(child_user) + int(child_system)
+    rest = int(threads), int(started), int(bool(int(ignored_signals) & _SIGCHLD_BIT))
+    family = int(parent), int(group), int(session)
+    return Stat(int(pid), os.fsdecode(name), state.decode(), *family, *faults, *cpu, *rest)
 
 
 def parse_fields(data: bytes) -> dict[bytes, bytes]:

@@ -123,7 +123,7 @@ def argument_kinds(name: str) -> str:
     return CALLS[name][2] if name in CALLS else ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Call:
     name: str
     line: str

@@ -16,7 +16,7 @@ from ..linux.procfs import Proc
 from ..probes.helper import run_helper
 from ..storage.codec import to_json
 from ..storage.folder import StateFolder
-from .notes import FoundNote, read_notes
+from ..storage.notes import FoundNote, read_notes
 
 _MEMORY = "dead-mounts.json"
 _NEWS_SECONDS = 900  # for which the note of a job that has left is followed up
@@ -57,9 +57,8 @@ def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> lis
         is_a_users = mount.user >= _FIRST_USER or (mount.user and mount.user == named.get(mount.device))
         if mount.point in dead_before or (mount.device in named and not is_a_users):
             by_device.setdefault(mount.device, mount)
-    return sorted(by_device.values(), key=lambda mount: (mount.point not in dead_before, mount.point))[
-        : limits.DEAD_MOUNTS
-    ]
+    known_first = sorted(by_device.values(), key=lambda mount: (mount.point not in dead_before, mount.point))
+    return known_first[: limits.DEAD_MOUNTS]
 
 
 def _answers(folder: StateFolder, mount: Mount) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ..probes.gpu import FIGURES
+from ..storage.notes import gpu_figures_path, write_file
 from ..sweep.config import ToolError, read_config, tools_beside
 from ..sweep.startd import ask_gpu_slots
-from .notes import gpu_figures_path, write_file
 
 
 def pass_on_gpu_figures(startd: int, names: set[str]) -> None:

@@ -9,6 +9,7 @@ from ..condor.job import Job
 from ..linux.procfs import Proc
 from ..settings.spec import Options, Setting
 from ..storage.folder import StateFolder
+from ..thresholds import Sign
 
 T = TypeVar("T")
 M = TypeVar("M")
@@ -71,6 +72,9 @@ class Observations:
     exited_by_itself: bool = False
     wall_time: float = 0  # for the results only: no rule goes by it
     firing: list[str] = field(default_factory=list)  # the rules that fired at the tick before
+    signs: list[Sign] = field(default_factory=list)  # these three follow from the readings
+    averages: dict[str, float] = field(default_factory=dict)  # by the sign's name
+    pollers: set[int] = field(default_factory=set)  # the threads that keep waking
 
     def __getitem__(self, probe: type[Probe[T, Any]]) -> T:
         """Returns the reading of a probe among a rule's `needs`: the rule is not asked unless those have seen."""

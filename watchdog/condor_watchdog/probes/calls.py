@@ -120,9 +120,7 @@ class CallProbe(Probe[CallReading, None]):
         if not (pattern and reading and reading.activity and reading.before and reading.sample):
             return CallReading()
         earlier = {thread.tid: thread for thread in reading.before.threads}
-        still = [
-            each for each in reading.sample.threads if each.state != "Z" and not has_run(earlier.get(each.tid), each)
-        ]
+        still = [it for it in reading.sample.threads if it.state != "Z" and not has_run(earlier.get(it.tid), it)]
         runtime = runtime_pids(reading.sample)
         still = [each for each in still if each.pid not in runtime]
         if not still:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from .activity import WakeProbe
 from .base import Probe
 from .calls import CallProbe
 from .files.probes import FileChangeProbe, WatchedFileProbe
@@ -30,5 +29,4 @@ PROBES: tuple[type[Probe[Any, Any]], ...] = (
     LogProbe,
     StorageProbe,
     ShortTrafficProbe,
-    WakeProbe,
 )

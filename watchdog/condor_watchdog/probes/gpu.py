@@ -8,12 +8,12 @@ from typing import NamedTuple, Optional
 from .. import limits
 from ..condor.ad import Ad, literal
 from ..linux.files import read_plain_file
-from ..node.notes import check_user, gpu_figures_path
+from ..storage.notes import check_user, gpu_figures_path
+from ..thresholds import BUSY_GPUS
 from .base import Probe, ProbeContext
 
 FIGURES = ("DeviceGPUsAverageUsage", "MonitorSelfTime", "MonitorSelfAge", "LastUpdate", "GPUsAverageUsage")
 _AGE_TOLERANCE = 2.5  # seconds by which the age that the startd divides by can differ from the one that it shows
-BUSY_GPUS = 0.01
 _MISSED_FIGURES = 3
 _LONGEST_SPACING = 1800
 
@@ -38,11 +38,8 @@ def read_gpu_sample(path: str, owner: Optional[int] = None) -> GpuSample | None:
     except ValueError:
         job_average = 0  # undefined until the job's second figure
     seconds = usage * (int(status.st_mtime) - monitored + age)
-    return (
-        GpuSample(seconds, usage * _AGE_TOLERANCE + 1e-6, last_update, job_average)
-        if owner in (None, status.st_uid)
-        else None
-    )
+    sample = GpuSample(seconds, usage * _AGE_TOLERANCE + 1e-6, last_update, job_average)
+    return sample if owner in (None, status.st_uid) else None
 
 
 def _from_the_nodes_check(context: ProbeContext) -> GpuSample | None:
@@ -92,18 +89,16 @@ class GpuProbe(Probe[GpuReading, GpuMonitorState]):
 
     def collect(self, context: ProbeContext, memory: GpuMonitorState) -> GpuReading:
         ad = context.job.ad
-        if context.job.exited or not (
-            ad.flag("GpusProvisioned") or ad.string("AssignedGPUs") or ad.flag("RequestGPUs")
-        ):
+        has_gpus = ad.flag("GpusProvisioned") or ad.string("AssignedGPUs") or ad.flag("RequestGPUs")
+        if context.job.exited or not has_gpus:
             return GpuReading()
         scratch = context.job.scratch  # the first path is for one that is nested
         in_sandbox = read_gpu_sample(f"{scratch}/../htcondor/.update.ad") or read_gpu_sample(f"{scratch}/.update.ad")
         sample = in_sandbox or _from_the_nodes_check(context)
         if sample is None:
             memory.count = memory.busy = None
-            return GpuReading(
-                True, unavailable="HTCondor's GPU monitor gives no figures for this slot", is_missing_in_sandbox=True
-            )
+            why = "HTCondor's GPU monitor gives no figures for this slot"
+            return GpuReading(True, unavailable=why, is_missing_in_sandbox=True)
         is_fresh = _take(sample, memory)
         memory.waited = 0 if is_fresh else memory.waited + context.seconds
         if memory.busy is not None and memory.waited > _MISSED_FIGURES * max(memory.spacing, context.seconds):

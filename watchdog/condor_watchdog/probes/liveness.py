@@ -61,13 +61,12 @@ def is_known_container(proc: Proc, job: Job) -> bool:
     first = proc.find(job.pid)
     if first and first.name.startswith("condor_pid_ns"):
         first = next(filter(None, map(proc.find, proc.children(first.pid, first.pid))), None)
-    return job.container or bool(
-        first and (is_isolating(first.name) or proc.link(f"{first.pid}/root") not in ("", "/"))
-    )
+    is_apart = first and (is_isolating(first.name) or proc.link(f"{first.pid}/root") not in ("", "/"))
+    return job.container or bool(is_apart)
 
 
 def is_contained(proc: Proc, job: Job) -> bool:
-    """Returns the same, and sees through a site's wrapper too. This can block, so only helpers call it."""
+    """Returns whether the job is in a container, even by a site's wrapper. This can block, so only helpers call it."""
     if job.route == "run" or is_known_container(proc, job):
         return job.route != "run"
     return any(name.startswith(_MARKS) for name in proc.environment(job.pid))

@@ -137,9 +137,8 @@ def parse_output(output: bytes) -> ScriptResult:
         try:
             value = literal(text if is_name(name) and len(name) <= _LONGEST_NAME else "")
         except ValueError:
-            outcome.failure = (
-                outcome.failure or f"a line is no Name = literal: {shorten(mask_secrets(line.strip()), 60)}"
-            )
+            shown = shorten(mask_secrets(line.strip()), 60)
+            outcome.failure = outcome.failure or f"a line is no Name = literal: {shown}"
             continue
         name = next((known for known in outcome.values if known.lower() == name.lower()), name)
         if name in outcome.values or len(outcome.values) < limits.PROBE_VALUES:

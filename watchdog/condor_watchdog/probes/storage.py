@@ -80,9 +80,7 @@ class _Sampler:
             child_was_answered |= bool(waiting_children - children)
             waiting_children = children
             glances.append((True in answers, None in answers, bool(children)))
-        unproven = [
-            is_unproven for answered, is_unproven, child in glances if not (answered or child & child_was_answered)
-        ]
+        unproven = [maybe for answered, maybe, child in glances if not (answered or (child and child_was_answered))]
         wakes = max((self._wake_rates[each] for each, known in self._by_counters.items() if known is None), default=0)
         return StorageWaits(1 - len(unproven) / len(glances), sum(unproven) / len(glances), wakes)
 

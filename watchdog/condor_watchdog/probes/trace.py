@@ -24,7 +24,7 @@ _GLANCE_STEP = 0.002
 _FRAGILE = ("epoll", "rt_sigtimedwait", "sem", "read", "recv", "write", "send", "accept", "connect", "io_", "splice")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ThreadTrace:
     """The calls that one thread made."""
 
@@ -33,7 +33,7 @@ class ThreadTrace:
     name: Optional[str] = None  # of its process
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Trace:
     """The traces of the threads, by tid."""
 
@@ -53,9 +53,8 @@ class TraceProbe(Probe[Trace, None]):
     def collect(self, context: ProbeContext, memory: None) -> Trace:
         sample = sample_of(context.seen)
         threads = [thread for thread in sample.threads if str(thread.tid) in self._tids] if sample else []
-        answers = run_helper(
-            context.folder, "trace", lambda: self._trace(context.proc, threads), limits.TRACE_SECONDS + 2
-        )
+        patience = limits.TRACE_SECONDS + 2
+        answers = run_helper(context.folder, "trace", lambda: self._trace(context.proc, threads), patience)
         trace = Trace(unavailable=answers.failure and f"the trace failed: {answers.failure}")
         for part in (restore(Trace, value) for value in answers.values):
             trace.threads.update(part.threads)
@@ -84,9 +83,8 @@ class TraceProbe(Probe[Trace, None]):
             except Denied as why:
                 yield Trace(unavailable=str(why) if proc.find(thread.pid) else "")
                 return
-            yield Trace(
-                {str(thread.tid): ThreadTrace(calls, thread.pid, program_name(proc, thread.pid) or "a process")}
-            )
+            name = program_name(proc, thread.pid) or "a process"
+            yield Trace({str(thread.tid): ThreadTrace(calls, thread.pid, name)})
             if not self._goes_on(calls):
                 return
 

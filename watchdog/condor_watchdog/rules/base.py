@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from ..diagnosis.cause import Cause
+from ..cause import Cause
 from ..probes.base import Interval, Observations, Probe
 from ..probes.processes.probe import FullScanProbe
 from ..settings.spec import Options, Setting
@@ -76,7 +76,8 @@ class Rule(Generic[M]):
 
     def quiet_seconds(self, options: Options, memory: M) -> float:
         """Returns for how long the rule has been timing. Back at 0, the job has recovered."""
-        return memory.seconds if isinstance(memory, Clock) else 0
+        clock = getattr(memory, "clock", memory)
+        return clock.seconds if isinstance(clock, Clock) else 0
 
     def starts_quiet_period(self, seen: Observations, quiet_seconds: float) -> bool:
         """Returns whether this tick is the time for `StuckSince`, should the rule go on to fire."""
@@ -109,15 +110,15 @@ class Clock:
         return self.seconds >= timeout and self.intervals >= _FEWEST_INTERVALS
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Window:
     """An amount over the latest stretch of time, in a bounded number of spans, oldest first."""
 
     seconds: list[float] = field(default_factory=list)
     amounts: list[float] = field(default_factory=list)
 
-    def add(self, seconds: float, amount: float, length: float, spans: int = _SPANS_PER_WINDOW) -> None:
-        if len(self.seconds) >= _FEWEST_INTERVALS and self.seconds[-1] < length / spans:
+    def add(self, seconds: float, amount: float, length: float) -> None:
+        if len(self.seconds) >= _FEWEST_INTERVALS and self.seconds[-1] < length / _SPANS_PER_WINDOW:
             self.seconds[-1] += seconds
             self.amounts[-1] += amount
         else:
@@ -144,11 +145,3 @@ class Window:
     def rate(self) -> float:
         total = sum(self.seconds)
         return sum(self.amounts) / total if total > 0 else 0.0
-
-    def is_above(self, rate: float, seconds: float, amount: float, length: float) -> tuple[bool, bool]:
-        """Adds an interval. Returns whether both it and the average over that length are above a rate; and either."""
-        if seconds >= length:
-            self.clear()
-        self.add(seconds, amount, length, spans=8)
-        latest, average = amount > rate * seconds, self.rate() > rate
-        return latest and average, latest or average

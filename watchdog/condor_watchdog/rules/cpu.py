@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from ..probes.activity import (
-    latest_cores,
-)
 from ..probes.base import Observations
 from ..probes.gpu import GpuProbe
 from ..probes.processes.probe import ProcessProbe
-from ..probes.processes.usage import IDLE_CORES
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Role, Setting
 from ..text import elapsed
+from ..thresholds import IDLE_CORES
 from .base import FIRING, UNKNOWN, Finding, ProbeRequest, Rule, Window, Words, after_full_scan
 
 TIMEOUT = Setting(
@@ -44,7 +41,7 @@ class Cpu(Rule[Window]):
         if seen[GpuProbe].is_busy:
             memory.clear()
             return Finding()
-        busy = latest_cores(seen) >= below
+        busy = activity is not None and activity.cores(seen.interval.seconds) >= below
         if activity is None or not seen.interval.counts:
             if busy:
                 memory.clear()

@@ -52,6 +52,3 @@ class Gpu(Rule[GpuState]):
         if not (seen.interval.counts and memory.is_confirmed):
             return Finding()
         return Finding(FIRING, f"No GPU of the job was busy {elapsed(memory.clock.seconds, timeout)}")
-
-    def quiet_seconds(self, options: Options, memory: GpuState) -> float:
-        return memory.clock.seconds

@@ -5,21 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..linux.procfs import TICKS_PER_SECOND
 from ..linux.syscalls import TracedCall
-from ..probes.activity import (
-    shows_output,
-    why_life_is_hidden,
-)
 from ..probes.base import Observations
 from ..probes.files.probes import FileChangeProbe
 from ..probes.gpu import GpuProbe
+from ..probes.processes.computing import ROUNDING_SECONDS
 from ..probes.processes.probe import ProcessProbe
-from ..probes.processes.usage import IDLE_BYTES_PER_SECOND, IDLE_CORES, Activity, ThreadTime
+from ..probes.processes.usage import Activity, ThreadTime
 from ..probes.trace import Trace, TraceProbe
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
+from ..signs.journal import shows_beside_cpu
+from ..signs.signs import why_hidden
 from ..text import elapsed, shorten
+from ..thresholds import IDLE_CORES, KERNEL_SHARE, Level
 from .base import FIRING, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
 
 TIMEOUT = Setting(
@@ -29,10 +28,8 @@ TIMEOUT = Setting(
     no_site_default_for=MAY_LOOK_IDLE,
 )
 
-KERNEL_SHARE = 0.1
 LONGEST_CYCLE = 8
 TRACED_CALLS = 4 * LONGEST_CYCLE
-_ROUNDING = 2 / TICKS_PER_SECOND
 
 # These return how much they moved.
 _TRANSFERS = (
@@ -77,13 +74,13 @@ class Loop(Rule[LoopState]):
         if not options.site.allow_trace:
             return Finding(UNKNOWN, "this site does not allow tracing (AllowTrace)")
         activity, seconds = seen[ProcessProbe].activity, seen.interval.seconds
-        unavailable = why_life_is_hidden(seen)
+        unavailable = why_hidden(seen, Level.LIFE)
         if activity is None or unavailable:
             memory.restart()
             return Finding(UNKNOWN, unavailable) if unavailable else Finding()
         busy = _busy_threads(activity, seconds)
-        too_short_to_tell = not busy and seconds * IDLE_CORES < _ROUNDING and activity.ran
-        if shows_output(seen) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
+        too_short_to_tell = not busy and seconds * IDLE_CORES < ROUNDING_SECONDS and activity.ran
+        if shows_beside_cpu(seen, Level.LIFE) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
             memory.restart()
         elif seen.interval.counts:
             if not too_short_to_tell:
@@ -112,9 +109,6 @@ class Loop(Rule[LoopState]):
         memory.call = calls[0].line
         return _firing(options, memory)
 
-    def quiet_seconds(self, options: Options, memory: LoopState) -> float:
-        return memory.clock.seconds
-
 
 def idle_cycle(calls: list[TracedCall]) -> list[TracedCall]:
     """Returns the calls that a full trace repeats, if none of them does any work."""
@@ -126,18 +120,17 @@ def idle_cycle(calls: list[TracedCall]) -> list[TracedCall]:
 
 def _busy_threads(activity: Activity, seconds: float) -> dict[str, ThreadTime]:
     runnable = set(activity.runnable)
-    enough = IDLE_CORES * seconds + _ROUNDING
+    enough = IDLE_CORES * seconds + ROUNDING_SECONDS
     times = activity.thread_times
     return {tid: time for tid, time in times.items() if tid in runnable or time.user + time.system >= enough}
 
 
 def _may_spin(busy: dict[str, ThreadTime], activity: Activity, seconds: float) -> bool:
     # CPU outside the busy threads is work too: short-lived children, or many threads that each do a little.
-    elsewhere = activity.cpu - sum(time.user + time.system + _ROUNDING for time in busy.values())
-    if not busy or elsewhere >= IDLE_CORES * seconds + _ROUNDING or activity.spawned_unseen:
+    elsewhere = activity.cpu - sum(time.user + time.system + ROUNDING_SECONDS for time in busy.values())
+    if not busy or elsewhere >= IDLE_CORES * seconds + ROUNDING_SECONDS:
         return False
-    moves_data = activity.moved >= IDLE_BYTES_PER_SECOND * seconds
-    return not moves_data and all(_in_kernel(time, slack=_ROUNDING) for time in busy.values())
+    return all(_in_kernel(time, slack=ROUNDING_SECONDS) for time in busy.values())
 
 
 def _in_kernel(time: ThreadTime, slack: float) -> bool:

@@ -74,6 +74,3 @@ class Progress(Rule[ProgressState]):
             line = f'"{shorten(str(logs.repeated_line), 200)}"' if options[LOG_LINES] else "one line"
             return Finding(FIRING, text, f", and the log repeats {line}")
         return Finding(FIRING, text)
-
-    def quiet_seconds(self, options: Options, memory: ProgressState) -> float:
-        return memory.clock.seconds

@@ -5,20 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..diagnosis.cause import Cause
-from ..probes.activity import (
-    NEEDS_FOR_WORK,
-    why_work_is_hidden,
-    works_beside_cpu,
-)
+from ..cause import Cause
 from ..probes.base import Observations
 from ..probes.processes.probe import ProcessProbe
-from ..probes.processes.usage import IDLE_CORES, Activity, CpuUsage
-from ..probes.spin.probe import SpinProbe
+from ..probes.processes.usage import Activity, CpuUsage
 from ..probes.spin.reading import SpinReading
 from ..settings import kinds
 from ..settings.spec import MAY_LOOK_IDLE, Options, Setting
+from ..signs.journal import shows_beside_cpu
+from ..signs.signs import NEEDS_FOR_WORK, why_hidden
 from ..text import elapsed, listing
+from ..thresholds import BESIDE_COLLECTOR, IDLE_CORES, REST_CORES, Level
 from .base import FIRING, RANK_VERBS, UNKNOWN, Clock, Finding, ProbeRequest, Rule, Words, after_full_scan
 
 TIMEOUT = Setting(
@@ -28,8 +25,6 @@ TIMEOUT = Setting(
     no_site_default_for=MAY_LOOK_IDLE,
 )
 
-REST_CORES = 0.001  # beside waiting ranks; a healthy program may do its real work at 1% of a core
-COLLECTORS_SHARE = 0.98
 LOOKS_PER_TIMEOUT, PLAIN_LOOKS_PER_TIMEOUT = 8, 2
 SAMPLES_TO_FIRE = 200  # of each thread, in all looks together
 _REST_SLACK = 0.011  # seconds: a child's CPU is counted in steps of 10 ms
@@ -71,17 +66,10 @@ class Spin(Rule[SpinState]):
         activity = reading.activity
         if memory.since_look is not None:
             memory.since_look += seconds
-        if (
-            (unavailable := why_work_is_hidden(seen))
-            or activity is None
-            or reading.before is None
-            or reading.sample is None
-        ):
+        hidden = why_hidden(seen, Level.WORK)
+        if hidden or not (activity and reading.before and reading.sample) or shows_beside_cpu(seen, Level.WORK):
             memory.restart()
-            return Finding(UNKNOWN, unavailable) if unavailable else Finding()
-        if works_beside_cpu(seen, activity):
-            memory.restart()
-            return Finding()
+            return Finding(UNKNOWN, hidden) if hidden else Finding()
         if not seen.interval.running:
             return Finding()
         usage, runnable = CpuUsage(reading.before, reading.sample), set(map(int, activity.runnable))
@@ -100,6 +88,8 @@ class Spin(Rule[SpinState]):
                 return Finding()
         looks = PLAIN_LOOKS_PER_TIMEOUT if memory.plain in busy.values() else LOOKS_PER_TIMEOUT
         if memory.since_look is None or memory.since_look >= timeout / looks or memory.clock.has_reached(timeout):
+            from ..probes.spin.probe import SpinProbe
+
             woken = {tid: pid for tid, pid in usage.pids.items() if tid not in busy}
             probe = SpinProbe(busy, woken, {wait.tid: wait.anchor for wait in found.waits} if found else {})
             return ProbeRequest(probe, lambda answer: self._conclude(options, seen, answer, memory))
@@ -127,16 +117,12 @@ class Spin(Rule[SpinState]):
             return Finding()
         if all(wait.in_openmp for wait in waits):
             return after_full_scan(self, seen, _waiting_in_openmp(answer, memory.clock, options[TIMEOUT]))
-        text, waiting = (
-            f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}",
-            {wait.pid for wait in waits},
-        )
+        text, waiting = f"No MPI message {elapsed(memory.clock.seconds, options[TIMEOUT])}", {it.pid for it in waits}
         ranks = {rank.pid: "spin" if rank.pid in waiting else "sleep" for rank in answer.ranks}
         ranks.update({pid: "stopped" for pid in memory.stopped if pid in ranks})
         threads, cause = tuple(wait.tid for wait in waits), Cause.STOPPED if "stopped" in ranks.values() else Cause.MPI
-        finding = Finding(
-            FIRING, text, f", while {_who(answer, ranks)}", threads, cause=cause, explains_itself=True, ranks=ranks
-        )
+        detail = f", while {_who(answer, ranks)}"
+        finding = Finding(FIRING, text, detail, threads, cause=cause, explains_itself=True, ranks=ranks)
         return after_full_scan(self, seen, finding)
 
     def quiet_seconds(self, options: Options, memory: SpinState) -> float:
@@ -152,7 +138,7 @@ def _only_spins(found: SpinReading, usage: CpuUsage, activity: Activity, seconds
         collecting = usage.of(found.collectors)
         others = usage.of([tid for tid, pid in usage.pids.items() if pid in found.jvms]) - collecting
         # Many collectors together would outweigh a thread that gets on, so only the busiest counts.
-        allowed = (1 - COLLECTORS_SHARE) * (others + max((usage.of([tid]) for tid in found.collectors), default=0))
+        allowed = BESIDE_COLLECTOR * (others + max((usage.of([tid]) for tid in found.collectors), default=0))
         return others < allowed and usage.outside(found.jvms) < IDLE_CORES * seconds
     ranks, known = {rank.pid for rank in found.ranks}, {*found.event_threads, *(wait.tid for wait in found.waits)}
     memory.excess = max(0, memory.excess + usage.outside(ranks) + usage.of(found.event_threads) - REST_CORES * seconds)

@@ -1,1 +1,1 @@
-"""What lasts between ticks: the job's state folder, and the way to JSON and back."""
+"""What lasts between ticks: the job's state folder, the notes for the node's check, and the way to JSON and back."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cache
 from typing import Any, ForwardRef, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -49,6 +50,8 @@ def _reader(kind: Any) -> _Restorer:
         return lambda value: {key: read(each) for key, each in _checked(value, dict).items()}
     if kind in (int, float):
         return lambda value: kind(_number(value, kind))
+    if issubclass(kind, Enum):
+        return kind  # type: ignore[no-any-return]
     if is_dataclass(kind):
         return _record_reader(kind)
     return _row_reader(kind) if issubclass(kind, tuple) else lambda value: _checked(value, kind)

@@ -20,6 +20,10 @@ _LOG = "hook.log"
 _CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
+class Unwritable(OSError):
+    """The folder takes no file."""
+
+
 def folder_path(home: str) -> str:
     return os.path.join(os.path.abspath(home), _NAME)
 
@@ -42,7 +46,10 @@ class StateFolder:
 
     def lock(self, name: str) -> int | None:
         """Returns a descriptor that holds the lock; None where another process has it."""
-        descriptor = self._open(name, os.O_RDWR | os.O_CREAT)
+        try:
+            descriptor = self._open(name, os.O_RDWR | os.O_CREAT)
+        except OSError as error:
+            raise Unwritable(*error.args) from error
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
@@ -73,15 +80,16 @@ class StateFolder:
     def write(self, name: str, data: bytes) -> None:
         """Writes all or nothing. Callers hold a lock, so one temporary name will do."""
         temporary = name + ".new"
-        self.remove(temporary)
         try:
+            self.remove(temporary)
             with open(self._open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
                 file.write(data)
             self._remove_if_spoiled(name)
             os.rename(temporary, name, src_dir_fd=self.descriptor, dst_dir_fd=self.descriptor)
-        except OSError:
-            self.remove(temporary)
-            raise
+        except OSError as error:
+            with suppress(OSError):
+                self.remove(temporary)
+            raise Unwritable(*error.args) from error
 
     def log_traceback(self) -> None:
         from traceback import format_exc

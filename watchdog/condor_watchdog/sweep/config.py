@@ -14,7 +14,7 @@ from ..text import error_text
 
 CONTAINER_ATTRIBUTES = ("WantContainer", "ContainerImage", "SingularityImage", "WantDocker", "DockerImage")
 RUN_ATTRIBUTES = ("JobPid", "JobState", "JobCurrentStartDate", "NumJobCompletions")
-_LONGEST_DEFAULT_INTERVAL = 60
+_LONGEST_DEFAULT_INTERVAL, _HOOKS_INTERVAL = 60, 300
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.1, 86400
 _TOOL_BYTES = 64 * limits.MIB
 
@@ -37,6 +37,11 @@ class Config(NamedTuple):
     interval: float
     update_interval: float
     mistakes: list[str]
+
+    @property
+    def long_rounds(self) -> int:
+        """The rounds between two ticks of a job that is plainly at work, which make an interval of the hook's."""
+        return max(1, int(min(self.update_interval, _HOOKS_INTERVAL) / self.interval))
 
     def lacks(self, names: tuple[str, ...]) -> list[str]:
         copied = {name.lower() for name in self.job_attributes}
@@ -67,7 +72,7 @@ def read_config(tools: str = "") -> Config:
         return default
 
     mistakes: list[str] = []
-    update_interval = seconds("STARTER_UPDATE_INTERVAL", "STARTER", 300)
+    update_interval = seconds("STARTER_UPDATE_INTERVAL", "STARTER", _HOOKS_INTERVAL)
     return Config(
         program=knob("WATCHDOG", "MASTER"),
         tools=knob("BIN"),

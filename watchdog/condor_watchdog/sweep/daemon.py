@@ -56,6 +56,7 @@ class Sweep:
         self._scheduler = Scheduler(self._tick, self._log)
         self._startd = Startd()
         self._rounds = 0
+        self._daemons: set[int] = set()
         self._problem = ""
 
     def run(self) -> None:
@@ -88,8 +89,12 @@ class Sweep:
             except OSError as error:
                 self._log(f"That cannot be run: {error_text(error)}")
         problem, started = self._setup_problem(), time.monotonic()
+        earlier, self._daemons = self._daemons, self._find_daemons()
+        spares_workers = self._rounds % config.long_rounds > 0 and not self._problem
         try:
-            self._scheduler.plan(self._startd.running_slots(config), started, config.interval)
+            # Asking the startd costs as much as a tick, and a new job shows by its starter.
+            if not (spares_workers and earlier and earlier == self._daemons and self._scheduler.all_are_at_work()):
+                self._scheduler.plan(self._startd.running_slots(config), started, config.interval, spares_workers)
         except ToolError as error:
             problem, wait = str(error), min(wait, _RETRY_SECONDS)
         if problem != self._problem:
@@ -97,11 +102,16 @@ class Sweep:
         self._problem = problem
         self._rounds += 1
         outcomes = Counter("NEW" if outcome is None else outcome.name for outcome in self._scheduler.outcomes())
-        latest = journal.Round(
-            os.getpid(), sys.argv[0], began, self._rounds, config.interval, outcomes, problem, __version__
-        )
+        counts = self._rounds, config.interval, outcomes
+        latest = journal.Round(os.getpid(), sys.argv[0], began, *counts, problem, __version__)
         journal.write_round(config.log_folder, latest)
         return max(started + wait, time.monotonic() + wait / 2)  # a slow startd must leave time for signals
+
+    def _find_daemons(self) -> set[int]:
+        """Returns the children and grandchildren of our parent but for our own. The starters are among them."""
+        proc, parent = Proc(), self._parent_daemon_pid
+        daemons = set(proc.children(parent, parent)) - {os.getpid()}
+        return daemons.union(*(proc.children(pid, pid) for pid in daemons))
 
     def _setup_problem(self) -> str:
         if not self._parent_daemon_pid and (parent := Proc().find(os.getppid())) and parent.name == "condor_startd":

@@ -28,9 +28,8 @@ def startds_ad(slot: Slot) -> Ad:
 
 def may_be_container(slot: Slot, config: Config) -> bool:
     asks_for_one = any(slot.attributes.get(name.lower()) not in (None, False, "") for name in CONTAINER_ATTRIBUTES)
-    return (
-        asks_for_one or slot.attributes.get("jobuniverse") == _VM_UNIVERSE or bool(config.lacks(CONTAINER_ATTRIBUTES))
-    )
+    is_vm = slot.attributes.get("jobuniverse") == _VM_UNIVERSE
+    return asks_for_one or is_vm or bool(config.lacks(CONTAINER_ATTRIBUTES))
 
 
 def read_guarded_site(slot: Slot, config: Config) -> Site:

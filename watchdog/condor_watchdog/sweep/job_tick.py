@@ -11,10 +11,11 @@ from ..condor.job import Job
 from ..condor.site import Site, is_watched
 from ..linux.children import limit_memory
 from ..linux.files import read_plain_file
-from ..settings.options import read_options
 from ..settings.spec import PREFIX, Options
 from ..text import error_text
 from ..tick import deadline
+from ..tick.options import read_options
+from ..tick.probe_runner import ProbeRunner
 from ..tick.tick import tick
 from .config import Config
 from .guards import may_be_container, read_guarded_site, startds_ad
@@ -47,8 +48,10 @@ def tick_as_user(slot: Slot, owner: Owner, config: Config) -> TickOutcome:
     job.container = job.container or may_be_container(slot, config)
     job.route, job.defers_for = "sweep", _DEFERS_FOR_UPDATES * config.update_interval
     job.interval, job.starter, job.slot = config.interval, owner.starter, slot.name
-    tick(job, options)
-    return outcome
+    job.long_interval = config.interval * config.long_rounds if config.long_rounds > 1 else 0
+    looks: list[ProbeRunner] = []
+    tick(job, options, observer=looks.append)
+    return TickOutcome.AT_WORK if looks and looks[-1].state.execution.timeline.long_interval else outcome
 
 
 def _read_settings(slot: Slot, config: Config, scratch: str) -> tuple[Ad, Options | None, TickOutcome]:
@@ -61,11 +64,9 @@ def _read_settings(slot: Slot, config: Config, scratch: str) -> tuple[Ad, Option
         return _what_names_the_run(slot), unreadable, TickOutcome.NO_AD
     try:
         site = read_guarded_site(slot, config)
-        return (
-            (ad, read_options(ad, site), TickOutcome.TICKED)
-            if is_watched(ad, site)
-            else (ad, None, TickOutcome.UNWATCHED)
-        )
+        if is_watched(ad, site):
+            return ad, read_options(ad, site), TickOutcome.TICKED
+        return ad, None, TickOutcome.UNWATCHED
     except Exception as error:  # such as a library that an upgrade has left broken
         unreadable.problems.append(f"The watchdog failed to read the settings: {error_text(error)}")
         has_asked = ad.names(PREFIX) and (ad.text(PREFIX) or "").lower() != "false"

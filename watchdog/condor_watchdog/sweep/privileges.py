@@ -27,7 +27,7 @@ class Owner(NamedTuple):
 
 def is_daemon(proc: Proc, pid: int, name: str) -> bool:
     """Returns whether it is that daemon. Any process can take a daemon's name, but not root's real uid."""
-    program = os.path.basename(proc.link(f"{pid}/exe")).removesuffix(" (deleted)") or proc.stat(pid).name
+    program = proc.executable(pid) or proc.stat(pid).name
     return program == name and _ids(proc, pid)[0] == os.getuid()
 
 

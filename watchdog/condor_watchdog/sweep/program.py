@@ -22,12 +22,12 @@ from ..condor.ad import Ad
 from ..condor.site import Site
 from ..linux.procfs import Proc
 from ..probes.logs.volatile import Masker, time_spans
-from ..settings.options import read_options
 from ..storage.codec import restore
 from ..tick.attributes import progress_value
+from ..tick.options import read_options
 
 # What the tick of a healthy job loads late. The rest of a diagnosis is left to the rare tick that needs it.
-PRELOADED = ("re2", ".diagnosis.waits")
+PRELOADED = ("re2", ".diagnosis.waits", ".probes.spin.probe", ".probes.network.watch")
 _PACKAGE = __name__.partition(".")[0]
 _USUAL_SETTINGS = b'WatchdogStallTimeout = "1h30m"\nWatchdogErrorPattern = "FATAL|[Ee]rror"\nWatchdogFiles = "a b, c"'
 _NO_PART_OF_A_TICK = (".cli",)

@@ -28,6 +28,7 @@ _LONGEST_TICK_SECONDS = (
 
 class TickOutcome(IntEnum):
     TICKED = 0
+    AT_WORK = 9  # ticked, and the next tick can wait
     UNWATCHED = 10
     NOT_RUNNING = 11
     RUNS_AS_ROOT = 12
@@ -41,6 +42,7 @@ class TickOutcome(IntEnum):
 
 WORDS = {
     TickOutcome.TICKED: "is watched",
+    TickOutcome.AT_WORK: "is watched",
     TickOutcome.UNWATCHED: "is not watched",
     TickOutcome.NOT_RUNNING: "gets no tick for now: the startd names no JobPid that is a child of its starter",
     TickOutcome.RUNS_AS_ROOT: "gets no tick, since it runs as root",
@@ -61,6 +63,7 @@ class ScheduledTick:
     child: int = 0
     deadline: float | None = None
     outcome: TickOutcome | None = None
+    is_at_work: bool = False
 
 
 class Scheduler:
@@ -70,7 +73,7 @@ class Scheduler:
         self._scheduled: dict[tuple[str, str], ScheduledTick] = {}
         self._phase = 0.0
 
-    def plan(self, slots: list[Slot], began: float, interval: float) -> None:
+    def plan(self, slots: list[Slot], began: float, interval: float, spares_workers: bool = False) -> None:
         earlier = self._scheduled
         self._scheduled = {key: scheduled for key, scheduled in earlier.items() if scheduled.child}
         for scheduled in self._scheduled.values():
@@ -81,7 +84,11 @@ class Scheduler:
                 earlier[key] = ScheduledTick(slot, self._phase)
                 self._phase = (self._phase + _GOLDEN_RATIO) % 1
             scheduled = self._scheduled[key] = earlier[key]
-            scheduled.slot, scheduled.due = slot, began + scheduled.phase * _SPREAD * interval
+            is_spared = spares_workers and scheduled.is_at_work and slot.pid == scheduled.slot.pid
+            scheduled.slot, scheduled.due = slot, None if is_spared else began + scheduled.phase * _SPREAD * interval
+
+    def all_are_at_work(self) -> bool:
+        return all(scheduled.is_at_work for scheduled in self._scheduled.values())
 
     def advance(self) -> float:
         """Do what is due. Returns when there is more to do, on the monotonic clock."""
@@ -142,12 +149,13 @@ class Scheduler:
 
     def _end_strays(self) -> None:
         """A child that is no tick is an orphan of one, such as what a user's probe has left after killing its tick."""
-        for pid in set(Proc().children(os.getpid(), os.getpid())) - {
-            scheduled.child for scheduled in self._scheduled.values()
-        }:
+        ticks = {scheduled.child for scheduled in self._scheduled.values()}
+        for pid in set(Proc().children(os.getpid(), os.getpid())) - ticks:
             _kill(pid)
 
     def _note(self, scheduled: ScheduledTick, outcome: TickOutcome, detail: str = "") -> None:
+        scheduled.is_at_work = outcome is TickOutcome.AT_WORK
+        outcome = TickOutcome.TICKED if scheduled.is_at_work else outcome
         if outcome != scheduled.outcome:
             self._log(f"{scheduled.slot.name}: job {scheduled.slot.job} {WORDS[outcome]}{detail}")
         scheduled.outcome = outcome

@@ -72,15 +72,8 @@ def ask_gpu_slots(config: Config, names: tuple[str, ...]) -> list[Slot]:
 def _ask(config: Config, names: tuple[str, ...], constraint: str, most: int) -> list[Slot]:
     asked = time.clock_gettime(time.CLOCK_BOOTTIME)
     # JSON, since the other formats print a newline in a string as it is, which would let a job forge a slot.
-    question = [
-        "-direct",
-        read_address(config.address_file),
-        "-json",
-        "-attributes",
-        ",".join(names),
-        "-constraint",
-        constraint,
-    ]
+    address = read_address(config.address_file)
+    question = ["-direct", address, "-json", "-attributes", ",".join(names), "-constraint", constraint]
     return parse_slots(run_tool([os.path.join(config.tools, "condor_status"), *question], most), asked)
 
 

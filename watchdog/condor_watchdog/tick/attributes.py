@@ -8,16 +8,19 @@ from typing import Optional
 
 from ..condor.ad import literal
 from ..condor.job import Job
-from ..linux.procfs import TICKS_PER_SECOND
+from ..diagnosis.verdict import Verdict
 from ..probes.base import Observations, Unavailable
 from ..probes.files.probes import WatchedFileProbe
 from ..probes.gpu import GpuProbe
 from ..probes.logs.probe import LogProbe
+from ..probes.processes.computing import ROUNDING_SECONDS
 from ..probes.processes.probe import ProcessProbe
 from ..rules import RULES
 from ..rules.base import UNKNOWN, Finding, Window
+from ..rules.sign_clock import SignClock
 from ..settings.common import ONE_TIMEOUT
 from ..settings.spec import Options, Role
+from ..signs.journal import in_words
 from ..text import shorten
 from .hangs import Hang, format_hangs, parse_hangs
 
@@ -25,18 +28,19 @@ RUNNING = "running"
 _DEAD_BAND = 0.025
 _DEAD_BAND_SHARE = 0.1
 _QUIET_GROWTH = 1.25
+_LAST_WORK_SECONDS = 900  # between its changes while the job works
 Results = dict[str, object]  # by short name; None is undefined
 
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
     "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "SavedIn", "Problem", "FileMtime", "RecentCpu", "LogMatch",
-    "Progress", "Syscall", "RecentGpu", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs",
-    "QuietSince", "DueAt", "State", "Stuck", "Current",
+    "Progress", "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince", "LongestQuiet",
+    "Hangs", "QuietSince", "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RunRecord:
     """What a run remembers of its own verdicts."""
 
@@ -62,7 +66,7 @@ class RunRecord:
             self.published_quiet = round(self.longest_quiet)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Measurements:
     """The measurements as they were last published."""
 
@@ -76,8 +80,14 @@ class Measurements:
     record: RunRecord = field(default_factory=RunRecord)
     quiet_since: Optional[int] = None
     due_at: Optional[int] = None
+    last_work: Optional[str] = None
+    last_work_changed: float = 0  # epoch time
 
-    def update(self, options: Options, seen: Observations) -> None:
+    def update(self, options: Options, seen: Observations, clock: Optional[SignClock]) -> None:
+        if clock and clock.last and (words := in_words(clock.last)) != self.last_work:
+            is_recent = abs(seen.wall_time - self.last_work_changed) < _LAST_WORK_SECONDS
+            if clock.seconds or not is_recent:
+                self.last_work, self.last_work_changed = words, seen.wall_time
         files, logs, processes = seen.find(WatchedFileProbe), seen.find(LogProbe), seen.find(ProcessProbe)
         if files:
             self.file_mtime = files.newest_mtime
@@ -98,26 +108,12 @@ class Measurements:
         if window:
             self.cpu_window.add(seconds, used, window)
             seconds, used = sum(self.cpu_window.seconds), sum(self.cpu_window.amounts)
-        self.recent_cpu = _steadied(self.recent_cpu, used / seconds, rounding=2 / TICKS_PER_SECOND / seconds)
+        self.recent_cpu = _steadied(self.recent_cpu, used / seconds, rounding=ROUNDING_SECONDS / seconds)
 
 
 def _steadied(last: Optional[float], value: float, rounding: float = 0) -> float:
     has_moved = last is None or abs(value - last) > max(_DEAD_BAND, _DEAD_BAND_SHARE * last + rounding)
     return round(value, 2) if has_moved or last is None else last
-
-
-@dataclass
-class Verdict:
-    """Why the job is stuck. It stays as it is while its rule keeps firing."""
-
-    rule: str
-    code: int
-    reason: str
-    evidence: str = ""
-    where: str = ""
-    problem: str = ""  # why its stacks are missing, or its post-mortem did not go out
-    cause: str = ""  # empty in the verdict of an earlier release
-    mounts: list[str] = field(default_factory=list)  # the devices of those that the job waits for
 
 
 def progress_value(text: Optional[str]) -> object:
@@ -160,6 +156,7 @@ def assemble(
         "Progress": progress_value(measured.progress),
         "Syscall": measured.syscall,
         "RecentGpu": measured.recent_gpu,
+        "LastWork": measured.last_work,
         "Episodes": measured.record.episodes,
         "Recoveries": measured.record.recoveries,
         "StuckSince": measured.record.stuck_since,
@@ -180,9 +177,8 @@ def describe_unavailable(findings: dict[str, Finding], gaps: list[Unavailable], 
     for rule, finding in findings.items():
         if finding.status == UNKNOWN:
             switch = RULES[rule].switch
-            settings.setdefault(finding.text, []).append(
-                f"{ONE_TIMEOUT.name} ({rule})" if switch in options.implied else switch.name
-            )
+            name = f"{ONE_TIMEOUT.name} ({rule})" if switch in options.implied else switch.name
+            settings.setdefault(finding.text, []).append(name)
     return [
         *(f"{', '.join(names)} cannot be judged: {why}" for why, names in settings.items()),
         *(f"{gap.subject} went unseen: {gap.why}" for gap in gaps if gap.why not in settings),

@@ -43,22 +43,15 @@ def _first_countdown(
     options: Options, findings: Findings, execution: Execution, is_parallel: bool
 ) -> _Countdown | None:
     running: dict[str, _Countdown] = {}
-    for name, finding in findings.items():
-        rule = RULES[name]
+    for name, gone in execution.quiet_seconds(options).items():
+        rule, timeout = RULES[name], RULES[name].timeout(options)
         # Node 0 may well wait while other nodes work.
-        if name in execution.rules and finding.status != UNKNOWN and not (is_parallel and rule.scope == "all_nodes"):
-            gone, timeout = rule.quiet_seconds(options, execution.rules[name]), rule.timeout(options)
-            if timeout and gone >= timeout / 2:
-                running[name] = _Countdown(max(0, timeout - gone), gone)
+        is_its_own = not (is_parallel and rule.scope == "all_nodes")
+        if is_its_own and name in findings and findings[name].status != UNKNOWN and 0 < timeout / 2 <= gone:
+            running[name] = _Countdown(max(0, timeout - gone), gone)
     if options[REQUIRE] != "all":
         return min(running.values(), default=None)
-    needed = [
-        min(
-            (running[each] for each in (TIMEOUT_RULES if name in TIMEOUT_RULES else [name]) if each in running),
-            default=None,
-        )
-        for name in findings
-        if not RULES[name].fires_alone
-    ]
+    alike = (TIMEOUT_RULES if name in TIMEOUT_RULES else [name] for name in findings if not RULES[name].fires_alone)
+    needed = [min((running[name] for name in names if name in running), default=None) for names in alike]
     together = [max(filter(None, needed))] if needed and all(needed) else []
     return min([*together, *(each for name, each in running.items() if RULES[name].fires_alone)], default=None)

@@ -18,11 +18,12 @@ class EpisodeTracker:
 
     def __init__(self, options: Options, execution: Execution, record: RunRecord) -> None:
         self._options, self._execution, self._record = options, execution, record
-        self._before = self._quiet_seconds()
+        self._before = execution.quiet_seconds(options)
 
     def note(self, seen: Observations, findings: Findings, deciding_rule: str | None, machine: str) -> None:
         record, began, ended = self._record, self._execution.spell_began, set()
-        quiet, verdict, copy = self._quiet_seconds(), self._execution.verdict, self._execution.copy
+        quiet = self._execution.quiet_seconds(self._options)
+        verdict, copy = self._execution.verdict, self._execution.copy
         for name, seconds in quiet.items():
             if RULES[name].starts_quiet_period(seen, seconds) or name not in began:
                 began[name] = int(seen.wall_time - seconds)
@@ -44,12 +45,3 @@ class EpisodeTracker:
             set_back = ended | {name for name, seconds in self._before.items() if quiet.get(name, 0) < seconds}
             if copy and (seen.declares_a_wait or set_back.intersection(copy.rules)):
                 self._execution.copy = None
-
-    def _quiet_seconds(self) -> dict[str, float]:
-        """Returns for how long each rule has been timing."""
-        memories = self._execution.rules
-        return {
-            name: RULES[name].quiet_seconds(self._options, memories[name])
-            for name in self._options.rules
-            if name in memories
-        }

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..diagnosis.verdict import Verdict
 from ..probes.base import Unavailable
 from ..probes.processes.probe import FullScanProbe, ProcessProbe
 from ..rules import RULES, TIMEOUT_RULES
 from ..rules.base import FIRING, REFUTED, UNKNOWN, Finding, ProbeRequest, Rule
-from .attributes import Verdict
 from .probe_runner import ProbeRunner
 from .state import Execution
 
@@ -86,7 +86,7 @@ def state_of(findings: Findings, require: str, stuck: bool, paused: bool, starti
 
 
 def _that_suffice(rules: list[str], findings: Findings, require: str) -> list[str]:
-    """Returns those of the rules that could give a verdict without the others."""
+    """Returns the rules among them that could give a verdict without the others."""
     is_short = require == "all" and any(not (RULES[rule].fires_alone or stands_for(rule, rules)) for rule in findings)
     return [rule for rule in rules if RULES[rule].fires_alone or not is_short]
 

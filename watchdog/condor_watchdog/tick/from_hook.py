@@ -12,7 +12,7 @@ from ..linux.children import limit_memory
 from ..linux.procfs import Proc
 from ..probes.logs.scanner import reads_logs
 from ..settings.common import LOG_FILES
-from ..settings.options import read_options
+from .options import read_options
 from .tick import tick
 
 

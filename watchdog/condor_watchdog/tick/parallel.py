@@ -67,9 +67,8 @@ def combine(findings: dict[str, Finding], reports: dict[int, NodeReport], nodes:
     for rule, own in findings.items():
         agreeing = [node for node, report in reports.items() if stands_for(rule, report.firing)]
         if RULES[rule].scope == "any_node" and own.status != FIRING and agreeing:
-            combined[rule] = Finding(
-                FIRING, f"On node {agreeing[0]}: {reports[agreeing[0]].text}", explains_itself=True
-            )
+            text = f"On node {agreeing[0]}: {reports[agreeing[0]].text}"
+            combined[rule] = Finding(FIRING, text, explains_itself=True)
         elif own.status != FIRING:
             combined[rule] = own
         elif RULES[rule].scope != "all_nodes":

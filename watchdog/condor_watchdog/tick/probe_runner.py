@@ -13,12 +13,13 @@ from ..probes.catalog import PROBES
 from ..probes.helper import run_helper
 from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogProbe
-from ..rules import RULES
+from ..rules import RULES, TIMEOUT_RULES
 from ..rules.base import Finding
 from ..settings.spec import Options
 from ..storage.codec import restore
 from ..storage.folder import StateFolder
 from ..text import error_text
+from ..thresholds import AVERAGE_SECONDS
 from .state import State, save_state
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class ProbeRunner:
         self.seen = Observations(firing=state.execution.firing)
         self.context = ProbeContext(job, options, folder, self.seen)
         self.findings: dict[str, Finding] = {}  # of the rules, once they have judged
-        self._state = state
+        self.state = state
 
     @property
     def later(self) -> Probe[Any, Any] | None:
@@ -37,8 +38,8 @@ class ProbeRunner:
         return next((finding.later for finding in self.findings.values() if finding.later), None)
 
     def observe(self) -> Observations:
-        """Runs the probes of every tick, and returns their readings with the interval that they span."""
-        options, seen, timeline, now = self.context.options, self.seen, self._state.execution.timeline, self.now()
+        """Runs the probes of every tick, and returns their readings with the interval and its signs."""
+        options, seen, timeline, now = self.context.options, self.seen, self.state.execution.timeline, self.now()
         self._read_probes(now)
         liveness, logs = seen.find(LivenessProbe), seen.find(LogProbe)
         seen.present = liveness is not None and liveness.present
@@ -49,9 +50,10 @@ class ProbeRunner:
         seen.declares_a_wait = liveness is not None and liveness.paused
         seen.paused, seen.wall_time = halted or seen.declares_a_wait, self.wall_time()
         seen.exited_by_itself = self.context.job.exited and not self.context.job.killed
-        seen.interval = timeline.advance(
-            now, seen.present and not halted, seen.paused, options, self.context.job.interval
-        )
+        running = seen.present and not halted
+        seen.interval = timeline.advance(now, running, seen.paused, options, self.context.job.interval)
+        timeouts = (RULES[name].timeout(options) for name in options.rules if name in TIMEOUT_RULES)
+        self.state.execution.journal.read_signs(seen, min([AVERAGE_SECONDS, *timeouts]))
         return seen
 
     def run(self, probe: Probe[T, Any]) -> T | Unavailable:
@@ -67,8 +69,8 @@ class ProbeRunner:
     def take_new_baselines(self) -> None:
         """Starts the next interval now, so that no rule sees what this tick has made the job do."""
         context, now = self.context, self.now()
-        ProbeRunner(context.job, context.options, context.folder, self._state)._read_probes(now)
-        self._state.execution.timeline.last_tick = now
+        ProbeRunner(context.job, context.options, context.folder, self.state)._read_probes(now)
+        self.state.execution.timeline.last_tick = now
 
     def note_failure(self, error: Exception) -> str:
         """Our own fault, or a library that is missing. Returns it in words."""
@@ -83,14 +85,14 @@ class ProbeRunner:
         return time.time()
 
     def save(self) -> None:
-        save_state(self.context.folder, self._state)
+        save_state(self.context.folder, self.state)
 
     def collect(self, probes: list[Any]) -> Iterator[Any]:
         """Yields a reading for each probe. They are all probes of files, or none is."""
         return self._collect_in_helper(probes) if isinstance(probes[0], FileProbe) else map(self._collect_alone, probes)
 
     def _read_probes(self, now: float) -> None:
-        self.context.seconds = self._state.execution.timeline.seconds_until(now)
+        self.context.seconds = self.state.execution.timeline.seconds_until(now)
         for _, alike in groupby(self._due(), lambda probe: isinstance(probe, FileProbe)):
             probes = list(alike)
             for probe, reading in zip(probes, self._run(probes)):
@@ -141,7 +143,7 @@ class ProbeRunner:
             yield {key: reading, "memory": self._memory(probe), "gaps": self.context.unavailable}
 
     def _memories(self, probe: Probe[Any, Any]) -> dict[str, Any]:
-        return self._state.probes if probe.outlives_job_pid else self._state.execution.probes
+        return self.state.probes if probe.outlives_job_pid else self.state.execution.probes
 
     def _memory(self, probe: Probe[Any, Any]) -> Any:
         return self._memories(probe).setdefault(probe.name, probe.state_type()) if probe.state_type else None

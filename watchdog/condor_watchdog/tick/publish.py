@@ -11,12 +11,12 @@ from ..condor.quoting import old_syntax
 _REFRESH_SECONDS = 3600
 # What a policy needs. Each is an event in the job's log, and the rest arrives with the starter's last update.
 AT_ONCE = ("Rule", "Code", "Reason", "SavedIn", "State", "Stuck")
-_VERDICT = (*AT_ONCE, "Cause", "Where", "Evidence", "Hangs", "Problem", "StuckSince", "Current")
+_VERDICT = (*AT_ONCE, "Cause", "Where", "Evidence", "Hangs", "Problem", "LastWork", "StuckSince", "Current")
 _UNANSWERED = "?"
 _GUARDS = ("State", "Stuck", "Current")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Delivered:
     """The text that each channel last took, by short name."""
 

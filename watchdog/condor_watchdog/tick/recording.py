@@ -16,6 +16,8 @@ from ..storage.codec import to_json
 from .evaluate import firing
 from .probe_runner import ProbeRunner
 
+_OUR_WORDS = ("unavailable", "unread_output")
+
 
 def record(runner: ProbeRunner) -> bytes:
     """Returns the line. Of the probes of every tick, it has only those that rules read: others hold variables."""
@@ -36,13 +38,7 @@ def _kept(reading: Any) -> dict[str, object]:
     if isinstance(reading, ProcessReading):  # its activity follows from the rest
         reading = {**vars(reading), "activity": reading.activity is not None}
     elif isinstance(reading, LogReading):
-        line = None if reading.progress_line is None else ""
-        flags = {name: value for name, value in vars(reading).items() if isinstance(value, int)}
-        reading = {
-            **flags,
-            "matches": dict.fromkeys(reading.matches, Matches("", "")),
-            "progress_line": line,
-            "unavailable": reading.unavailable,
-            "unread_output": reading.unread_output,
-        }
+        kept = {name: it for name, it in vars(reading).items() if isinstance(it, int) or name in _OUR_WORDS}
+        line, matches = None if reading.progress_line is None else "", dict.fromkeys(reading.matches, Matches("", ""))
+        reading = {**kept, "matches": matches, "progress_line": line}
     return {"unseen" if isinstance(reading, Unavailable) else "reading": reading}

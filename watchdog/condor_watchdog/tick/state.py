@@ -12,24 +12,27 @@ from zlib import crc32
 
 from .. import limits
 from ..condor.job import Job
+from ..diagnosis.verdict import Verdict
 from ..probes.base import Interval
 from ..probes.catalog import PROBES
 from ..rules import RULES
+from ..rules.sign_clock import SignClock
 from ..settings.common import GRACE, START_PATTERN
 from ..settings.spec import Options
+from ..signs.journal import Journal
 from ..storage.codec import parse_json, restore, to_json
-from ..storage.folder import StateFolder
-from .attributes import Measurements, Verdict
-from .migration import from_format_1, from_format_2
+from ..storage.folder import StateFolder, Unwritable
+from .attributes import Measurements
+from .migration import MIGRATIONS
 from .publish import Delivered
 
 _ALWAYS_COUNTED_SECONDS = 10
 _REMEMBERED_INTERVALS = 5
-FORMAT = 3
+FORMAT = 4
 _NAME = "state.json"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Timeline:
     """The life of one JobPid, as the ticks have seen it."""
 
@@ -39,6 +42,7 @@ class Timeline:
     age: float = 0  # without the time spent suspended
     start_line_seen: bool = False
     intervals: list[float] = field(default_factory=list)  # the latest few, in seconds
+    long_interval: float = 0  # that the last tick has planned, since the job was plainly at work
 
     def seconds_until(self, now: float) -> float:
         return 0.0 if self.last_tick is None else max(0.0, now - self.last_tick)
@@ -52,15 +56,15 @@ class Timeline:
     def advance(self, now: float, running: bool, paused: bool, options: Options, planned: float = 0) -> Interval:
         """Returns the interval up to now. `planned` is the one that the route means to keep, where it is known."""
         seconds = self.seconds_until(now)
-        counted = min(seconds, self._longest_counted(planned))
+        counted = min(seconds, self._longest_counted(planned) + self.long_interval)
         ran = running and self.was_running and seconds > 0
         if ran:
             self.age += counted
-        if seconds:
+        if seconds and not self.long_interval:
             self.intervals = [*self.intervals, round(seconds, 2)][-_REMEMBERED_INTERVALS:]
         counting = running and not paused and not self.is_starting(options)
         interval = Interval(seconds, ran, ran and counting and self.was_counting, counted)
-        self.last_tick, self.was_running, self.was_counting = now, running, counting
+        self.last_tick, self.was_running, self.was_counting, self.long_interval = now, running, counting, 0
         return interval
 
     def usual_interval(self, planned: float = 0) -> float:
@@ -73,7 +77,7 @@ class Timeline:
         return max(_ALWAYS_COUNTED_SECONDS, 2 * usual) if usual else float("inf")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Copy:
     """The copy of one episode. It is forgotten when the job goes on."""
 
@@ -85,7 +89,7 @@ class Copy:
     problem: str = ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Execution:
     """All that starts afresh with a new JobPid."""
 
@@ -99,6 +103,17 @@ class Execution:
     node_text: str = ""
     node_cause: str = ""
     copy: Optional[Copy] = None
+    journal: Journal = field(default_factory=Journal)
+
+    def quiet_seconds(self, options: Options) -> dict[str, float]:
+        """Returns for how long each rule has been timing."""
+        timing = (name for name in options.rules if name in self.rules)
+        return {name: RULES[name].quiet_seconds(options, self.rules[name]) for name in timing}
+
+    def sign_clock(self, options: Options) -> Optional[SignClock]:
+        """Returns the clock of work, or of life where no rule times work."""
+        clocks = (self.rules.get(name) for name in reversed(options.rules))
+        return next((clock for clock in clocks if isinstance(clock, SignClock)), None)
 
     @property
     def latest_verdict(self) -> Optional[Verdict]:
@@ -106,7 +121,7 @@ class Execution:
         return self.verdict or (self.copy.verdict if self.copy else None)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class State:
     """All that lasts for one run."""
 
@@ -135,11 +150,14 @@ def parse_state(data: bytes) -> State:
         raise ValueError("it is too large")
     parsed = parse_json(data)
     version = parsed.get("format") if isinstance(parsed, dict) else None
-    if version in (1, 2):
-        parsed = from_format_2(from_format_1(parsed) if version == 1 else parsed)
-    elif version != FORMAT:
+    if type(version) is not int or not 1 <= version <= FORMAT:
         raise ValueError("it has another format")
-    state = restore(State, parsed)
+    try:
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(parsed)
+    except (KeyError, TypeError, AttributeError):
+        raise ValueError(f"it is no state of format {version}") from None
+    state = restore(State, {**parsed, "format": FORMAT})
     of_rules = {rule.name: rule.state_type for rule in RULES.values()}
     of_probes = {probe.name: probe.state_type for probe in PROBES}
     execution = state.execution
@@ -172,7 +190,7 @@ def save_state(folder: StateFolder, state: State) -> None:
     data = to_json(state)
     try:
         if len(data) > limits.STATE_BYTES:
-            raise OSError(0, f"it would be larger than {limits.STATE_BYTES} bytes")
+            raise Unwritable(0, f"it would be larger than {limits.STATE_BYTES} bytes")
         folder.write(_NAME, data)
     except OSError:
         mark_outage(folder.path)

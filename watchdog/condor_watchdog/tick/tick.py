@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 from .. import limits
@@ -14,20 +14,22 @@ from ..condor.job import Job
 from ..linux.containers import find_container
 from ..linux.procfs import Proc
 from ..probes.base import Unavailable
+from ..probes.gpu import GpuProbe
 from ..probes.logs.probe import LogSizeProbe
 from ..probes.processes.probe import activity_of, sample_of
 from ..probes.script import ScriptReport, read_script_report, run_script_if_due
 from ..settings.common import REQUIRE, SCRIPT
 from ..settings.spec import Options
 from ..storage.codec import to_json
-from ..storage.folder import StateFolder, folder_path
+from ..storage.folder import StateFolder, Unwritable, folder_path
+from ..storage.notes import Note, write_note
 from ..text import error_text
 from . import deadline, parallel
 from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
 from .due import note_due
 from .episodes import EpisodeTracker
 from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
-from .node_note import leave_note
+from .pace import plan_next_tick
 from .probe_runner import ProbeRunner
 from .publish import Delivered, Publisher
 from .state import FORMAT, Execution, State, Timeline, load_state, mark_outage, save_state
@@ -35,7 +37,7 @@ from .warning import warn
 
 TICK_LOCK = "lock"
 _LOGGED = ("State", "Reason", "Problem")
-Observer = Callable[[ProbeRunner, State], None]  # is told of each look, once the rules have judged it
+Observer = Callable[[ProbeRunner], None]  # is told of each look, once the rules have judged it
 
 
 def tick(
@@ -47,20 +49,26 @@ def tick(
 ) -> Results:
     """Judges a job and publishes what has changed. Returns all results, or none where it is another's turn."""
     lock = lock or TickLock()
+    folder = None
     try:
-        with closing(StateFolder(job.home)) as folder:
-            if job.pid and options[SCRIPT]:  # before the lock, so that a slow script holds up no other tick
-                deadline.renew(limits.PROBE_SECONDS)
-                run_script_if_due(job, options, folder)
-                deadline.renew()
-            return _tick(job, options, folder, stdout, observer) if lock.run(folder) else {}
+        folder = StateFolder(job.home)
+        if job.pid and options[SCRIPT]:  # before the lock, so that a slow script holds up no other tick
+            deadline.renew(limits.PROBE_SECONDS)
+            run_script_if_due(job, options, folder)
+            deadline.renew()
+        return _tick(job, options, folder, stdout, observer) if lock.run(folder) else {}
     except OSError as error:
         path = folder_path(job.home)
         mark_outage(path)
         problem = f"The state cannot be saved in {path}: {error_text(error)}"
+        if folder and not isinstance(error, Unwritable):
+            folder.log_traceback()
+            problem = f"The watchdog failed: {error_text(error)}"
         return publish_unknown(job, problem, *options.all_problems, stdout=stdout) if job.pid else {}
     finally:
         lock.end()
+        if folder:
+            folder.close()
 
 
 def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, observer: Observer | None) -> Results:
@@ -84,7 +92,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
         while True:
             results = assess(runner, state, problems, script.values, publisher.chirp)
             if observer:
-                observer(runner, state)
+                observer(runner)
             if was_copied or not (was_copied := bool(state.execution.copy and state.execution.copy.is_over)):
                 break
             _await_second_look(state.execution.timeline)  # the job may have gone on during the copy
@@ -96,7 +104,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
         results, runner.findings = _unknown(job, measured, problem, *options.all_problems), {}
 
-    leave_note(job, state.execution.latest_verdict, runner.seen)
+    _leave_note(job, state.execution, runner)
     _publish(results, publisher, job, folder, state)
     if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
         deadline.renew(limits.WATCH_SECONDS)
@@ -120,6 +128,14 @@ def _publish(results: Results, publisher: Publisher, job: Job, folder: StateFold
     if to_json([state.delivered, state.measurements.record]) != saved:
         with suppress(OSError):  # the next tick then publishes everything again
             save_state(folder, state)
+
+
+def _leave_note(job: Job, execution: Execution, runner: ProbeRunner) -> None:
+    """Tells the node's check what it needs to know of this job."""
+    if starter := job.starter and Proc().find(job.starter.pid):
+        gpus, verdict = runner.seen.find(GpuProbe), execution.latest_verdict
+        slot = job.slot if gpus and gpus.is_missing_in_sandbox else ""
+        write_note(starter, Note(verdict is not None, verdict.mounts if verdict else [], slot))
 
 
 def _await_second_look(timeline: Timeline) -> None:
@@ -152,6 +168,8 @@ def assess(
     episodes = EpisodeTracker(options, execution, measured.record)
     own = findings = evaluate(runner, execution)
     execution.firing = firing(own)
+    execution.journal.note(time.strftime("%X", time.localtime(seen.wall_time)), seen, execution.quiet_seconds(options))
+    plan_next_tick(runner)
 
     node_result: Results = {}
     other_nodes: dict[int, parallel.NodeReport] = {}
@@ -164,15 +182,15 @@ def assess(
         other_nodes, heard = parallel.hear_nodes(job, chirp)
         problems, findings = problems + heard, parallel.combine(findings, other_nodes, job.nodes)
 
-    measured.update(options, seen)
+    measured.update(options, seen, execution.sign_clock(options))
     rule = deciding_rule(findings, options[REQUIRE], execution.latest_verdict)
     if rule is None:
         execution.verdict = None
     elif execution.verdict is None or execution.verdict.rule != rule:
-        from ..diagnosis.diagnose import make_verdict
+        from .diagnosing import make_verdict
         from .verdict import reach_verdict
 
-        make = partial(make_verdict, rule, findings, other_nodes, runner, measured)
+        make = partial(make_verdict, rule, findings, other_nodes, runner)
         execution.verdict = reach_verdict(rule, runner, state, chirp, make)
     episodes.note(seen, own, rule, job.machine)
     note_due(options, seen, own, execution, measured, job.node is not None)
@@ -191,7 +209,7 @@ def _report_as_node(
     """Returns the attribute by which a node of a parallel job tells node 0 of its findings."""
     context = runner.context
     if execution.firing != runner.seen.firing:
-        from ..diagnosis.diagnose import diagnose_node
+        from .diagnosing import diagnose_node
 
         execution.node_text, execution.node_cause = diagnose_node(told, runner)
     problem = "; ".join([*problems, *describe_unavailable(own, context.unavailable, context.options)])

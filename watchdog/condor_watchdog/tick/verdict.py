@@ -11,11 +11,12 @@ from ..condor.chirp import Chirp, ChirpError
 from ..condor.policy import fate_in, present_fate
 from ..copying.sender import Progress, Sender
 from ..diagnosis import post_mortem
+from ..diagnosis.verdict import Verdict
 from ..probes.helper import run_helper
 from ..settings.common import POST_MORTEM
 from ..storage.codec import restore
 from . import deadline
-from .attributes import RunRecord, Verdict
+from .attributes import RunRecord
 from .probe_runner import ProbeRunner
 from .state import Copy, State
 

@@ -57,10 +57,8 @@ def objection(planned: Mapping[Path, bytes | None], census: Census, roles: list[
             may_be_unread = "WATCHDOG" not in name and name not in _POLICY and machine.expansion_error([name], reader)
             if not may_be_unread or _has_unread_edits(census, daemon):
                 other_way = " Or, if no daemon reads it, run condor_reconfig first." if may_be_unread else ""
-                return (
-                    f"the {reader.lower()} could exit on {name} in {places[name]}: {fault}",
-                    f"Correct it.{other_way}",
-                )
+                problem = f"the {reader.lower()} could exit on {name} in {places[name]}: {fault}"
+                return problem, f"Correct it.{other_way}"
     return None
 
 
@@ -91,11 +89,8 @@ def _sources_with(paths: list[Path], reader: str) -> list[str]:
     sources, folders = machine.config_sources(reader), list(map(Path, machine.words("LOCAL_CONFIG_DIR")))
     for path in paths:
         if path not in map(Path, sources):
-            earlier = [
-                place
-                for place, source in enumerate(map(Path, sources))
-                if source.parent in folders and (source.parent != path.parent or source.name < path.name)
-            ]
+            in_folders = [(place, it) for place, it in enumerate(map(Path, sources)) if it.parent in folders]
+            earlier = [place for place, source in in_folders if source.parent != path.parent or source.name < path.name]
             sources.insert(max(earlier, default=0) + 1, str(path))
     return sources
 

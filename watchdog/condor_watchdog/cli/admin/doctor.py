@@ -12,8 +12,8 @@ from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...linux.procfs import Proc
 from ...settings.common import ACTION, WATCHDOG
-from ...settings.options import read_options
 from ...tick.attributes import NAMES
+from ...tick.options import read_options
 from ..terminal import show_item
 from . import config_trial, daemons, machine
 from .knob_checks import mistyped_knobs

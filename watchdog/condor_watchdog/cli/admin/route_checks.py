@@ -103,11 +103,8 @@ def _sweep_program() -> Iterator[CheckResult]:
 def _sweep_rounds() -> Iterator[CheckResult]:
     latest, see_log = routes.latest_round(), f"See {routes.log_path()}"
     if (trouble := routes.sweep_trouble(latest)) or latest is None:
-        restart = (
-            "`condor_off -daemon WATCHDOG; condor_on -daemon WATCHDOG`"
-            if routes.master_runs_sweep()
-            else "a restart of the startd"
-        )
+        off_and_on = "`condor_off -daemon WATCHDOG; condor_on -daemon WATCHDOG`"
+        restart = off_and_on if routes.master_runs_sweep() else "a restart of the startd"
         cure = f"{see_log} and the MasterLog. Start HTCondor if it is down, or try `condor_reconfig` and {restart}."
         yield CheckResult(FAILURE, f"The sweep ticks no job: {trouble}.", cure)
         return

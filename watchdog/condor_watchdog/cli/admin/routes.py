@@ -86,11 +86,8 @@ def await_round(sweep: Path, since: float) -> None:
     folder, deadline = machine.knob("LOG", "STARTD"), time.monotonic() + limits.RECONFIG_SECONDS
     while True:
         latest = read_round(folder)
-        is_new = (
-            latest is not None
-            and latest.began >= since
-            and (latest.program, latest.release) == (str(sweep), __version__)
-        )
+        is_ours = latest is not None and (latest.program, latest.release) == (str(sweep), __version__)
+        is_new = is_ours and latest is not None and latest.began >= since
         why = sweep_trouble(latest) or ("" if is_new else "an earlier one is still running")
         if not why:
             return

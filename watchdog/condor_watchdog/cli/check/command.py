@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
 from ...condor.site import Site, is_watched
-from ...settings.options import read_options
 from ...settings.spec import Options
 from ...text import listing
+from ...tick.options import read_options
 from ..submit_file import Description, Kind, describe, read_lines
 from ..terminal import show, show_item
 from . import placement, settings

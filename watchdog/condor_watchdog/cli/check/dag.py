@@ -76,9 +76,8 @@ def read_dag(path: str) -> Dag:
 
 def _base(path: str, top: str, part: str) -> str:
     """Returns that part of a path, from the current folder or else from the DAG's own."""
-    return (
-        os.path.join(top, part) if not os.path.exists(path or ".") and os.path.exists(os.path.join(top, path)) else part
-    )
+    is_below_top = not os.path.exists(path or ".") and os.path.exists(os.path.join(top, path))
+    return os.path.join(top, part) if is_below_top else part
 
 
 def _find(folder: str, name: str, top: str) -> str:

@@ -8,8 +8,8 @@ from functools import cache
 
 from ...condor.job import RESULT_PREFIX
 from ...condor.policy import FATE_BY_POLICY, names_in, results_used
-from ...settings.options import BY_NAME
 from ...tick.attributes import NAMES
+from ...tick.options import BY_NAME
 from ..submit_file import Description
 from ..submit_parser import plain_name
 from .review import Review

@@ -32,11 +32,8 @@ class Shape:
         self.brings_run = any("condor_watchdog" in commands.get(name, "") for name in ("executable", "arguments"))
         asked = description.ad.text(GPU) or "0"
         self.has_gpus = description.ad.flag(GPU) or not asked.isdigit()  # an expression may ask for one later
-        kept = [
-            stream
-            for stream, names in _OUTPUTS.items()
-            if (commands.get(names[0]) or commands.get(stream) or os.devnull) != os.devnull
-        ]
+        paths = {stream: commands.get(names[0]) or commands.get(stream) for stream, names in _OUTPUTS.items()}
+        kept = [stream for stream, path in paths.items() if path and path != os.devnull]
         self.streamed = [stream for stream in kept if any(map(self.is_on, _OUTPUTS[stream][1:]))]
         self.files = [stream for stream in kept if stream not in self.streamed]
 
@@ -67,9 +64,8 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
     if has_log_pattern(options) and not options[LOG_FILES]:
         rules = _with_the_output(shape, options, rules, review)
     names = [rule.name for rule in rules]
-    if options[REQUIRE] == "all" and not all(
-        RULES[name].fires_alone or stands_for(name, names) for name in options.rules
-    ):
+    are_all_able = all(RULES[name].fires_alone or stands_for(name, names) for name in options.rules)
+    if options[REQUIRE] == "all" and not are_all_able:
         together = [rule for rule in rules if not rule.fires_alone]
         rules = _without(together, rules, f'{REQUIRE.name} = "all" waits for a rule that cannot', review)
     return rules
@@ -78,11 +74,8 @@ def review_reach(shape: Shape, options: Options, review: Review) -> list[Rule[An
 def notes_on_reach(shape: Shape, rules: list[Rule[Any]], options: Options) -> list[str]:
     """Returns notes on the rules that can fire, but not always."""
     readers = [rule.name for rule in rules if NewOutputProbe in rule.needs]
-    implied = [
-        rule.name
-        for rule in rules
-        if rule.name in TIMEOUT_RULES and (NewOutputProbe in rule.needs or rule.switch in options.implied)
-    ]
+    timing = [rule for rule in rules if rule.name in TIMEOUT_RULES]
+    implied = [rule.name for rule in timing if NewOutputProbe in rule.needs or rule.switch in options.implied]
     notes = []
     if shape.streamed and readers:
         notes.append(f"Streamed output cannot be read, so for {listing(readers)} every line of it counts as work.")

@@ -11,9 +11,9 @@ from ...condor.quoting import quote
 from ...probes.files.variables import used_variables
 from ...rules import RULES
 from ...settings import kinds
-from ...settings.options import BY_NAME, TABLE
 from ...settings.paths import is_row_of_strings
 from ...settings.spec import Options
+from ...tick.options import BY_NAME, TABLE
 from ..submit_file import Description
 from .review import Review, line_for
 

@@ -57,15 +57,10 @@ class _Tally:
 def try_patterns(path: str, all_options: list[Options]) -> Review:
     review, by_sources = Review(), {}
     for options in all_options:
-        tallies = [
-            _Tally(setting, pattern)
-            for setting, pattern in options.values.items()
-            if setting.kind is kinds.PATTERN and setting.role is not Role.CALLS and pattern
-        ]
-        by_sources[frozenset((each.setting, each.pattern.source) for each in tallies)] = (
-            tallies,
-            options[IGNORE_PATTERN],
-        )
+        patterns = {key: it for key, it in options.values.items() if key.kind is kinds.PATTERN and it}
+        tallies = [_Tally(setting, pattern) for setting, pattern in patterns.items() if setting.role is not Role.CALLS]
+        sources = frozenset((each.setting, each.pattern.source) for each in tallies)
+        by_sources[sources] = tallies, options[IGNORE_PATTERN]
     sets = [each for each in by_sources.values() if each[0]]
     for tallies, ignore in sets[:_MOST_SETS]:
         count = _read(path, tallies, ignore)

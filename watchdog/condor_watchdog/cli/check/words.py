@@ -21,9 +21,8 @@ def in_words(options: Options, able: list[Rule[Any]], deferred: dict[str, str], 
     rules = {rule: f"{rule.name}: {rule.in_words(options, words)}" for rule in able}
     joint = [rule for rule in rules if options[common.REQUIRE] == "all" and not rule.fires_alone]
     as_one = [rules[rule] for rule in joint if rule.name in TIMEOUT_RULES]
-    together = [rules[rule] for rule in joint if rule.name not in TIMEOUT_RULES] + (
-        ["; or ".join(as_one)] if as_one else []
-    )
+    together = [rules[rule] for rule in joint if rule.name not in TIMEOUT_RULES]
+    together += ["; or ".join(as_one)] if as_one else []
     if len(together) < 2:
         joint, together = [], []
     alone = [text for rule, text in rules.items() if rule not in joint]

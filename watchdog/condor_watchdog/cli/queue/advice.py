@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...diagnosis.cause import Cause
+from ...cause import Cause
 from ...rules import RULES, TIMEOUT_RULES
 from ...rules.base import Rule
 from ...settings.common import ONE_TIMEOUT
@@ -85,11 +85,8 @@ def _cure(job: QueuedJob) -> list[str]:
 def _advice_of(rule: Rule[Any], job: QueuedJob) -> str:
     """Returns the rule's advice, about the setting by which this job has turned it on."""
     is_implied = job.record.get(rule.switch.name) is None and job.record.get(ONE_TIMEOUT.name) is not None
-    return (
-        rule.advice.replace(rule.switch.name, ONE_TIMEOUT.name)
-        if is_implied and rule.name in TIMEOUT_RULES
-        else rule.advice
-    )
+    setting = ONE_TIMEOUT if is_implied and rule.name in TIMEOUT_RULES else rule.switch
+    return rule.advice.replace(rule.switch.name, setting.name)
 
 
 def _what_is_kept(job: QueuedJob, post_mortem: JobFile) -> list[str]:

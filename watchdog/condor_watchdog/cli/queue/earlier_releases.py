@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ...diagnosis.cause import cause_name, deepest
+from ...cause import cause_name, deepest
 
 _PHRASES = {
     "dead mount": r"waits for (the mount |a mount that)",

@@ -9,10 +9,10 @@ from typing import Any
 
 from ...condor.job import RESULT_PREFIX
 from ...condor.policy import FATE_BY_ACTION, SITE_ACTION
-from ...settings.options import TABLE
 from ...text import clean, rounded_duration
 from ...tick.attributes import NAMES
 from ...tick.hangs import Hang, parse_hangs
+from ...tick.options import TABLE
 from ...tick.publish import AT_ONCE
 from . import records
 from .records import Record, RecordReader
@@ -77,12 +77,8 @@ class QueuedJob:
     def countdown(self) -> str:
         """Returns for how long a running job has been without work and when its verdict is due, or nothing."""
         since, due_at = (records.number(self.record, RESULT_PREFIX + name) for name in ("QuietSince", "DueAt"))
-        if (
-            self.status != "running"
-            or self.is_stuck
-            or not since
-            or due_at < records.number(self.record, "JobCurrentStartDate")
-        ):
+        is_of_this_run = due_at >= records.number(self.record, "JobCurrentStartDate")
+        if self.status != "running" or self.is_stuck or not (since and is_of_this_run):
             return ""
         now = records.number(self.record, "ServerTime") or time.time()
         when = f"in {rounded_duration(due_at - now)}" if due_at > now else "now"
@@ -102,12 +98,8 @@ class QueuedJob:
         return any("condor_watchdog" in self.text(name) for name in _COMMAND)
 
     def urgency(self) -> tuple[bool, bool, tuple[int, int]]:
-        troubled = (
-            self.countdown()
-            or self.lacks_hook
-            or self.silent_universe
-            or (self.is_latest_run and self.results["Problem"])
-        )
+        has_problem = self.is_latest_run and self.results["Problem"]
+        troubled = self.countdown() or self.lacks_hook or self.silent_universe or has_problem
         return not self.is_stuck, not troubled, self.id
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from ...diagnosis.cause import Cause
+from ...cause import Cause
 from ...text import clean
 from .tally import Tally
 
@@ -43,13 +43,9 @@ def format_metrics(counts: Tally, unanswered: int, is_cut_short: bool) -> str:
     watched = gauge("machine_watched_jobs", "Watched jobs that ran there.", "machine")
     stands_out = gauge("machine_stands_out", "1 if far more of its jobs hang than elsewhere.", "machine")
     outliers = counts.outliers()
-    for machine in list(dict.fromkeys([*outliers, *filter(counts.machines.get, counts.machines_by_rate())]))[
-        :_MOST_MACHINES
-    ]:
-        for metric, value in (
-            (hangs, counts.machines[machine]),
-            (watched, counts.ran_on[machine]),
-            (stands_out, machine in outliers),
-        ):
+    worst = dict.fromkeys([*outliers, *filter(counts.machines.get, counts.machines_by_rate())])
+    for machine in list(worst)[:_MOST_MACHINES]:
+        values = counts.machines[machine], counts.ran_on[machine], machine in outliers
+        for metric, value in zip((hangs, watched, stands_out), values):
             metric.labels(clean(machine)).set(value)
     return generate_latest(registry).decode()

@@ -42,17 +42,13 @@ def main(arguments: argparse.Namespace) -> int:
     for job, ad in sorted(zip(jobs, ads), key=lambda pair: pair[0].id):
         if not job.is_dag:
             groups.setdefault(edits_for(ad), []).append(job)
-    failures = [
-        f"job {name_of(given)} is not in the queue"
-        for given in arguments.jobs
-        if not any(given in (job.id, (job.id[0], None)) for job in jobs)
-    ]
+    present = {each for job in jobs for each in (job.id, (job.id[0], None))}
+    failures = [f"job {name_of(given)} is not in the queue" for given in arguments.jobs if given not in present]
     for edits, group in groups.items():
         for start in range(0, len(group), _JOBS_PER_CALL):
             failures += _edit(schedd, group[start : start + _JOBS_PER_CALL], edits)
-    strict = (
-        schedd.hosts("WatchdogHoldStuckAfter =!= undefined") if any(job.status == "running" for job in jobs) else set()
-    )
+    any_runs = any(job.status == "running" for job in jobs)
+    strict = schedd.hosts("WatchdogHoldStuckAfter =!= undefined") if any_runs else set()
     if there := [job.name for job in jobs if job.status == "running" and job.host in strict]:
         show_item(
             "",

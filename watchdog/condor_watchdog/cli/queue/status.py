@@ -75,10 +75,8 @@ def as_json(job: QueuedJob) -> dict[str, object]:
 def show_jobs(jobs: list[QueuedJob]) -> None:
     rows = [_row(job) for job in jobs]
     columns = _columns([cells for cells, _ in rows])
-    show_table(
-        columns,
-        [([cells[name] or ("" if name == "DETAIL" else "-") for name in columns], style) for cells, style in rows],
-    )
+    shown = [([cells[name] or ("" if name == "DETAIL" else "-") for name in columns], style) for cells, style in rows]
+    show_table(columns, shown)
     words = Counter(cells["WATCHDOG"] for cells, _ in rows)
     counts = ", ".join(f"{count:,} {'with no report' if word == '-' else word}" for word, count in words.items())
     held = sum(job.held_by_watchdog for job in jobs)
@@ -101,9 +99,8 @@ def _row(job: QueuedJob) -> tuple[dict[str, str], str]:
     word, detail, style = _finding(job)
     recent = [job.results.get(name) if job.is_latest_run else None for name in ("RecentCpu", "RecentGpu")]
     cpu, gpu = (f"{value:.2f}" if isinstance(value, (int, float)) else "" for value in recent)
-    return dict(
-        zip(_COLUMNS, [job.schedd, job.name, job.status, word, cpu, gpu, job.owner, job.host, job.node, detail])
-    ), style
+    cells = [job.schedd, job.name, job.status, word, cpu, gpu, job.owner, job.host, job.node, detail]
+    return dict(zip(_COLUMNS, cells)), style
 
 
 def _finding(job: QueuedJob) -> tuple[str, str, str]:

@@ -105,9 +105,8 @@ class Tally:
             _count(self.hung_on, machine)
 
     def machines_by_rate(self) -> list[str]:
-        return sorted(
-            self.ran_on, key=lambda name: (-self.machines[name] / self.ran_on[name], -self.machines[name], name)
-        )
+        hangs = self.machines
+        return sorted(self.ran_on, key=lambda name: (-hangs[name] / self.ran_on[name], -hangs[name], name))
 
     def outliers(self) -> list[str]:
         """Returns the machines on which far more of the jobs hang than on the others. One job proves nothing."""
@@ -171,6 +170,4 @@ def suggest_timeout(spells: Counter[int]) -> int | None:
 def would_hold(spells: Counter[int]) -> dict[int, int]:
     """Returns how many jobs each timeout would have held."""
     timeouts = sorted({*_STEPS, suggest_timeout(spells) or _STEPS[0]})
-    return {
-        timeout: sum(jobs for quiet_seconds, jobs in spells.items() if quiet_seconds >= timeout) for timeout in timeouts
-    }
+    return {timeout: sum(jobs for quiet, jobs in spells.items() if quiet >= timeout) for timeout in timeouts}

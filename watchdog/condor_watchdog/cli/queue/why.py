@@ -33,11 +33,8 @@ def main(arguments: argparse.Namespace) -> int:
     jobs = queue.present(chosen) or queue.past(chosen, _MOST_IN_CLUSTER if arguments.job[1] is None else 1)
     if not jobs:
         name, doubt = name_of(arguments.job), queue.doubt()
-        raise CommandError(
-            f"job {name} is not in the queue, and {doubt}"
-            if doubt
-            else f"job {name} is neither in the queue nor in the history"
-        )
+        absent = f"not in the queue, and {doubt}" if doubt else "neither in the queue nor in the history"
+        raise CommandError(f"job {name} is {absent}")
     watched = [job for job in jobs if job.is_watched]
     if jobs[0].is_dag:
         _explain_dag(jobs[0], queue)
@@ -92,6 +89,7 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
         "Where": results.get("Where"),
         "Again": repeat_in_words(job, earlier_tries) or None,
         "Rule": results["Rule"] and f"{results['Rule']} (code {results['Code']})",
+        "Last work": results["LastWork"],
         "Stuck since": _date(results.get("StuckSince")) if reason else None,
         "So far": f"found stuck {times(episodes)}, and {recovered}" if recovered else None,
         "Longest wait": duration(round(quiet)) if quiet else None,
@@ -107,11 +105,8 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
             show_item(f"{label + ':':15}", str(value), "bold")
     for index, hang in enumerate(job.hangs[:-1] if job.is_stuck else job.hangs):
         where = f", at {hang.where}" if hang.where else ""
-        show_item(
-            f"{'' if index else 'Earlier hangs:':15}",
-            f"{_date(hang.time)} on {hang.machine}: {hang.cause}{where}",
-            "bold",
-        )
+        label = "" if index else "Earlier hangs:"
+        show_item(f"{label:15}", f"{_date(hang.time)} on {hang.machine}: {hang.cause}{where}", "bold")
     post_mortem = read_post_mortem(job)
     _show_evidence(job, post_mortem)
     show()

@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _run(plan: Plan, inheritance: Inheritance) -> int:
-    tee = Tee(plan.taps, plan.interval)
+    tee = Tee(plan.taps, plan.job.interval)
     if plan.options[LOG_FILES]:  # file times are coarse: this puts a clear gap between old logs and new
         time.sleep(_CLOCK_TICK)
     plan.job.launched = time.time() - _CLOCK_TICK

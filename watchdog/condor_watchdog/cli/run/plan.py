@@ -7,6 +7,7 @@ import os
 import shutil
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from ...condor.ad import Ad
 from ...condor.job import Job
@@ -15,9 +16,9 @@ from ...condor.site import Site, read_site, site_path
 from ...linux.procfs import Proc
 from ...settings import kinds
 from ...settings.common import LOG_FILES, POST_MORTEM, WATCHDOG
-from ...settings.options import TABLE, read_options, reads_output
 from ...settings.paths import Unset, expand_variables, words_of
 from ...settings.spec import PREFIX, Options
+from ...tick.options import TABLE, read_options, reads_output
 from ..terminal import CommandError
 from .tee import Tap, find_taps
 
@@ -30,8 +31,7 @@ class Plan:
     environment: dict[str, str]  # the command's
     taps: list[Tap]  # the outputs to be copied, if the patterns need that
     in_job: bool
-    interval: float
-    kill: bool
+    flags: argparse.Namespace
     workspace: str
 
 
@@ -73,8 +73,10 @@ def make_plan(arguments: argparse.Namespace, workspace: str) -> Plan:
         _refuse_unset_variables(options, environment)
     # As the starter does, so that the command's orphans can be recognised.
     environment[f"_CONDOR_ANCESTOR_{os.getpid()}"] = f"{os.getpid()}:{int(time.time())}:0"
-    in_job = own_ad is not None
-    return Plan(command, job, options, environment, taps, in_job, arguments.interval, arguments.kill, workspace)
+    if arguments.record:
+        with open(arguments.record, "ab", opener=partial(os.open, mode=0o600)):  # a bad name must not cost a run
+            job.shared_files = [*job.shared_files, os.path.realpath(arguments.record)]
+    return Plan(command, job, options, environment, taps, own_ad is not None, arguments, workspace)
 
 
 def _command(arguments: argparse.Namespace) -> list[str]:

@@ -12,10 +12,12 @@ from ...diagnosis import evidence, post_mortem
 from ...linux.children import descendants, is_alive, limit_memory, signal_all
 from ...linux.procfs import Proc
 from ...probes.processes.probe import ProcessProbe, ProcessState
-from ...rules import RULES, TIMEOUT_RULES
+from ...rules import TIMEOUT_RULES
 from ...settings.common import POST_MORTEM, WATCHDOG
 from ...storage.folder import StateFolder
 from ...text import duration, error_text
+from ...tick.probe_runner import ProbeRunner
+from ...tick.recording import record
 from ...tick.state import load_state
 from ...tick.tick import TickLock, tick
 from ..terminal import complain
@@ -40,10 +42,10 @@ class Watcher:
         plan = self._plan
         _outlast_the_commands_signals()
         limit_memory()
-        pause = min(plan.interval, _FIRST_TICK_SECONDS)
+        pause = min(plan.job.interval, _FIRST_TICK_SECONDS)
         while plan.options[WATCHDOG]:
             plan.job.suspended = _sleep_was_disturbed(pause)
-            pause = plan.interval
+            pause = plan.job.interval
             if os.getppid() != self._parent:
                 shutil.rmtree(plan.workspace, ignore_errors=True)
                 break
@@ -52,7 +54,7 @@ class Watcher:
                 break  # it ended during the tick, whose results then tell of nothing but that
             if not plan.in_job:  # there our stderr is the job's output, and a report would pass for life
                 self._report(results)
-            if plan.kill and results.get("Stuck"):
+            if plan.flags.kill and results.get("Stuck"):
                 signal.signal(END_SIGNAL, signal.SIG_IGN)
                 self._report(results)
                 self._end_command()
@@ -69,17 +71,15 @@ class Watcher:
     def tell_longest_quiet(self, ended_by_itself: bool) -> None:
         """Tells a person who is looking for a timeout. A spell that the command did not end is no measure of one."""
         plan = self._plan
-        timing = [RULES[name] for name in plan.options.rules if name in TIMEOUT_RULES]
-        if plan.in_job or not timing or not os.isatty(2):
+        if plan.in_job or not os.isatty(2):
             return
         with suppress(OSError), closing(StateFolder(plan.job.home)) as folder:
             state = load_state(folder, plan.job.run)[0]
-            memories = state.execution.rules
-            spells = [rule.quiet_seconds(plan.options, memories[rule.name]) for rule in timing if rule.name in memories]
-            if spells:
+            clocks = state.execution.quiet_seconds(plan.options)
+            if spells := [clocks[name] for name in TIMEOUT_RULES if name in clocks]:
                 seconds = max([state.measurements.record.longest_quiet, *(spells if ended_by_itself else [])])
                 length = duration(round(seconds, 0 if seconds >= 10 else 1))
-                caveat = f"as seen every {duration(plan.interval)}. A timeout should be well above that"
+                caveat = f"as seen every {duration(plan.job.interval)}. A timeout should be well above that"
                 complain(f"the longest quiet spell that the command ended by itself was {length}, {caveat}")
 
     def _command_is_alive(self) -> bool:
@@ -89,7 +89,19 @@ class Watcher:
     def _tick(self) -> dict[str, object]:
         job = self._plan.job
         job.ad.set("JobPid", str(job.pid))
-        return tick(job, self._plan.options, lock=self._lock)
+        return tick(job, self._plan.options, lock=self._lock, observer=self._observe)
+
+    def _observe(self, runner: ProbeRunner) -> None:
+        plan = self._plan
+        if plan.flags.verbose and not plan.in_job:
+            complain(runner.state.execution.journal.lines[-1])
+        if plan.flags.record:
+            try:
+                with open(plan.flags.record, "ab") as file:
+                    file.write(record(runner))
+            except OSError as error:
+                complain(f"the recording in {plan.flags.record} ends here: {error_text(error)}")
+                plan.flags.record = None
 
     def _report(self, results: dict[str, object]) -> None:
         news = {name: value for name, value in results.items() if self._told.get(name) != value}

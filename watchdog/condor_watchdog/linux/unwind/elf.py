@@ -87,9 +87,8 @@ class Elf:
         symbols, names_at, names_size = self._dynamic
         names, wanted = self._read(names_at, names_size), name.encode() + b"\0"
         for index in _occurrences(names, wanted):  # a name may be stored as the end of a longer one
-            for _, start, size in _defined(
-                symbols, _NAME_AT, struct.pack("<I", index), _VARIABLE if is_variable else _FUNCTION
-            ):
+            kind = _VARIABLE if is_variable else _FUNCTION
+            for _, start, size in _defined(symbols, _NAME_AT, struct.pack("<I", index), kind):
                 return Symbol(name, start, size)
         return None
 

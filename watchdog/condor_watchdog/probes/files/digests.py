@@ -79,10 +79,8 @@ def scratch_folder(view: View, job: Job) -> Digests:
     else:
         search = Search(view, job.user_log, follow_links=False)
         _add_digests(digests, search, job.scratch, is_glob=False)
-        digests.incomplete, digests.unavailable = (
-            bool(digests.unavailable),
-            digests.unavailable if search.is_cut_short else "",
-        )
+        digests.incomplete = bool(digests.unavailable)
+        digests.unavailable = digests.unavailable if search.is_cut_short else ""
     return digests
 
 
@@ -132,7 +130,7 @@ class Growth(NamedTuple):
     until: int = 0  # and of the last of them
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FileChanges:
     grown: list[Growth] = field(default_factory=list)
     touched: bool = False  # only the time of a lock file has moved
@@ -158,9 +156,8 @@ class RecentFiles:
         for inode in sorted(self.stamps.keys() & files.keys(), key=lambda inode: files[inode].name):
             (name, link, status), (size, mtime) = files[inode], self.stamps[inode]
             if status.st_size > size:
-                changes.grown.append(
-                    Growth(name, link, inode, size, status.st_size, mtime // 10**9, int(status.st_mtime))
-                )
+                times = mtime // 10**9, int(status.st_mtime)
+                changes.grown.append(Growth(name, link, inode, size, status.st_size, *times))
             elif status.st_size < size:
                 changes.otherwise = True
             elif status.st_mtime_ns != mtime and not _is_on_full_disk(view, link):

@@ -54,7 +54,7 @@ class WatchedFileProbe(FileProbe[WatchedReading, WatchedState]):
         return WatchedReading(changed, memory.newest_mtime, unavailable)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ChangeReading:
     """What has happened to the job's files since the last tick."""
 
@@ -85,11 +85,8 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
         job, view, own, sample = context.job, jobs_view(context), outputs_view(context), sample_of(context.seen)
         holdings = sample.holdings if sample else OpenFiles()
         held = {path: link for path, link in holdings.files.items() if path not in job.shared_files}
-        groups = {
-            "scratch": scratch_folder(own, job),
-            "output": output_files(own, job),
-            "open": open_files(context.proc, view, held),
-        }
+        groups = {"scratch": scratch_folder(own, job), "output": output_files(own, job)}
+        groups["open"] = open_files(context.proc, view, held)
         outside = [
             f"{context.proc.root}/{link}"
             for folder, link in holdings.folders.items()
@@ -102,9 +99,7 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
             has_hidden_writes |= digests.incomplete or bool(digests.unavailable)
             if digests.unavailable and not has_ended(context):
                 context.unavailable.append(Unavailable(_SUBJECTS[group], digests.unavailable))
-        statuses = [
-            each for digests in groups.values() for each in digests.statuses if each.name not in job.shared_files
-        ]
+        statuses = [it for digests in groups.values() for it in digests.statuses if it.name not in job.shared_files]
         found = memory.recent.update(statuses, own, context.seconds)
         newest = max(statuses, key=lambda each: each.status.st_ctime_ns).name if statuses else ""
         return ChangeReading(
@@ -127,6 +122,7 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
 def changed_outside(context: ProbeContext, changes: ChangeReading) -> bool:
     """Returns whether the job may have written into its current folders. Others share those, so this is a glance."""
     since, known = time.time() - context.seconds - _CLOCK_SKEW_SECONDS, {each.inode for each in changes.grown}
+    ours = context.job.shared_files
     try:
         for folder in [] if context.local_only else changes.outside:
             with os.scandir(folder) as listing:
@@ -135,7 +131,8 @@ def changed_outside(context: ProbeContext, changes: ChangeReading) -> bool:
                     if is_written_at_home(entry.name, context.job.user_log):
                         continue
                     status = entry.stat(follow_symlinks=False)
-                    if number >= _GLANCED_ENTRIES or (status.st_ctime >= since and str(status.st_ino) not in known):
+                    is_new = status.st_ctime >= since and str(status.st_ino) not in known
+                    if number >= _GLANCED_ENTRIES or (is_new and os.path.realpath(entry) not in ours):
                         return True
     except OSError:
         return True

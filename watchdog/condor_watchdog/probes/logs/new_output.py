@@ -18,7 +18,6 @@ from ..processes.probe import activity_of
 from .reader import LONGEST_LINE, RecentLines, read_appended, tidy
 from .volatile import Masker, time_spans
 
-WORK_BYTES_PER_SECOND = 10_000
 _WRITEBACK_SECONDS = 5  # after which an append can dirty a file's last page anew
 _MOST_TIMERS = 8  # of one file
 _TIMER_SLACK_SECONDS = 2
@@ -123,10 +122,8 @@ def _counts_the_time(line: bytes, timers: dict[str, list[float]], written: tuple
     """Returns whether the line is an earlier one but for a span of time that has grown as the wall clock has."""
     counts = False
     for rest, seconds, unit in time_spans(line):
-        earliest, latest = (
-            written[0] - seconds - unit - _TIMER_SLACK_SECONDS,
-            written[1] - seconds + unit + _TIMER_SLACK_SECONDS,
-        )
+        slack = unit + _TIMER_SLACK_SECONDS
+        earliest, latest = written[0] - seconds - slack, written[1] - seconds + slack
         before = timers.pop(key := str(crc32(rest)), [])
         if len(before) == 3 and seconds > before[2] and max(earliest, before[0]) <= min(latest, before[1]):
             earliest, latest, counts = max(earliest, before[0]), min(latest, before[1]), True

@@ -142,11 +142,8 @@ class _Follower:
             except OSError as error:
                 self._miss(path, error_text(error))
             cursors += [found] if found else []
-        memory.cursors, memory.tail, memory.looked = (
-            cursors,
-            self._scanner.tail,
-            memory.looked or not reading.unavailable,
-        )
+        memory.cursors, memory.tail = cursors, self._scanner.tail
+        memory.looked |= not reading.unavailable
         memory.values = dict(list(memory.values.items())[-limits.LOG_FILES :])
         reading.found = len(cursors)
         reading.repeated_line = self._scanner.repeated_line()
@@ -157,9 +154,8 @@ class _Follower:
         memory.missing_ticks = min(memory.missing_ticks + 1, _MISSING_TICKS) if self._missing else 0
         reading.stays_missing = memory.missing_ticks == _MISSING_TICKS
         if not self._options[LOG_FILES] and job.streamed:
-            reading.unread_output = (
-                f"{listing(job.streamed)} {'is' if len(job.streamed) == 1 else 'are'} streamed, and so no file"
-            )
+            verb = "is" if len(job.streamed) == 1 else "are"
+            reading.unread_output = f"{listing(job.streamed)} {verb} streamed, and so no file"
             reading.is_streamed = True
         elif self._missing:
             reading.unread_output = f"there is no log {listing(list(map(shorten_path, self._missing)))}"

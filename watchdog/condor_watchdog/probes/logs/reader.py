@@ -27,7 +27,7 @@ _TERMINAL_CODES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cursor:
     """A place in a file, which is known by its inode, so that a rename does not lose it."""
 
@@ -168,7 +168,7 @@ def tidy(block: bytes) -> bytes:
     return block if block.endswith(b"\n") else block + b"\n"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RecentLines:
     """What one file has had lately. Digests, never text."""
 

@@ -1,18 +1,12 @@
-"""The counters of a job's connections, and whether an exchange with a peer outside the job is talk or data."""
+"""The counters of a job's connections."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple, Optional
 
 from ...linux import sock_diag
 from ...linux.procfs import Proc
 
-TALK_BYTES = 100  # for each exchange, both ways together
-RECEIVED_BYTES, SENT_BYTES = 1000, 10_000  # for each exchange
-STREAM_BYTES_PER_SECOND = 100
-_SHORTEST_STREAM_SECONDS = 10
-_FULL_SEGMENT_BYTES = 700  # a real network cuts a long message into segments of 1.4 kB and a rest
-_HANDSHAKE_BYTES, _HANDSHAKE_EXCHANGES = 7000, 2
-_ERROR_PAGE_BYTES = 3000  # a client that has sent one segment has made no TLS handshake
 _HEADER_BYTES = 66  # of Ethernet, IP and TCP
 
 
@@ -35,33 +29,11 @@ class Flow(NamedTuple):
         return Flow(*(max(0, new - old) for new, old in zip(self, earlier)))
 
 
+Classifier = Callable[[Flow], Exchange]  # the rules bring theirs
+
+
 def flow_of(connection: sock_diag.Connection) -> Flow:
     return Flow(connection.received, connection.sent, connection.segments_in, connection.segments_out, 1)
-
-
-def classify(flow: Flow, seconds: float) -> Exchange:
-    """Returns what a flow's gain in so many seconds amounts to.
-
-    A segment is no message. But each exchange takes one segment or more each way, so the smaller count is the nearer.
-    """
-    received, sent, exchanges = flow.received, flow.sent, min(flow.segments_in, flow.segments_out)
-    if flow.opened:
-        allowed = flow.opened * (_ERROR_PAGE_BYTES if flow.segments_out <= flow.opened else _HANDSHAKE_BYTES)
-        rest = max(flow.opened, exchanges - _HANDSHAKE_EXCHANGES * flow.opened)
-        is_data = received - allowed >= RECEIVED_BYTES * rest or sent >= SENT_BYTES * rest
-    elif exchanges:
-        is_data = received >= RECEIVED_BYTES * exchanges or sent >= SENT_BYTES * exchanges
-    else:  # one side is silent, so the other either streams or sends heartbeats
-        streams = received >= STREAM_BYTES_PER_SECOND * max(seconds, _SHORTEST_STREAM_SECONDS)
-        is_data = (
-            streams
-            or received >= max(RECEIVED_BYTES, _FULL_SEGMENT_BYTES * flow.segments_in)
-            or sent >= max(SENT_BYTES, _FULL_SEGMENT_BYTES * flow.segments_out)
-        )
-    if is_data:
-        return Exchange.DATA
-    messages = exchanges or max(1, flow.segments_in, flow.segments_out)
-    return Exchange.TALK if received + sent >= TALK_BYTES * messages else Exchange.NONE
 
 
 def count_tcp(

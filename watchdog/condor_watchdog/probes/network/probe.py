@@ -7,12 +7,10 @@ from ... import limits
 from ..base import Probe, ProbeContext
 from ..helper import NoAnswer, ask_helper
 from ..processes.probe import sample_of
-from .flows import Exchange
-from .watch import watch_connections
+from .flows import Classifier, Exchange
 
 _SHORTEST_SECONDS = 1.5
-_CORES_OVER_THE_TIMEOUT = 0.008
-_FEWEST_CORES, _MOST_CORES = 0.01, 0.1
+_CORES_OVER_THE_TIMEOUT, _MOST_CORES = 0.01, 0.1
 
 
 class ShortTraffic(NamedTuple):
@@ -45,13 +43,15 @@ class ShortTrafficProbe(Probe[ShortTraffic, ShortTrafficState]):
 class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
     name, subject, state_type = ShortTrafficProbe.name, ShortTrafficProbe.subject, ShortTrafficState
 
-    def __init__(self, tids: list[int], timeout: float) -> None:
+    def __init__(self, tids: list[int], timeout: float, classify: Classifier) -> None:
         """`tids` are the threads that keep waking, the latest first."""
-        self._tids = tids
-        self.seconds = watch_seconds(timeout)
-        self._cores = min(max(_CORES_OVER_THE_TIMEOUT * timeout / self.seconds, _FEWEST_CORES), _MOST_CORES)
+        self._tids, self._classify = tids, classify
+        self.seconds = min(max(timeout, _SHORTEST_SECONDS), limits.WATCH_SECONDS)
+        self._cores = min(_CORES_OVER_THE_TIMEOUT * max(1, timeout / self.seconds), _MOST_CORES)
 
     def collect(self, context: ProbeContext, memory: ShortTrafficState) -> None:
+        from .watch import watch_connections
+
         if (sample := sample_of(context.seen)) is None:
             return
         pids = {thread.tid: thread.pid for thread in sample.threads}
@@ -59,16 +59,11 @@ class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
 
         def watch() -> ShortTraffic:
             sockets = set(map(int, sample.holdings.sockets))
-            exchange, rate, peer = watch_connections(context.proc, threads, sockets, self.seconds, self._cores)
-            return ShortTraffic(self.seconds, exchange, rate, peer=peer)
+            found = watch_connections(context.proc, threads, sockets, self.seconds, self._cores, self._classify)
+            return ShortTraffic(self.seconds, found[0], found[1], peer=found[2])
 
         try:
-            memory.found = ask_helper(
-                context.folder, "connections", ShortTraffic, watch, self.seconds + limits.HELPER_SECONDS
-            )
+            patience = self.seconds + limits.HELPER_SECONDS
+            memory.found = ask_helper(context.folder, "connections", ShortTraffic, watch, patience)
         except NoAnswer as why:
             memory.found = ShortTraffic(unavailable=f"the watch on the job's sockets failed: {why}")
-
-
-def watch_seconds(timeout: float) -> float:
-    return min(max(timeout, _SHORTEST_SECONDS), limits.WATCH_SECONDS)

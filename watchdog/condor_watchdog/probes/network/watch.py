@@ -15,11 +15,10 @@ from ...linux.procfs import Denied, Gone, Proc
 from ...linux.sock_diag import Connection, Endpoint
 from ..helper import keep_alive
 from .coincidence import RunHistory, coinciding
-from .flows import Exchange, classify, flow_of
+from .flows import Classifier, Exchange, flow_of
 
 _MOST_THREADS = 64
 _MOST_CONNECTIONS = 5000
-_SHORTEST_STEP = 0.001
 _GLANCE_SECONDS, _THREAD_SECONDS = 70e-6, 20e-6  # of CPU, for waking and for each thread's counters
 _SPARE_SHARE = 0.2  # of the CPU budget, which may be spent ahead of time
 _REVIEW_SECONDS = 3
@@ -30,7 +29,7 @@ _FLAG_BYTES = 4  # SYN and FIN each count as a byte
 
 
 def watch_connections(
-    proc: Proc, threads: dict[int, int], sockets: set[int], seconds: float, cores: float
+    proc: Proc, threads: dict[int, int], sockets: set[int], seconds: float, cores: float, classify: Classifier
 ) -> tuple[Exchange, float, str]:
     """Returns the most that the job has exchanged with a peer outside, its bytes a second with any, and that peer.
 
@@ -44,15 +43,15 @@ def watch_connections(
             keep_alive()
             watch.glance(now, closings.take())
             if now - reviewed > _REVIEW_SECONDS:
-                reviewed, found = now, watch.review(_EARLY_SIGNIFICANCE, now - began)
+                reviewed, found = now, watch.review(classify, _EARLY_SIGNIFICANCE, now - began)
                 if found[0] is Exchange.DATA:
                     return found
-            step = max(_SHORTEST_STEP, (_GLANCE_SECONDS + _THREAD_SECONDS * len(watch.threads)) / cores)
+            step = (_GLANCE_SECONDS + _THREAD_SECONDS * len(watch.threads)) / cores
             overspent = (time.process_time() - cpu_before) / cores - (now - began) - _SPARE_SHARE * seconds
             time.sleep(min(1, max(step, overspent)))
         if watch.sighted and not closings.is_on:  # what cannot be counted may be data
             return Exchange.DATA, 0, ""
-    return watch.review(_SIGNIFICANCE, max(time.monotonic() - began, 1))
+    return watch.review(classify, _SIGNIFICANCE, max(time.monotonic() - began, 1))
 
 
 class _Watch:
@@ -88,7 +87,7 @@ class _Watch:
             if each.received + each.sent > _FLAG_BYTES and len(self._closed) < _MOST_CONNECTIONS:
                 self._closed.append((each, self._history.slot_at(now - min(each.since_received, each.since_sent))))
 
-    def review(self, significance: float, seconds: float) -> tuple[Exchange, float, str]:
+    def review(self, classify: Classifier, significance: float, seconds: float) -> tuple[Exchange, float, str]:
         """Returns the exchange, the rate and the peer of the job's connections so far."""
         own: set[Connection] = set()
         groups: dict[object, list[tuple[Connection, int]]] = defaultdict(list)
@@ -98,7 +97,7 @@ class _Watch:
                 own.add(each)
             # On loopback a server's end is heard of too.
             elif each.local.port not in served and each.peer.port != _HTCONDORS_PORT:
-                kind = classify(flow_of(each), 0)
+                kind = classify(flow_of(each))
                 groups[kind, each.peer].append((each, slot))
                 groups[kind].append((each, slot))  # a crawler asks each peer once
         distinct = {tuple(group) for group in groups.values()}
@@ -107,7 +106,7 @@ class _Watch:
                 indexes = coinciding([slot for _, slot in group], shares, significance / len(distinct))
                 own.update(group[index][0] for index in indexes)
         ends = {(each.local, each.peer) for each in own}
-        outward = [(classify(flow_of(each), 0), str(each.peer)) for each in own if (each.peer, each.local) not in ends]
+        outward = [(classify(flow_of(each)), str(each.peer)) for each in own if (each.peer, each.local) not in ends]
         exchange, peer = max(outward, default=(Exchange.NONE, ""))
         return exchange, sum(each.received + each.sent for each in own) / seconds, peer
 

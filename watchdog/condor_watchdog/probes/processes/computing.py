@@ -18,6 +18,8 @@ class Computing(NamedTuple):
 
     thread: float = 0  # of the busiest lasting thread
     children: float = 0  # of one process's ended children and short-lived threads
+    thread_in: int = 0  # the pids of those two processes
+    children_of: int = 0
 
 
 def thread_seconds(old: Thread | None, new: Thread) -> float:
@@ -28,16 +30,17 @@ def thread_seconds(old: Thread | None, new: Thread) -> float:
 
 def measure_computing(processes: list[tuple[Process, Process, list[tuple[Thread, Thread]]]]) -> Computing:
     """Returns the computing, from both samples of each process that ran and of its lasting threads that did."""
-    thread = children = 0.0
+    thread = children = (0.0, 0)
     for old, new, pairs in processes:
         used = [(thread_seconds(before, after), _wakes(before, after), after) for before, after in pairs]
-        thread = max([thread, *(seconds - WAKE_SECONDS * wakes for seconds, wakes, it in used if not it.serves_jvm)])
+        beyond_waking = (seconds - WAKE_SECONDS * wakes for seconds, wakes, it in used if not it.serves_jvm)
+        thread = max(thread, (max(beyond_waking, default=0), new.pid))
         by_wakes = _START_SECONDS_PER_WAKE * sum(wakes for _, wakes, _ in used)
         starting = min(by_wakes, _START_SECONDS_PER_FAULT * (new.child_faults - old.child_faults))
         of_children = (new.child_cpu - old.child_cpu) / TICKS_PER_SECOND - starting
         of_threads = (new.cpu - old.cpu) / TICKS_PER_SECOND - sum(seconds for seconds, _, _ in used) - ROUNDING_SECONDS
-        children = max(children, of_children, of_threads)
-    return Computing(thread, children)
+        children = max(children, (max(of_children, of_threads), new.pid))
+    return Computing(thread[0], children[0], thread[1], children[1])
 
 
 def _wakes(old: Thread, new: Thread) -> int:

@@ -66,7 +66,7 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
             reading.unavailable = f"the job has {client} run a container, out of the hook's sight"
             context.unavailable.append(Unavailable(self.subject, reading.unavailable))
         elif before:
-            reading.activity = measure(before, sample, memory.lost_children, context.seconds)
+            reading.activity = measure(before, sample, memory.lost_children)
             memory.count_losses(min(1, reading.activity.lost_children))
         return reading
 
@@ -81,9 +81,8 @@ def _client_without_container(sample: JobSample) -> str:
         return "docker"
     clients = [process for process in sample.processes if process.name == "podman"] if "podman" in names else []
     parents = {client.parent for client in clients}  # it runs itself again in a user namespace
-    return (
-        "podman" if clients and sum(each.pid not in parents for each in clients) > len(podman_payloads(sample)) else ""
-    )
+    containers = sum(each.pid not in parents for each in clients)
+    return "podman" if containers and containers > len(podman_payloads(sample)) else ""
 
 
 def sample_of(seen: Observations) -> Optional[JobSample]:

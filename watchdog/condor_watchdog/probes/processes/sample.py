@@ -41,7 +41,7 @@ class Thread(NamedTuple):
     serves_jvm: int = 0  # it compiles, collects garbage or keeps a JVM's timers
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class OpenFiles:
     """What the job's processes have open. Each value is a link under /proc that leads there."""
 
@@ -75,16 +75,10 @@ def runtime_pids(sample: JobSample) -> set[int]:
     """Returns the processes of a container's runtime: they wake by themselves, and may be root's."""
     named = [process for process in sample.processes if is_launcher(process.name)]
     parents = {process.parent for process in sample.processes} if named else set()
-    return {
-        process.pid
-        for process in named
-        if process.pid in parents or "fuse" in process.name or process.name in PODMAN_PARTS
-    }
+    return {each.pid for each in named if each.pid in parents or "fuse" in each.name or each.name in PODMAN_PARTS}
 
 
 def podman_payloads(sample: JobSample) -> list[int]:
     """Returns the first process of each podman container that is in sight."""
     monitors = {process.pid for process in sample.processes if process.name == "conmon"}
-    return [
-        each.pid for each in sample.processes if each.parent in monitors and each.name != "podman" and each.state != "Z"
-    ]
+    return [it.pid for it in sample.processes if it.parent in monitors and it.name != "podman" and it.state != "Z"]

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 from ...linux.procfs import DENIED, PAGE_BYTES, TICKS_PER_SECOND
-from ..network.flows import Exchange, Flow, classify
+from ..network.flows import Flow
 from .computing import ROUNDING_SECONDS, Computing, measure_computing, thread_seconds
 from .sample import JobSample, OpenFiles, Process, Thread, runtime_pids
 
 _EVENT_BYTES = 8
-# Below these a job does next to nothing.
-IDLE_CORES = 0.05
-IDLE_BYTES_PER_SECOND = 100
-
 # One ended orphan is an event; after this many the job is taken to make them all the time.
 HABITUAL_LOSSES = 2
 _HOUSEKEEPING_TICKS = 5  # of CPU, which a container's runtime may use between two samples
-# Below these rates, data from storage may be pages that the kernel had dropped. A short interval counts as this long.
-_FETCHED_BYTES_PER_SECOND, _FAULTED_BYTES_PER_SECOND, _SHORTEST_SECONDS = 1000, 10_000, 30
 _READ_AROUND_BYTES = 2 << 20  # that one page fault may fetch
 
 
@@ -29,14 +23,17 @@ class Traffic:
     """The bytes that a job has moved in one interval."""
 
     read: int = 0  # not by new processes, each of which reads its libraries
-    from_storage: int = 0  # also by page faults
+    reader: int = 0  # the process that read the most
+    fetched: int = 0  # from storage, on request
+    faulted: int = 0  # from storage, by page faults
     written: int = 0  # to anything
     # /proc does not say where a write went, so these two are what can be inferred.
     into_files: int = 0  # written by lasting threads that dirtied a page, or have nothing else to write to
     dirtied: int = 0  # whole pages on their way to storage, of processes that wrote, and their ended children
     tcp: int = 0
     busiest_tcp: int = 0  # over one lasting connection, or over the new ones together
-    exchange: Exchange = Exchange.NONE  # the most that passed over a connection to a peer outside the job
+    busiest_peer: str = ""
+    flows: Sequence[tuple[Flow, str]] = ()  # what passed to and from each peer outside the job, and its address
 
 
 def measure_traffic(
@@ -45,7 +42,6 @@ def measure_traffic(
     woken: dict[int, Process],
     threads: dict[int, list[tuple[Thread, Thread]]],
     lost: list[Process],
-    seconds: float,
 ) -> Traffic:
     """Returns the traffic. `woken` has the earlier sample of each process that ran, and `threads` both of theirs."""
     traffic, known = Traffic(), before.tcp or {}
@@ -53,9 +49,12 @@ def measure_traffic(
     traffic.tcp = sum(gains.values())
     lasting_gains = [gain for socket, gain in gains.items() if socket in known]
     traffic.busiest_tcp = max([traffic.tcp - sum(lasting_gains), *lasting_gains])
-    for socket, flow in after.flows.items():
-        if gains[socket] and (socket in before.flows or socket not in known):  # release 1.1 stored no flows
-            traffic.exchange = max(traffic.exchange, classify(flow.since(before.flows.get(socket, Flow())), seconds))
+    traffic.busiest_peer = after.peers.get(max(gains, key=gains.__getitem__, default=""), "")
+    traffic.flows = [
+        (flow.since(before.flows.get(socket, Flow())), after.peers.get(socket, ""))
+        for socket, flow in after.flows.items()
+        if gains[socket] and (socket in before.flows or socket not in known)  # release 1.1 stored no flows
+    ]
     if not woken and after.processes == before.processes:
         return traffic
 
@@ -66,14 +65,16 @@ def measure_traffic(
         old, new = (sum(max(0, each) for each in map(attrgetter(field), processes)) for processes in ends)
         return max(0, new - old)
 
-    own_written = 0
+    own_written = most_read = 0
     for new in after.processes:
         if (old := woken.get(new.pid)) is None:
             continue
         pairs = threads[new.pid]
         # A process's counters include its ended threads, but also its ended children.
         had_children = new.child_faults != old.child_faults or old.read == DENIED
-        traffic.read += sum(_gain(a.read, b.read) for a, b in pairs) if had_children else _gain(old.read, new.read)
+        read = sum(_gain(a.read, b.read) for a, b in pairs) if had_children else _gain(old.read, new.read)
+        traffic.read += read
+        most_read, traffic.reader = max((most_read, traffic.reader), (read, new.pid))
         written, dirtied = _gain(old.written, new.written), _gain(old.dirtied, new.dirtied)
         own_written += written
         if written:  # without a write, it is a mapped file such as an idle JVM's hsperfdata
@@ -82,23 +83,13 @@ def measure_traffic(
     # The totals dip when a child is reaped in the middle of a sample.
     traffic.written = total_gain("written") or min(1, own_written)
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
+        fetched, faults = total_gain("fetched"), total_gain("major_faults")
         # The kernel counts a fault's bytes as it begins, and the fault only once it has ended.
         has_just_woken = any(old.state == "S" and new.state in "DR" for pairs in threads.values() for old, new in pairs)
-        faults = total_gain("major_faults") + has_just_woken
-        traffic.from_storage = _from_storage(total_gain("fetched"), faults, traffic, seconds)
+        # After a reclaim the kernel fetches the job's code again, and the last page of a log to add a line to it.
+        again = _READ_AROUND_BYTES * (faults + has_just_woken) + traffic.dirtied
+        traffic.fetched, traffic.faulted = max(min(fetched, traffic.read), fetched - again), PAGE_BYTES * faults
     return traffic
-
-
-def _from_storage(fetched: int, faults: int, traffic: Traffic, seconds: float) -> int:
-    """Returns the bytes from storage, or 0 where they may be pages that are read again after a reclaim.
-
-    Those are the job's own code, and the last page of each log, which the kernel must fetch to add a line to it.
-    """
-    seconds = max(seconds, _SHORTEST_SECONDS)
-    if PAGE_BYTES * faults >= _FAULTED_BYTES_PER_SECOND * seconds:
-        return max(fetched, PAGE_BYTES * faults)
-    asked_for = max(min(fetched, traffic.read), fetched - _READ_AROUND_BYTES * faults - traffic.dirtied)
-    return asked_for if asked_for >= _FETCHED_BYTES_PER_SECOND * seconds else 0
 
 
 def _gain(old: int, new: int) -> int:
@@ -117,7 +108,7 @@ def _into_files(pid: int, pairs: list[tuple[Thread, Thread]], has_dirtied: bool,
     return written - read if read <= most_wakes and read < written else written
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ThreadTime:
     """The CPU seconds of one thread."""
 
@@ -131,6 +122,8 @@ class Activity:
     def __init__(self) -> None:
         self.cpu = 0.0  # seconds
         self.busiest_cpu = 0.0  # of one process with its ended children
+        self.busiest = self.runnable_in = 0  # the pids of that process, and of one with a runnable thread
+        self.programs: dict[str, str] = {}  # their names
         self.computing = Computing()
         self.traffic = Traffic()
         self.ran = False
@@ -143,11 +136,13 @@ class Activity:
         self.spawned_unseen = False  # and there were such children
         self.io_unavailable = ""
 
-    @property
-    def moved(self) -> int:
-        """Bytes of reads, writes, TCP payload and data from storage."""
-        traffic = self.traffic
-        return max(traffic.read, traffic.from_storage) + traffic.written + traffic.tcp
+    def program(self, pid: int) -> str:
+        return self.programs.get(str(pid), "")
+
+    def cores(self, seconds: float, of_busiest: bool = False) -> float:
+        """Returns the CPU use less the rounding of /proc, which in a very short interval would look like work."""
+        used = self.busiest_cpu if of_busiest else self.cpu
+        return max(0, used - 1 / TICKS_PER_SECOND) / seconds if seconds else 0
 
 
 def has_run(before: Thread | None, after: Thread) -> bool:
@@ -155,8 +150,9 @@ def has_run(before: Thread | None, after: Thread) -> bool:
     return before is None or after.state == "R" or (before.runtime, before.switches) != (after.runtime, after.switches)
 
 
-def measure(before: JobSample, after: JobSample, earlier_losses: int = 0, seconds: float = 0) -> Activity:
+def measure(before: JobSample, after: JobSample, earlier_losses: int = 0) -> Activity:
     activity = Activity()
+    activity.programs = after.holdings.programs
     earlier = {process.pid: process for process in before.processes}
     now = {process.pid: process for process in after.processes}
     lasting = {pid: old for pid, old in earlier.items() if pid in now and now[pid].started == old.started}
@@ -171,16 +167,14 @@ def measure(before: JobSample, after: JobSample, earlier_losses: int = 0, second
         activity.computing = measure_computing([(lasting[pid], now[pid], own) for pid, own in pairs.items()])
         if before.cgroup_cpu is not None and after.cgroup_cpu is not None:
             unattributed = after.cgroup_cpu - before.cgroup_cpu - activity.cpu
-            activity.cpu, activity.busiest_cpu = (
-                activity.cpu + max(0, unattributed),
-                max(activity.busiest_cpu, unattributed),
-            )
+            activity.cpu += max(0, unattributed)
+            activity.busiest_cpu, activity.busiest = max((activity.busiest_cpu, activity.busiest), (unattributed, 0))
         else:
             activity.lost_children = len(lost)
             _note_hidden_children(now, lasting, active, earlier_losses >= HABITUAL_LOSSES, activity)
         if after.tcp is None:
             activity.io_unavailable = "the traffic on the job's TCP sockets cannot be counted"
-    activity.traffic = measure_traffic(before, after, {pid: lasting[pid] for pid in pairs}, pairs, lost, seconds)
+    activity.traffic = measure_traffic(before, after, {pid: lasting[pid] for pid in pairs}, pairs, lost)
     return activity
 
 
@@ -210,6 +204,7 @@ def _measure_threads(
         runnable = old.state == thread.state == "R"
         if runnable:
             activity.runnable.append(str(thread.tid))
+            activity.runnable_in = thread.pid
         if runnable or thread.user + thread.system > old.user + old.system:
             activity.thread_times[str(thread.tid)] = ThreadTime(
                 max(0, thread.user - old.user) / TICKS_PER_SECOND, max(0, thread.system - old.system) / TICKS_PER_SECOND
@@ -239,8 +234,9 @@ def _measure_cpu(
 
     own = sum(process.cpu - (lasting[pid].cpu if pid in lasting else 0) for pid, process in now.items())
     activity.cpu = max(0, own, total(*now.values(), *lost) - total(*earlier.values())) / TICKS_PER_SECOND
-    gains = (total(process) - (total(lasting[pid]) if pid in lasting else 0) for pid, process in now.items())
-    activity.busiest_cpu = min(activity.cpu, max(gains, default=0) / TICKS_PER_SECOND)
+    gains = ((total(each) - (total(lasting[pid]) if pid in lasting else 0), pid) for pid, each in now.items())
+    ticks, activity.busiest = max(gains, default=(0, 0))
+    activity.busiest_cpu = min(activity.cpu, ticks / TICKS_PER_SECOND)
 
 
 def _note_hidden_children(
@@ -251,9 +247,8 @@ def _note_hidden_children(
     activity.cpu_hidden = bool(activity.lost_children or careless or (habitual and reaped))
     # A fork leaves page faults in the parent even where its child is gone before any tick.
     forked = any(pid in lasting and now[pid].faults != lasting[pid].faults for pid in careless)
-    activity.spawned_unseen = activity.cpu_hidden and bool(
-        activity.lost_children or len(now) > len(lasting) or forked or habitual
-    )
+    has_children = activity.lost_children or len(now) > len(lasting) or forked or habitual
+    activity.spawned_unseen = activity.cpu_hidden and bool(has_children)
 
 
 class CpuUsage:

@@ -150,23 +150,9 @@ class _Walk:
         io = Io(old.read, old.written, DENIED, old.fetched, old.dirtied) if old else Io()
         if pid in self.active:
             io = Io(*map(max, io, self.proc.io(str(pid))))  # the counters of a process that is ending are denied
-        self.processes[pid] = Process(
-            pid=pid,
-            parent=stat.parent,
-            started=stat.started,
-            name=stat.name,
-            state=stat.state,
-            cpu=stat.user + stat.system,
-            child_cpu=stat.child_cpu,
-            faults=stat.faults,
-            child_faults=stat.child_faults,
-            ignores_children=stat.ignores_children,
-            written=io.written,
-            read=io.read,
-            fetched=io.fetched,
-            dirtied=io.dirtied,
-            major_faults=stat.major_faults,
-        )
+        who = pid, stat.parent, stat.started, stat.name, stat.state
+        used = stat.user + stat.system, stat.child_cpu, stat.faults, stat.child_faults, stat.ignores_children
+        self.processes[pid] = Process(*who, *used, io.written, io.read, io.fetched, io.dirtied, stat.major_faults)
         return children
 
     def _read_thread(self, process: Stat, tid: int, old: Thread | None) -> list[int]:

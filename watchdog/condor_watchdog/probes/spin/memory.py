@@ -123,10 +123,8 @@ def digest_messages(proc: Proc, spaces: list[AddressSpace], teams: Collection[in
         with open(f"{proc.root}/{space.pid}/pagemap", "rb", buffering=0) as pagemap:
             shared = [each for each in space.mappings if each.permissions[1::2] == "ws"]
             heap = [each for each in space.mappings if space.pid in teams and _is_heap(each)]
-            pages = [
-                _new_pages(pagemap.fileno(), shared, hashed),
-                *(_new_pages(pagemap.fileno(), [each], {}) for each in heap),
-            ]
+            pages = [_new_pages(pagemap.fileno(), shared, hashed)]
+            pages += [_new_pages(pagemap.fileno(), [each], {}) for each in heap]
             for address, size in chain(*pages):
                 if (room := room - size) < 0:
                     raise Denied(f"the spinning threads share more than {MOST_BYTES >> 20} MiB of memory")

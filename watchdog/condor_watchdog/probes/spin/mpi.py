@@ -83,11 +83,8 @@ def is_in_openmp(space: AddressSpace, samples: list[Sample]) -> bool:
 
 def steady_registers(samples: list[Sample]) -> dict[str, int]:
     """Returns digests of the registers that held steady. A caller's counter that was not pushed is in one of these."""
-    return {
-        name: zlib.crc32(struct.pack("Q", value))
-        for name, value in samples[0].registers.items()
-        if all(sample.registers[name] == value for sample in samples)
-    }
+    steady = {name: it for name, it in samples[0].registers.items() if all(s.registers[name] == it for s in samples)}
+    return {name: zlib.crc32(struct.pack("Q", value)) for name, value in steady.items()}
 
 
 def _in_runtime(space: AddressSpace, samples: list[Sample]) -> dict[int, Mapping]:

@@ -77,9 +77,7 @@ def inspect_runtimes(
     for pid in pids:
         keep_alive()
         spaces[pid] = AddressSpace(proc, pid)
-    ranks = {
-        pid: space for pid, space in spaces.items() if space.has_mpi() or (space.has_openmp() and not space.has_jvm())
-    }
+    ranks = {pid: it for pid, it in spaces.items() if it.has_mpi() or (it.has_openmp() and not it.has_jvm())}
     if all(pid in ranks for pid in busy.values()):
         return _inspect_ranks(proc, ranks, busy, woken, anchors)
     jvms = sorted(set(busy.values()))
@@ -101,12 +99,8 @@ def _inspect_ranks(
     if device := next(filter(None, (space.device() for space in ranks.values())), ""):
         raise Denied(f"messages may pass unseen through {device}")
     in_mpi = {wait.pid for wait in waits if not wait.in_openmp}
-    return SpinReading(
-        ranks=[mpi.find_rank(proc, pid) for pid in ranks],
-        waits=waits,
-        event_threads=event_threads,
-        messages=digest_messages(proc, list(ranks.values()), {wait.pid for wait in waits} - in_mpi),
-    )
+    messages = digest_messages(proc, list(ranks.values()), {wait.pid for wait in waits} - in_mpi)
+    return SpinReading(0, [mpi.find_rank(proc, pid) for pid in ranks], waits, event_threads, messages)
 
 
 def _find_waits(
@@ -131,9 +125,8 @@ def _find_waits(
         own = samples[tid]
         in_openmp, registers = mpi.is_in_openmp(place.space, own), mpi.steady_registers(own)
         polls = in_openmp or progress.were_sampled(place.space, own)
-        waits.append(
-            SpinWait(tid, place.space.pid, len(own), polls, place.address, registers, stacks[place], in_openmp)
-        )
+        pid = place.space.pid
+        waits.append(SpinWait(tid, pid, len(own), polls, place.address, registers, stacks[place], in_openmp))
     return waits
 
 

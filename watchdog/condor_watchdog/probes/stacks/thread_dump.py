@@ -12,11 +12,11 @@ from contextlib import suppress
 from ... import limits
 from ...linux.children import descendants, is_alive, signal_all
 from ...linux.procfs import Denied, Gone, Proc, Stat, parse_fields
-from ...probes.base import ProbeContext
-from ...probes.files.view import outputs_view
-from ...probes.helper import keep_alive, run_helper
-from ...probes.spin.probe import threads_of
 from ...storage.codec import restore
+from ..base import ProbeContext
+from ..files.view import outputs_view
+from ..helper import keep_alive, run_helper
+from ..spin.probe import threads_of
 from . import java
 
 _DUMP_BYTES = 8 * limits.MIB

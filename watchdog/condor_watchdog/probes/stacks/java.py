@@ -34,21 +34,12 @@ def with_dump(process: ProcessStacks, dump: str, tids: dict[int, int]) -> Proces
             calls[tid] = [(method, source, int(line or 0)) for method, source, line in _FRAME.findall(block)]
     main = next((calls[tid][-1][0] for tid in calls if names[tid] == "main" and calls[tid]), "")
     earlier = {tid: stack for stack in process.stacks for tid in stack.tids}
-    stacks = [
-        replace(
-            earlier.get(tid) or Stack([]),
-            tids=[tid],
-            java=[_frame(*call, main) for call in calls.get(tid, [])[:_MOST_FRAMES]],
-        )
-        for tid in {**earlier, **calls}
-    ]
+    frames = {tid: [_frame(*call, main) for call in calls.get(tid, [])[:_MOST_FRAMES]] for tid in {**earlier, **calls}}
+    stacks = [replace(earlier.get(tid) or Stack([]), tids=[tid], java=java) for tid, java in frames.items()]
     in_deadlock = re.findall(r'^"(.*)":$', rest.partition("Java stack information")[0], re.MULTILINE)
-    return replace(
-        process,
-        stacks=stacks,
-        names={**process.names, **{str(tid): mask_secrets(name)[:60] for tid, name in names.items()}},
-        deadlocked=[tid for tid, name in names.items() if name in in_deadlock],
-    )
+    shown = {str(tid): mask_secrets(name)[:60] for tid, name in names.items()}
+    deadlocked = [tid for tid, name in names.items() if name in in_deadlock]
+    return replace(process, stacks=stacks, names=process.names | shown, deadlocked=deadlocked)
 
 
 def _frame(method: str, source: str, line: int, main: str) -> Frame:

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from condor_watchdog import limits
-from condor_watchdog.diagnosis.stacks import python as py_spy
 from condor_watchdog.linux.procfs import Proc
+from condor_watchdog.probes.stacks import python as py_spy
 from tests.support import Unavailable
 from tests.support.jobs import python
 from tests.support.mounts import FuseMount

@@ -11,11 +11,11 @@ from ..probes.logs.probe import LogProbe
 from ..probes.logs.scanner import reads_logs
 from ..rules import ALL_RULES, DEFAULT_SECONDS, DEFAULT_SETTING, RULES, TIMEOUT_RULES
 from ..rules.base import Rule
+from ..settings import kinds
+from ..settings.common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, ONE_TIMEOUT, REQUIRE, START_PATTERN, WATCHDOG
+from ..settings.paths import is_row_of_strings
+from ..settings.spec import PREFIX, Options, Role, Setting
 from ..text import decode_surrogates, shorten
-from . import kinds
-from .common import ACCESS_POINT_ONLY, COMMON, GRACE, LOG_LINES, ONE_TIMEOUT, REQUIRE, START_PATTERN, WATCHDOG
-from .paths import is_row_of_strings
-from .spec import PREFIX, Options, Role, Setting
 
 TABLE: tuple[Setting[Any], ...] = (
     WATCHDOG,

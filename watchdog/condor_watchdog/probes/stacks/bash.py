@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from ...linux.address_space import Mapping
 from ...linux.procfs import Proc, Stat
-from ...probes.files.view import View
-from ...probes.logs.probe import START_TOLERANCE
-from ..scripts import find_file, find_script
+from ..files.view import View
+from ..logs.probe import START_TOLERANCE
 from .bash_source import find_line
 from .model import OWN, Frame
+from .scripts import find_file, find_script
 
 _SYMBOLS = (
     "line_number",
@@ -122,9 +122,8 @@ class _Memory:
             if (name := self.text(self.word(entry + 8))) in names:
                 array = self.word(self.word(entry + 16) + 8)
                 # The ring of elements has a head with the index -1, to which each release points from another place.
-                head = next(
-                    (at for at in (self.word(array + 8 * n) for n in (2, 3, 4)) if self.word(at) == _HEAD_INDEX), 0
-                )
+                candidates = (self.word(array + 8 * n) for n in (2, 3, 4))
+                head = next((at for at in candidates if self.word(at) == _HEAD_INDEX), 0)
                 first = self.word(head + 16)
                 found[name] = self.text(self.word(first + 8)) if head and first != head else ""
         return found

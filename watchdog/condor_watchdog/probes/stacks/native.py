@@ -75,9 +75,8 @@ class NativeReader:
 
 def readable(aliases: list[str]) -> str:
     name = min(aliases, key=lambda each: (len(each) - len(each.lstrip("_")), len(each), each), default="")
-    name = (
-        name if name.startswith("runtime.") else re.sub(r"\.(cold|part|isra|constprop|lto_priv|_omp_fn)\b.*", "", name)
-    )
+    if not name.startswith("runtime."):
+        name = re.sub(r"\.(cold|part|isra|constprop|lto_priv|_omp_fn)\b.*", "", name)
     if name.startswith("_Z"):
         name = _without_signature(_demangled(name))
     elif fortran := re.fullmatch(r"__(\w+?)_MOD_(\w+)", name):

@@ -7,8 +7,8 @@ import re
 import stat
 from contextlib import suppress
 
-from ..linux.procfs import Proc
-from ..probes.files.view import View
+from ...linux.procfs import Proc
+from ..files.view import View
 
 # Each interpreter's name, the options after which it runs no script, and the endings of its scripts.
 _INTERPRETERS = (
@@ -27,7 +27,7 @@ _OPTIONS_WITH_A_FILE = ("--rcfile", "--init-file", "-r", "--require", "-L", "--l
 
 def interpreter_of(proc: Proc, pid: int) -> str:
     """Returns the name of the process's executable if that is an interpreter, and else nothing."""
-    name = os.path.basename(proc.link(f"{pid}/exe").removesuffix(" (deleted)"))
+    name = proc.executable(pid)
     return name if any(re.fullmatch(pattern, name) for pattern, _, _ in _INTERPRETERS) else ""
 
 

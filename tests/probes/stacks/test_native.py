@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from condor_watchdog.diagnosis.stacks.native import readable
-from condor_watchdog.diagnosis.stacks.origin import of_binary, of_python
 from condor_watchdog.linux.unwind import unwinder as unwind
 from condor_watchdog.linux.unwind.elf import parse_elf
+from condor_watchdog.probes.stacks.native import readable
+from condor_watchdog.probes.stacks.origin import of_binary, of_python
 from tests.support.stacks import CHAIN, build, own_functions, stacks_of
 
 CALLS = ["exchange_halo", "advance", "main"]

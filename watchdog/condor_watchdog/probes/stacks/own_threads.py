@@ -8,10 +8,10 @@ import time
 from ... import limits
 from ...linux.procfs import Proc, parse_syscall
 from ...linux.syscalls import call_name
-from ...probes.base import Probe, ProbeContext
-from ...probes.helper import NoAnswer, ask_helper
-from ...probes.processes.probe import sample_of
-from ...probes.processes.sample import JobSample
+from ..base import Probe, ProbeContext
+from ..helper import NoAnswer, ask_helper
+from ..processes.probe import sample_of
+from ..processes.sample import JobSample
 from . import origin, roles
 from .model import OWN, Stack
 from .probe import StackReader
@@ -21,7 +21,7 @@ _OPAQUE = re.compile(r"(pypy|perl|ruby|php|lua|tclsh|octave-cli)[\d.-]*|java|nod
 
 
 class OwnThreadsProbe(Probe["list[int] | None", None]):
-    """Returns their ids, or None where the stacks do not show the job's own code."""
+    """Returns the ids of the job's own threads, or None where the stacks do not show the job's own code."""
 
     subject = "The job's stacks"
 

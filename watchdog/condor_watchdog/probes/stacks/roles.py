@@ -67,9 +67,7 @@ def is_on_monitor(stack: Stack) -> bool:
 
 
 def sleeps_in_java(stack: Stack) -> bool:
-    return any(
-        frame.function.startswith(("JVM_Sleep", "Thread.sleep", "JavaThread::sleep")) for frame in stack.frames()
-    )
+    return any(it.function.startswith(("JVM_Sleep", "Thread.sleep", "JavaThread::sleep")) for it in stack.frames())
 
 
 def joins_in_java(stack: Stack) -> bool:

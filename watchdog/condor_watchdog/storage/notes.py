@@ -12,7 +12,7 @@ from typing import NamedTuple, Optional
 
 from ..linux.files import read_plain_file
 from ..linux.procfs import Proc, Stat, parse_fields
-from ..storage.codec import parse_json, restore, to_json
+from .codec import parse_json, restore, to_json
 
 _FOLDER = "/dev/shm"
 _PREFIX = ".condor_watchdog-note-"
@@ -59,9 +59,8 @@ def read_notes(proc: Proc, startd: int) -> list[FoundNote]:
             data, status = read_plain_file(entry.path, _NOTE_BYTES)
             starter = proc.find(int(entry.name.split("-")[-2]))
             is_running = starter is not None and note_path(starter) == entry.path
-            found.append(
-                FoundNote(restore(Note, parse_json(data)), status.st_uid, time.time() - status.st_mtime, is_running)
-            )
+            note = restore(Note, parse_json(data))
+            found.append(FoundNote(note, status.st_uid, time.time() - status.st_mtime, is_running))
     return found
 
 

@@ -16,15 +16,15 @@ from ...linux.address_space import Mapping, mapping_at, read_maps
 from ...linux.perf import Sample, sample_threads
 from ...linux.procfs import Denied, Gone, Proc
 from ...masking import MASK, mask_secrets
-from ...probes.base import Probe, ProbeContext
-from ...probes.helper import keep_alive, run_helper
-from ...probes.spin.mpi import find_rank
 from ...storage.codec import restore
-from ..scripts import interpreter_of
+from ..base import Probe, ProbeContext
+from ..helper import keep_alive, run_helper
+from ..spin.mpi import find_rank
 from . import origin, python
 from .bash import read_bash
 from .model import Frame, ProcessStacks, Stack
 from .python import restore_sources
+from .scripts import interpreter_of
 
 _LAST_PROCESS_SECONDS = 1.0
 if TYPE_CHECKING:
@@ -168,9 +168,8 @@ class StackReader:
 
     def _dump(self, pid: int) -> list[python.PythonThread]:
         try:
-            return (
-                python.dump(self._proc, self._py_spy, pid) if self._py_spy and self._timeouts < _MOST_TIMEOUTS else []
-            )
+            is_worth_it = self._timeouts < _MOST_TIMEOUTS
+            return python.dump(self._proc, self._py_spy, pid) if self._py_spy and is_worth_it else []
         except TimeoutError:
             self._timeouts += 1
             return []

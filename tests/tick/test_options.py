@@ -4,7 +4,7 @@ from condor_watchdog.condor.ad import Ad
 from condor_watchdog.condor.site import parse_site
 from condor_watchdog.rules import RULES, error, stall
 from condor_watchdog.settings.common import GRACE
-from condor_watchdog.settings.options import read_options
+from condor_watchdog.tick.options import read_options
 
 
 def settings_of(job, site=""):

@@ -22,12 +22,10 @@ def find_line(script: str, command: str, near: int, function: str) -> int:
         before = script[script.rfind("\n", 0, found.start()) + 1 : found.start()]
         is_whole = _AFTER_A_COMMAND.match(script, found.end())
         # One that is not plainly a command, such as one in quotes or behind a redirection, may be the one all the same.
-        if (is_whole or script[found.end()] in "\"'") and not (
-            _COMMENT.search(before) and not set("\"'") & set(before)
-        ):
-            places.append(
-                (script.count("\n", 0, found.start()) + 1, bool(is_whole and _BEFORE_A_COMMAND.search(before)))
-            )
+        is_comment = _COMMENT.search(before) and not set("\"'") & set(before)
+        if (is_whole or script[found.end()] in "\"'") and not is_comment:
+            number = script.count("\n", 0, found.start()) + 1
+            places.append((number, bool(is_whole and _BEFORE_A_COMMAND.search(before))))
     if len(places) > 1 and function and function != "source":
         places = [place for place in places if place[0] in _body_of(function, lines)]
     elif len(places) > 1 and _stands_alone(lines, near):
@@ -57,8 +55,6 @@ def _stands_alone(lines: list[str], number: int) -> bool:
         return False
     earlier = next((line.strip() for line in reversed(lines[: number - 1]) if line.strip()[:1] not in ("", "#")), "")
     is_continued = re.search(r"(&&|\||\\)\s*(#.*)?$", earlier)
-    is_compound = re.search(
-        r"[;(){}`]|&&|\|\||\b(do|done|then|fi|esac|for|while|until|if|case)\b",
-        re.sub(r"\$\{\w+\}", "", lines[number - 1]),
-    )
+    plain = re.sub(r"\$\{\w+\}", "", lines[number - 1])
+    is_compound = re.search(r"[;(){}`]|&&|\|\||\b(do|done|then|fi|esac|for|while|until|if|case)\b", plain)
     return not (is_continued or is_compound or lines[number - 1].rstrip().endswith(("|", "\\")))

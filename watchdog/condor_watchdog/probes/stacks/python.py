@@ -18,8 +18,8 @@ from ... import limits
 from ...linux.address_space import Mapping, mapping_at
 from ...linux.execute_only import execute_only_copy, is_dumpable
 from ...linux.procfs import Proc, inner_id
-from ...probes.files.view import View
-from ...probes.helper import keep_alive
+from ..files.view import View
+from ..helper import keep_alive
 from . import origin
 from .model import INHERITED, OWN, Frame, ProcessStacks
 
@@ -145,20 +145,14 @@ def by_tid(
 
 def restore_sources(proc: Proc, processes: list[ProcessStacks]) -> list[ProcessStacks]:
     """Such functions come from a script that is running in the job. Returns the processes that have any."""
-    scripts = {
-        frame.source: process.pid
-        for process in processes
-        for stack in process.stacks
-        for frame in stack.python
-        if frame.origin == OWN and frame.function == "<module>"
-    }
+    frames = ((frame, process.pid) for process in processes for stack in process.stacks for frame in stack.python)
+    scripts = {frame.source: pid for frame, pid in frames if frame.origin == OWN and frame.function == "<module>"}
 
     def restored(frame: Frame) -> Frame:
         if frame.source != NAMELESS:
             return frame
-        fitting = [
-            name for name, pid in list(scripts.items())[:_MOST_SCRIPTS] if _defines(_lines(proc, pid, name), frame)
-        ]
+        candidates = list(scripts.items())[:_MOST_SCRIPTS]
+        fitting = [name for name, pid in candidates if _defines(_lines(proc, pid, name), frame)]
         return frame._replace(source=fitting[0]) if len(fitting) == 1 else frame
 
     changed = [each for each in processes if any(f.source == NAMELESS for stack in each.stacks for f in stack.python)]
@@ -171,11 +165,9 @@ def _defines(lines: list[str], frame: Frame) -> bool:
     opening = re.compile(rf"\s*(async\s+)?def\s+{re.escape(frame.function)}\b")
     if not 0 < frame.line <= len(lines):
         return False
-    return (
-        "lambda" in lines[frame.line - 1]
-        if frame.function == "<lambda>"
-        else any(map(opening.match, lines[: frame.line]))
-    )
+    if frame.function == "<lambda>":
+        return "lambda" in lines[frame.line - 1]
+    return any(map(opening.match, lines[: frame.line]))
 
 
 @cache
