@@ -57,7 +57,8 @@ scorecard: $(VENV)/installed $(VENV)/with-scorecard
 	@tests/install-tools scorecard
 	@[ -x .venv-julia/bin/julia ] || micromamba create --quiet --yes --prefix $(CURDIR)/.venv-julia \
 		--override-channels --channel conda-forge julia
-	@PATH="$$PATH:$(CURDIR)/.venv-julia/bin" $(BIN)/python -m tests.scenarios.scorecard $(if $(RECORD),--record) $(ROWS)
+	@PATH="$$PATH:$(CURDIR)/.venv-julia/bin" $(BIN)/python -m tests.scenarios.scorecard \
+		$(if $(RECORD),--record) $(if $(LONG_TICKS),--long-ticks) $(ROWS)
 
 bench: $(VENV)/installed tools
 	@$(BIN)/python -m tests.benchmarks.tick_cost

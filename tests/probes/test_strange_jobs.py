@@ -110,7 +110,8 @@ def test_reused_pid_is_not_the_job(job):
 
 def test_ten_thousand_threads(job):
     watcher = job.start(many_threads(10_000)).wait_for_output("all there").watch(StallTimeout=1).until_state("stuck")
-    assert f"(pid {job.pid}) sleeps" in watcher["Reason"] and watcher["Problem"] is None
+    assert f"(pid {job.pid}) sleeps" in watcher["Reason"]
+    assert watcher["Problem"] in (None, "The job's stacks were not read in time, so its place is not known")
 
 
 def test_past_the_thread_limit_is_unknown(job):

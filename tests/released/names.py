@@ -31,16 +31,18 @@ SETTINGS = {
     "WatchdogSpinTimeout": ("--spin-timeout", '"1h"'),
     "WatchdogGpuTimeout": ("--gpu-timeout", '"1h"'),
     "WatchdogPostMortem": ("--post-mortem", "true"),
+    "WatchdogIgnore": ("--ignore", '"memory.log"'),
 }  # name: its flag of `run`, and a good value
 SITE_KEYS = {"AllowTrace": "true", "AllowProbe": "true", "AllowStacks": "true", "NextHook": '"/bin/true"'}
 RESULTS = (
-    "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch", "Progress",
-    "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs", "QuietSince",
-    "DueAt", "State", "Stuck", "Current",
+    "Rule", "Code", "Reason", "Cause", "Where", "WaitsFor", "Evidence", "Problem", "FileMtime", "RecentCpu", "LogMatch",
+    "Progress", "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince", "LongestQuiet", "Hangs",
+    "QuietSince", "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
 CAUSES = (
     "dead mount", "stopped", "full disk", "killed worker", "deadlock", "lock", "throttled", "logged error",
-    "main ended", "mpi", "garbage collection", "silent peer", "pipe", "input", "polling", "threads",
+    "main ended", "mpi", "garbage collection", "silent peer", "pipe", "input", "polling", "threads", "fork",
+    "slow peer",
 )  # fmt: skip
 MACHINE_ATTRIBUTES = (
     "HasWatchdog", "WatchdogStuckJobs", "WatchdogDeadMounts", "WatchdogHealthy", "WatchdogHoldStuckAfter",
@@ -86,7 +88,7 @@ JSON_KEYS = (
     "job", "rule", "code", "reason", "evidence", "problem", "file_mtime", "recent_cpu", "log_match", "progress",
     "syscall", "state", "stuck", "current", "job_status", "held_by_watchdog", "lacks_hook", "earlier_run",
     "where", "recent_gpu", "episodes", "recoveries", "stuck_since", "longest_quiet", "cannot_publish", "owner",
-    "machine", "dag_node", "cause", "hangs", "quiet_since", "due_at", "last_work",
+    "machine", "dag_node", "cause", "hangs", "quiet_since", "due_at", "last_work", "waits_for",
 )  # fmt: skip
 SUMMARY_KEYS = (
     "since", "oldest_record", "history_cut_short", "watched", "stuck", "recovered", "exited_well", "core_hours_stuck",

@@ -10,10 +10,11 @@ from condor_watchdog.probes.calls import CallProbe, CallReading
 from condor_watchdog.probes.catalog import PROBES
 from condor_watchdog.probes.gpu import GpuProbe, GpuReading
 from condor_watchdog.probes.liveness import JobLiveness, LivenessProbe
-from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
+from condor_watchdog.probes.network.flows import ShortTraffic
+from condor_watchdog.probes.network.probe import ShortTrafficProbe
+from condor_watchdog.probes.network.waits import PeerWait, PeerWaitProbe
 from condor_watchdog.probes.processes.probe import FullScanProbe, ProcessProbe, ProcessReading
 from condor_watchdog.probes.processes.sample import JobSample
-from condor_watchdog.probes.processes.usage import measure
 from condor_watchdog.probes.spin.probe import SpinProbe
 from condor_watchdog.probes.spin.reading import SpinReading
 from condor_watchdog.probes.stacks.own_threads import OwnThreadsProbe
@@ -32,6 +33,7 @@ _READINGS = {
     GpuProbe: GpuReading,
     LivenessProbe: JobLiveness,
     OwnThreadsProbe: Optional[list[int]],
+    PeerWaitProbe: list[PeerWait],
     ShortTrafficProbe: ShortTraffic,
     SpinProbe: SpinReading,
     StorageProbe: StorageWaits,
@@ -100,8 +102,10 @@ class _Runner(ProbeRunner):
 
 def _processes(recorded):
     sample, before = (restore(Optional[JobSample], recorded[name]) for name in ("sample", "before"))
-    activity = measure(before, sample, recorded["earlier_losses"]) if recorded["activity"] else None
-    return ProcessReading(sample, before, activity, recorded["unavailable"], recorded["earlier_losses"])
+    reading = ProcessReading(sample, before, None, recorded["unavailable"], recorded["earlier_losses"])
+    if recorded["activity"]:
+        reading.measure(before, sample)
+    return reading
 
 
 def replay(ticks):

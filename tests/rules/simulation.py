@@ -12,7 +12,9 @@ from condor_watchdog.probes.liveness import JobLiveness, LivenessProbe
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
 from condor_watchdog.probes.logs.probe import LogProbe
 from condor_watchdog.probes.logs.scanner import LogReading, Matches
-from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
+from condor_watchdog.probes.network.flows import ShortTraffic
+from condor_watchdog.probes.network.probe import ShortTrafficProbe
+from condor_watchdog.probes.network.waits import PeerWaitProbe
 from condor_watchdog.probes.processes.probe import FullScanProbe, ProcessProbe, ProcessReading
 from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import Activity, ThreadTime
@@ -102,6 +104,7 @@ class Simulation:
             else ProcessReading(JobSample(), JobSample(), activity),
             FullScanProbe: False,
             ShortTrafficProbe: ShortTraffic(),
+            PeerWaitProbe: [],
             StorageProbe: StorageWaits(),
             GpuProbe: GpuReading(),
             NewOutputProbe: NewOutput(is_new=alive),

@@ -3,7 +3,8 @@
 import pytest
 
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
-from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
+from condor_watchdog.probes.network.flows import ShortTraffic
+from condor_watchdog.probes.network.probe import ShortTrafficProbe
 from condor_watchdog.probes.storage import StorageProbe, StorageWaits
 from tests.rules.simulation import HOUR, Simulation
 

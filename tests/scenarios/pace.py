@@ -33,6 +33,7 @@ class Pace(NamedTuple):
 SHORT = Pace(TIMEOUT, TIMEOUT / 4)
 IN_CI = Pace(60, 10)
 REAL = Pace(300, 60)
+AS_THE_HOOK = Pace(900, 300)
 
 
 def is_busy(case):

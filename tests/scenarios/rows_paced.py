@@ -23,8 +23,8 @@ def served(*commands):
     return [fine(command, stage) for command in commands for stage in (Service, OverEthernet, OverTls)]
 
 
-def hung(command, rule, reason, staging=Evicting):
-    return Case(command, {rule: ONE_TIMEOUT}, reason, staging, is_paced=True)
+def hung(command, rule, reason, staging=Evicting, **results):
+    return Case(command, {rule: ONE_TIMEOUT}, reason, staging, results, is_paced=True)
 
 
 def slow(kind, *cases):
@@ -96,7 +96,7 @@ STUCK = [
     Row("Polls for a file 200 times a second", hung("repeats_itself.py polls", "stall", "is polling")),
     Row(
         "An open client only sends pings",
-        hung("asks_a_service.py pings", "stall", "the peer still answers", EvictingWithService),
+        hung("asks_a_service.py pings", "stall", "the peer still answers", EvictingWithService, Cause="slow peer"),
     ),
     Row(
         "A mount stops answering, with no `wchan`",

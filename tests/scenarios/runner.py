@@ -35,6 +35,7 @@ _INTERPRETERS = {
     ".pl": "perl",
     ".jl": "julia",
     ".js": "node",
+    ".mjs": "node",
     ".m": "octave-cli",
 }
 _starting = threading.Semaphore(2)  # or the first interval of dozens of jobs would be all start-up
@@ -48,6 +49,7 @@ class Outcome:
     last: dict = field(default_factory=dict)
     seconds: dict = field(default_factory=dict)  # from the start to that verdict
     states: dict = field(default_factory=dict)  # at each tick
+    warned: set = field(default_factory=set)  # the keys under which a verdict was ever due
     unharmed: bool = False
     recordings: dict = field(default_factory=dict)  # the lines of each watcher, under `baselines`
 
@@ -113,6 +115,7 @@ def _run(case, expect_stuck, folder, build_folder, baselines, pace):
             watcher.tick()
             outcome.last[key] = dict(watcher.results)
             outcome.states.setdefault(key, []).append(watcher["State"])
+            outcome.warned.update([key] if watcher["DueAt"] else [])
             if watcher["State"] == "stuck" and key not in outcome.verdicts:
                 outcome.verdicts[key] = outcome.last[key]
                 outcome.seconds[key] = time.monotonic() - began if pace is SHORT else started
@@ -155,6 +158,7 @@ def _wait_for_start_up(job):
 
 
 def _copy_outcome(outcome, key, other):
+    outcome.warned.update([other] if key in outcome.warned else [])
     for by_key in (outcome.verdicts, outcome.last, outcome.seconds, outcome.states):
         if key in by_key:
             by_key[other] = by_key[key]

@@ -1,6 +1,7 @@
 """A web service, to be run outside the jobs. It prints its port. For TLS it takes a certificate and a key."""
 
 import http.server
+import itertools
 import os
 import random
 import ssl
@@ -13,6 +14,7 @@ FILE_BYTES = 50_000_000
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    pages = itertools.count(1)
 
     def do_GET(self):
         if self.path == "/item":
@@ -21,6 +23,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.answer(str(uuid.uuid4()).encode(), 503)
         elif self.path == "/queued":
             self.answer(b'{"state": "queued"}')
+        elif "Range" in self.headers and self.path == "/stall":
+            time.sleep(86400)
+        elif self.path == "/step":
+            time.sleep(45)
+            self.answer(b"done")
+        elif self.path == "/page":
+            self.answer(os.urandom(150).hex().encode(), 200 if next(self.pages) % 11 else 429)
         elif self.path == "/ping":
             self.answer(b"")
             while self.rfile.readline():
@@ -36,10 +45,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.answer(b"", length=FILE_BYTES)
 
     def do_POST(self):
+        while self.path == "/stall":
+            time.sleep(60)
         self.rfile.read(int(self.headers["Content-Length"]))
         if self.path == "/chat":
             time.sleep(15)
         self.answer(os.urandom(random.randint(800, 3000)) if self.path == "/chat" else b"{}")
+
+    do_PUT = do_POST
 
     def answer(self, body, status=200, length=None):
         self.send_response(status)

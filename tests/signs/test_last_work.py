@@ -102,7 +102,7 @@ def test_the_journal_has_the_amounts_and_clocks_of_the_last_ticks():
 
 
 def test_the_post_mortem_shows_how_near_each_sign_came(job):
-    job.start("echo start > early.log; while :; do echo waiting; read -t 0.1 <> <(:); done").wait_for_output("waiting")
+    job.start("echo start > early.log; while :; do echo tick; read -t 0.1 <> <(:); done").wait_for_output("tick")
     watcher = job.watch(chirp=True, Timeout=3, PostMortem=True)
     watcher.states_for(1)
     job.append("one more\n", "early.log")

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe
 from condor_watchdog.probes.gpu import GpuProbe, GpuReading
 from condor_watchdog.probes.logs.new_output import NewOutput, NewOutputProbe
-from condor_watchdog.probes.network.flows import Flow
-from condor_watchdog.probes.network.probe import ShortTraffic, ShortTrafficProbe
+from condor_watchdog.probes.network.flows import Flow, ShortTraffic
+from condor_watchdog.probes.network.probe import ShortTrafficProbe
 from condor_watchdog.probes.processes.computing import Computing
 from condor_watchdog.probes.stacks.own_threads import OwnThreadsProbe
 from condor_watchdog.probes.storage import StorageProbe, StorageWaits
-from condor_watchdog.thresholds import SIGNS, Level
+from condor_watchdog.thresholds import SIGNS, TALK, TENTATIVE, Level
 from tests.rules.simulation import Simulation
 
 
@@ -58,9 +58,9 @@ PACES = st.sampled_from([(0.75, 3), (5, 60), (20, 120), (60, 300), (300, 1800)])
 
 
 def test_each_sign_restarts_the_clocks_of_its_level_and_is_named():
-    for name, row in SIGNS.items():
+    for name, row in ((name, row) for name, row in SIGNS.items() if name == TALK or name not in TENTATIVE):
         job = Simulation(Timeout=3600)
-        for shares in ({}, {}, {name: 1.5}) if name != "talk" else [{name: 1.5}] * 6:
+        for shares in ({}, {}, {name: 1.5}) if name != TALK else [{name: 1.5}] * 6:
             tick(job, 300, shares)
         assert (clocks(job)["stall"], clocks(job)["idle"] == 0) == (0, row.level is Level.WORK), name
         assert job.state.execution.rules["stall"].last.name == name

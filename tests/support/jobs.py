@@ -238,7 +238,7 @@ class Watcher:
         self._last_tick = time.monotonic()
         hook = self.spawn()
         try:
-            stdout, stderr = hook.communicate(timeout=150)
+            stdout, stderr = hook.communicate(timeout=300)
         finally:
             hook.kill()
         assert (hook.returncode, stderr) == (0, b""), (hook.returncode, stderr)

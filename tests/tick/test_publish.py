@@ -33,6 +33,7 @@ def test_only_changes_go_out_and_a_verdict_is_repeated(job):
         "Reason",
         "Cause",
         "Where",
+        "WaitsFor",
         "Evidence",
         "SavedIn",
         "Problem",

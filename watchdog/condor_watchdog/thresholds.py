@@ -11,7 +11,7 @@ AVERAGE_SECONDS = 60  # shorter ticks are taken together, so that one sample of 
 
 BURST_SECONDS = 0.5  # of computing by one thread, however long the interval
 LEAST_CPU_SECONDS = 0.1  # of computing, for timeouts so short that the rounding of /proc would pass for it
-ANSWERS = 0.5  # wakes a second. A thread also wakes to ask a dead server again, though mostly not this often
+STORAGE_WAKES = 0.5  # a second. A thread also wakes to ask a dead server again, though mostly not this often
 
 # The bytes of one exchange with a peer outside the job.
 TALK_BYTES, RECEIVED_BYTES, SENT_BYTES = 100, 1000, 10_000
@@ -51,7 +51,8 @@ class Row(NamedTuple):
     is_cpu: bool = False
 
 
-TALK = "talk"  # this counts only once the stacks have shown whose it is
+TALK, ANSWERS, MUCH_TALK, UNEXPLAINED = "talk", "answers", "much talk", "unexplained writes"
+TENTATIVE = (TALK, ANSWERS, MUCH_TALK, UNEXPLAINED)  # these count only after a look at the stacks or the sockets
 # Of several that count, `LastWork` names the first.
 SIGNS = {
     "new lines": Row(Level.WORK, 0, "", "in"),
@@ -72,7 +73,10 @@ SIGNS = {
     "reads from storage": Row(Level.WORK, 1000, "B/s", ""),
     "page faults": Row(Level.WORK, WORK_BYTES, "B/s", ""),
     "answers from storage": Row(Level.WORK, 0.5, "of the time", ""),
-    TALK: Row(Level.WORK, 0, "B/s", "with"),
+    TALK: Row(Level.WORK, 0, "exchanges a second", "with"),
+    ANSWERS: Row(Level.WORK, 0, "a second", "from"),
+    MUCH_TALK: Row(Level.WORK, 3, "exchanges a line", "with"),
+    UNEXPLAINED: Row(Level.WORK, 0, "B/s", ""),
     "output": Row(Level.LIFE, 0, "", "in"),
     "CPU use": Row(Level.LIFE, IDLE_CORES, "cores", "by", is_cpu=True),
     "I/O": Row(Level.LIFE, IDLE_BYTES, "B/s", ""),

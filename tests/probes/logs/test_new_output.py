@@ -1,15 +1,19 @@
 """What is new in a file, by the real hook. The test writes the files, so each tick sees exactly one change."""
 
+import shutil
 import sys
 
 import pytest
 
 from condor_watchdog.probes.base import Observations, ProbeContext
+from condor_watchdog.probes.files import writes
 from condor_watchdog.probes.files.digests import Growth
 from condor_watchdog.probes.files.probes import ChangeReading, FileChangeProbe
 from condor_watchdog.probes.logs import new_output
 from condor_watchdog.probes.processes.probe import ProcessProbe, ProcessReading
+from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import Activity
+from tests.support import Unavailable
 
 
 @pytest.fixture
@@ -34,13 +38,14 @@ def watcher(job):
         ("waiting\n" * 300 + "done\n" + "waiting\n" * 100, True),
         (".", True),
         ("waiting\n\0", True),
-        ("waiting\n" * 200_000, True),
+        ("waiting\n" * 400_000, False),
+        ("waiting\n" * 200_000 + "done\n" + "waiting\n" * 200_000, True),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_appended(watcher, data, is_new):
     watcher.job.append(data, "beat.log")
-    watcher.tick_after(0.5)  # or 3 kB would be work by their rate, whatever they say
+    watcher.next_tick()
     assert watcher["State"] == ("ok" if is_new else "stuck")
 
 
@@ -118,18 +123,18 @@ def test_state_is_bounded_and_keeps_no_text(job):
 @pytest.mark.parametrize(("pages", "is_new"), [(10, False), (1000, True)])
 def test_pages_that_a_heartbeat_dirties_are_no_work_whatever_their_size(monkeypatch, page, pages, is_new):
     """A line every 30 s dirties its file's last page anew each time."""
-    monkeypatch.setattr(new_output, "PAGE_BYTES", page)
+    monkeypatch.setattr(writes, "PAGE_BYTES", page)
     activity, readings = Activity(), Observations()
     activity.traffic.written = activity.traffic.into_files = 300
     activity.traffic.dirtied = pages * page
     grown = [Growth("log", "log", "1", 0, 300, 0)]
     readings.by_probe = {
         FileChangeProbe: ChangeReading(True, grown=grown),
-        ProcessProbe: ProcessReading(activity=activity),
+        ProcessProbe: ProcessReading(JobSample(), activity=activity),
     }
     context = ProbeContext(None, None, None, readings)
     context.seconds = 300
-    assert new_output._wrote_elsewhere(context, 300, new_output.NewOutputState()) is is_new
+    assert new_output._written_elsewhere(context, 300, new_output.NewOutputState()) == (0, is_new)
 
 
 WAKES_ITSELF = """
@@ -152,3 +157,26 @@ def test_an_event_loop_that_wakes_itself_writes_to_no_other_file(job):
 def test_its_rows_in_a_file_elsewhere_are_still_work(job):
     watcher = job.start([sys.executable, "-c", WAKES_ITSELF, job.folder / "rows"]).watch(IdleTimeout=2)
     assert watcher.states_for(8) == {"ok"}
+
+
+def test_a_line_that_repeats_between_the_counters_and_the_files_is_never_new(job):
+    job.start(["perl", "-e", '$| = 1; while (1) { print "lock not acquired\\n"; select undef, undef, undef, 0.005 }'])
+    watcher = job.wait_for_output("acquired").watch(IdleTimeout="1h")
+    watcher.interval = 0.5
+    watcher.states_for(8)
+    assert not [line for line in watcher.state()["execution"]["journal"]["lines"][2:] if "out of sight" in line]
+
+
+@pytest.mark.parametrize("folder", [".", "/dev/shm"])
+def test_a_deleted_file_that_stays_empty_is_no_file(job, folder):
+    if not shutil.which("parallel"):
+        raise Unavailable("this needs GNU parallel")
+    job.start(f"HOME=$PWD TMPDIR={folder} parallel --will-cite sleep ::: 600").settle("sleep")
+    watcher = job.watch(Timeout=6)
+    watcher.interval = 2
+    assert watcher.until_state("stuck")
+
+
+def test_one_that_grows_is_work(job):
+    job.start("exec 3> rows; rm rows; for ((i = 0; ; i++)); do echo $i >&3; read -t 0.2 <> <(:); done")
+    assert job.watch(Timeout=1).states_for(4) == {"ok"}

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from condor_watchdog.probes.logs.volatile import Masker
+from condor_watchdog.probes.logs.volatile import Masker, is_complaint
 
 START = calendar.timegm((2027, 3, 9, 23, 56, 40))  # the later line comes after midnight
 
@@ -50,6 +50,8 @@ SAME = {
     "rclone at a standstill": lambda s: f"4.7 MiB / 47 MiB, 10%, {'9 KiB/s, ETA 1h2m' if s < 99 else '0 B/s, ETA -'}",
     "a failure's UUID": lambda s: f"request 1b4e28ba-2fa1-11d2-883f-{s:012x} failed with 503",
     "a failure's id": lambda s: f"connection refused (trace=4bf92f35{s:08x})",
+    "a failure's attempts": lambda s: f"no answer after {s} attempts",
+    "an attempt's end": lambda s: f"attempt {s} of 999 fails",
     "elapsed": lambda s: f"barrier pending, elapsed={s}.5",
 }
 NEW = {
@@ -65,6 +67,12 @@ NEW = {
     "a failing file": lambda s: f"cannot parse /data/4bf92f35{s:08x}.json",
     "a count of failures": lambda s: f"failed {10_000_000 + s}",
     "trial": lambda s: f"trial {s} started",
+    "a count of things": lambda s: f"tried {s} of 5000 seeds",
+    "a search's tries": lambda s: f"tries: {s}",
+    "a sampler's attempts": lambda s: f"{s} attempts so far",
+    "things that are tried again": lambda s: f"retrying {s}/5000 samples",
+    "a bar": lambda s: f"[{'#' * (s // 7):<100}]",
+    "a number sign": lambda s: "#" * (s // 7),
     "entry": lambda s: f"entry {s} stored",
     "identifier": lambda s: f"event {1_500_000_000 + s}",
     "tqdm": lambda s: f" 40%|████      | {s}/1000 [00:10<00:10, 1.00it/s]",
@@ -84,6 +92,19 @@ def test_only_the_time_has_moved(name):
 @pytest.mark.parametrize("name", NEW)
 def test_anything_else_is_new(name):
     assert masked(NEW[name], 7) != masked(NEW[name], 307)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["503, retrying", "lock not acquired", "status: RUNNING", "queued", "Rate limited", "not done yet", "CN:1 DL:0B"],
+)
+def test_complaints(line):
+    assert is_complaint(line.encode())
+
+
+@pytest.mark.parametrize("line", ["INSERT 0 1000", "ok", "step finished, 0 errors", "notebook saved", "batch"])
+def test_other_lines(line):
+    assert not is_complaint(line.encode())
 
 
 @pytest.mark.parametrize("form", ["forecast for 2019-03-01 {:02}:00:00", "valid at {:02}:00"])

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from condor_watchdog.linux.mounts import parse_nfs_received
-from condor_watchdog.probes.network.coincidence import RunHistory, coinciding
+from condor_watchdog.probes.network.coincidence import RunHistory
 from condor_watchdog.probes.network.flows import Exchange, Flow
 from condor_watchdog.signs.exchange import classify
 
@@ -31,25 +31,39 @@ def test_kind_of_exchange(name):
     assert classify(flow, 300) is expected
 
 
-def found_among(own_moments, other_moments, polls):
+def history_of(wakes, polls=False):
+    """A minute in steps of 10 ms. `wakes` has the steps at which each thread runs."""
     history = RunHistory(0)
     for step in range(1, 6000):
         history.advance(step / 100)
-        if step in own_moments or (polls and step % 5 == 0):
-            history.add(1, 600_000 if step in own_moments else 30_000 + step % 977)
-    slots = [history.slot_at(step / 100) for step in [*own_moments, *other_moments]]
-    return coinciding(slots, history.shares()[0] if history.shares() else {}, 0.05)
+        for thread, steps in enumerate(wakes):
+            if step in steps or (polls and step % 5 == 0):
+                history.add(thread, 600_000 + step if step in steps else 30_000 + step % 977)
+    return history
+
+
+def found_among(history, moments):
+    slots = {history.slot_at(step / 100): step for step in moments}
+    return {slots[slot] for slot in history.coinciding([set(slots)], 0.05)[0]}
 
 
 @pytest.mark.parametrize("polls", [False, True])
 def test_own_connections_stand_out_among_a_neighbours(polls):
-    others = random.Random(1).sample(range(1, 6000), 60)
-    assert set(found_among([1001, 3001, 5001], others, polls)) >= {0, 1, 2}
+    own, others = {1001, 3001, 5001}, random.Random(1).sample(range(1, 6000), 60)
+    assert found_among(history_of([own], polls), [*own, *others]) >= own
 
 
-def test_a_neighbours_connections_seldom_pass_for_a_pollers():
+def test_so_do_those_of_a_pool_whose_workers_each_make_one():
+    own = random.Random(3).sample(range(1, 6000), 32)
+    assert found_among(history_of([{step} for step in own]), own) == set(own)
+
+
+@pytest.mark.parametrize("threads", [1, 8, 32])
+@pytest.mark.parametrize("connections", [5, 100])
+def test_a_neighbours_connections_pass_for_the_jobs_in_under_5_percent_of_the_watches(threads, connections):
     chance = random.Random(2)
-    assert sum(bool(found_among([], chance.sample(range(1, 6000), 5), True)) for _ in range(40)) <= 4
+    history = history_of([set(chance.sample(range(1, 6000), 6)) for _ in range(threads)])
+    assert sum(bool(found_among(history, chance.sample(range(1, 6000), connections))) for _ in range(200)) <= 10
 
 
 def test_nfs_counters():

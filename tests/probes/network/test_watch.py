@@ -36,7 +36,7 @@ def watch_beside_a_neighbour(port):
         neighbour = threading.Thread(target=fetch_at_each_line, args=(job.stdout, server))
         neighbour.start()
         try:
-            return watch_connections(Proc(), {job.pid: job.pid}, set(), 8, 0.5, classify)[0]
+            return watch_connections(Proc(), {job.pid: job.pid}, {}, (8, 8), 0.5, classify).exchange
         finally:
             job.kill()
             neighbour.join()
@@ -45,4 +45,4 @@ def watch_beside_a_neighbour(port):
 @pytest.mark.parametrize(("port", "exchange"), [(8080, Exchange.DATA), (9618, Exchange.NONE)])
 def test_they_count_as_the_jobs_unless_they_are_htcondors(port, exchange):
     with ThreadPoolExecutor(1) as own_thread:  # a network namespace belongs to a thread
-        assert own_thread.submit(watch_beside_a_neighbour, port).result() is exchange
+        assert own_thread.submit(watch_beside_a_neighbour, port).result() == exchange

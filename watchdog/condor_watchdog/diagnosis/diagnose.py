@@ -35,6 +35,7 @@ class Collected:
     tails: list[Tail]
     stacks_unavailable: str
     is_denied_by_yama: bool
+    are_stacks_late: bool = False
 
 
 def diagnose(found: Collected, finding: Finding, is_busy: bool, timeout: float) -> Diagnosis:
@@ -53,7 +54,7 @@ def diagnose(found: Collected, finding: Finding, is_busy: bool, timeout: float) 
     elif thread and role is Role.WAITING:
         elsewhere = None if ranks or is_busy else notes.find_other_places(snapshot, ranking, thread)
         candidates = [*_notes_on_a_wait(snapshot, ranking, thread, timeout), *candidates, elsewhere]
-        causes.append(_cause_of_wait(snapshot, thread))
+        causes.append(_cause_of_wait(snapshot, thread, timeout))
     kept = [note for note in candidates if note is not None]
     return Diagnosis(deepest([*causes, *map(notes.cause_of_note, kept)]), thread, role, frame, kept)
 
@@ -82,9 +83,10 @@ def _choose_thread(
     return wait, Role.BUSY if wait and wait.kind is WaitKind.RUNNING and (is_busy or finding.threads) else Role.WAITING
 
 
-def _cause_of_wait(snapshot: HangSnapshot, wait: Wait) -> Cause | None:
+def _cause_of_wait(snapshot: HangSnapshot, wait: Wait, timeout: float) -> Cause | None:
     if wait.kind in (WaitKind.PEER, WaitKind.SOCKET):
-        return Cause.THREADS if wait.holders else Cause.SILENT_PEER
+        status = notes.find_peer_status(wait, timeout)
+        return Cause.THREADS if wait.holders else Cause.SLOW_PEER if status and status.answers else Cause.SILENT_PEER
     if wait.kind in TRANSFERS:
         return Cause.INPUT if wait.reads_terminal() or wait.reads_path() or wait.kind is WaitKind.FILTER else Cause.PIPE
     if wait.kind is WaitKind.RUNNING and snapshot.report.throttled_to:
@@ -103,6 +105,7 @@ def _notes_on_a_wait(snapshot: HangSnapshot, ranking: Ranking, wait: Wait, timeo
         notes.find_peer_status(wait, timeout),
         next((each for each in snapshot.report.obstacles if each.pid == wait.pid), None),
         notes.Threads(notes.Group.DEADLOCK, circle) if circle else None,
+        notes.find_fork(snapshot, wait),
         notes.find_java_hang(snapshot, wait),
         notes.find_prompt(snapshot, wait),
         notes.find_caller(snapshot, wait),

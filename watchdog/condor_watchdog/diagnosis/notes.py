@@ -45,6 +45,12 @@ class Caller(NamedTuple):
     pid: int
 
 
+class Forked(NamedTuple):
+    """The process of which the thread's is a fork, without the threads that it waits for."""
+
+    parent: int
+
+
 class RankGroup(NamedTuple):
     """The ranks that are in one MPI call, at one place."""
 
@@ -75,7 +81,7 @@ class LogEnding(NamedTuple):
     path: str
 
 
-Note = Union[Threads, Obstacle, Ranks, DeadChildren, MemoryKills, LogEnding, PeerStatus, Caller]
+Note = Union[Threads, Obstacle, Ranks, DeadChildren, MemoryKills, LogEnding, PeerStatus, Caller, Forked]
 
 
 class Role(Enum):
@@ -94,10 +100,19 @@ class Diagnosis:
     frame: Frame | None  # the thread's innermost one in the job's own code
     notes: list[Note]
 
+    def waits_for(self) -> str:
+        """Returns the peer, the mount or the locked file, if there is one."""
+        wait = self.thread if self.role is Role.WAITING else None
+        if wait and wait.kind in (WaitKind.PEER, WaitKind.MOUNT, WaitKind.LOCK):
+            return wait.peers[0] if wait.kind is WaitKind.PEER else wait.subject
+        return next((note.path for note in self.notes if isinstance(note, Obstacle) and note.kind != "full"), "")
+
 
 def cause_of_note(note: Note) -> Cause | None:
     if isinstance(note, Obstacle):
         return Cause.FULL_DISK if note.kind == "full" else Cause.LOCK
+    if isinstance(note, Forked):
+        return Cause.FORK
     if isinstance(note, LogEnding):
         return Cause.FULL_DISK if note.ending is Ending.FULL_DISK else Cause.LOGGED_ERROR
     if isinstance(note, Ranks):
@@ -118,6 +133,10 @@ def find_parked_thread(snapshot: HangSnapshot, wait: Wait) -> Threads | None:
 
 def find_peer_status(wait: Wait, timeout: float) -> PeerStatus | None:
     return PeerStatus(wait.peer_silent_for < timeout / 2) if timeout and wait.peer_silent_for is not None else None
+
+
+def find_fork(snapshot: HangSnapshot, wait: Wait) -> Forked | None:
+    return Forked(wait.forked_from) if wait.forked_from and roles.waits_in_a_library(snapshot.stack(wait)) else None
 
 
 def find_prompt(snapshot: HangSnapshot, wait: Wait) -> Threads | None:

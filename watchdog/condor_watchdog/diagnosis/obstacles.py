@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -19,7 +20,8 @@ from .snapshot import DeadChild, Obstacle, Wait, WaitKind
 _MOST_PROCESSES = 100
 _MOST_FILES = 200  # of one process
 _MOST_DEATHS = 20
-_EXIT_CODE_FIELD = 49  # of stat, after the name
+_PROCESSOR_FIELD, _EXIT_CODE_FIELD = 36, 49  # of stat, after the name
+_TRIES_SECONDS = 1
 _FULL_DEVICE = os.makedev(1, 7)
 
 
@@ -44,6 +46,22 @@ def find_obstacles(resolver: WaitResolver, waits: list[Wait]) -> list[Obstacle]:
     pollers = dict.fromkeys(wait.pid for wait in waits if wait.is_napping())
     found = (next(_obstacles(resolver, pid, locks), None) for pid in list(pollers)[:_MOST_PROCESSES])
     return [obstacle for obstacle in found if obstacle]
+
+
+def find_tried_lock(resolver: WaitResolver, pid: int) -> Obstacle:
+    """Returns a lock whose file is open only during a try, by watching the process's lowest free descriptor."""
+    proc, deadline = resolver.proc, time.monotonic() + _TRIES_SECONDS
+    taken = proc.descriptors(pid)
+    link = f"{pid}/fd/{min(set(range(len(taken) + 1)) - taken.keys())}"
+    with suppress(OSError, IndexError, ValueError):  # on its own core we would never run during a try
+        core = int(proc.read_all(f"{pid}/stat").rpartition(b") ")[2].split()[_PROCESSOR_FIELD])
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - {core})
+    while time.monotonic() < deadline:
+        if (path := proc.link(link)).startswith("/"):
+            holder = resolver.lock_holder(path, 0, pid)
+            if holder or "lock" in os.path.basename(path).lower():  # its holder may be on another machine
+                return Obstacle(pid, "tried", path, holder)
+    return Obstacle(pid, "tried", "", 0)
 
 
 def _obstacles(resolver: WaitResolver, pid: int, locks: dict[int, list[HeldLock]]) -> Iterator[Obstacle]:

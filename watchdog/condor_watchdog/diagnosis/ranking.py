@@ -41,6 +41,7 @@ class Ranking:
         self._elsewhere = supervisors | occupied
         self._wrappers = find_wrappers(snapshot)
         self._hindered = {obstacle.pid for obstacle in snapshot.report.obstacles}
+        self._held_up = _held_up_by_peers(waits)
         self._is_joined = any(snapshot.own_frame(wait) and roles.joins(snapshot.stack(wait)) for wait in waits)
         mains = (each for each in waits if snapshot.thread_name(each.pid, each.tid) == "main")
         self._joined_in_java = {each.pid for each in mains if roles.joins_in_java(snapshot.stack(each))}
@@ -50,6 +51,10 @@ class Ranking:
         snapshot, stack = self._snapshot, self._snapshot.stack(wait)
         if is_launcher(snapshot.processes[wait.pid].name) or (wait.awaits_signals() and not stack.own_frame()):
             return CulpritRank.PARKED
+        if wait.pid in snapshot.report.monitors:
+            return CulpritRank.PARKED
+        if wait.kind is WaitKind.FULL_PIPE and self._held_up.intersection(wait.holders):
+            return CulpritRank.REST  # as `tar` is, whose `curl` cannot send
         if wait.kind in _CAUSES or (wait.is_napping() and wait.pid in self._hindered):
             return CulpritRank.CAUSE
         if wait.pid in snapshot.stacks and wait.tid in snapshot.stacks[wait.pid].deadlocked:
@@ -114,6 +119,14 @@ class Ranking:
             return CulpritRank.WORKER_THAT_POLLS
         is_main = self._snapshot.thread_name(wait.pid, wait.tid) == "main" and wait.pid not in self._elsewhere
         return CulpritRank.AWAITING_OTHERS_IN_OWN_CODE if is_main else CulpritRank.PARKED
+
+
+def _held_up_by_peers(waits: list[Wait]) -> set[int]:
+    """Returns the processes that wait for a peer, or to write to one that does."""
+    found = {wait.pid for wait in waits if wait.kind is WaitKind.PEER and wait.tid == wait.pid}
+    for _ in range(_DEEPEST):
+        found |= {wait.pid for wait in waits if wait.kind is WaitKind.FULL_PIPE and found.intersection(wait.holders)}
+    return found
 
 
 def find_wrappers(snapshot: HangSnapshot) -> set[int]:

@@ -21,6 +21,7 @@ _PHRASES = {
     WaitKind.SLEEP: "sleeps in",
     WaitKind.POLLING: "is polling: it wakes, does next to nothing and sleeps again, in",
     WaitKind.EVENTS: "waits for something to read or write, in",
+    WaitKind.IDLE_LOOP: "waits for something to read or write, in",
     WaitKind.CHILD: "waits for a child, in",
 }
 
@@ -164,8 +165,12 @@ def _clause(snapshot: HangSnapshot, note: Note, culprit: Wait | None) -> str:
         return "the peer still answers" if note.answers else "the peer does not answer"
     if isinstance(note, Obstacle):
         path, holder = shorten_path(note.path), who(snapshot, note.holder) if note.holder else "another process"
+        if note.kind == "tried":
+            return f"it keeps trying to lock {path}, which {holder} holds" if path else "it keeps trying to take a lock"
         is_full = note.kind == "full"
         return f"there is no space left for {path}" if is_full else f"it has {path} open, which {holder} has locked"
+    if isinstance(note, notes.Forked):
+        return f"it is a fork of {who(snapshot, note.parent)}, and a fork does not copy threads"
     if isinstance(note, notes.Caller):
         return f"{who(snapshot, note.pid)} waits for that command"
     if isinstance(note, notes.Ranks):

@@ -9,13 +9,14 @@ from functools import cached_property
 from ..linux.address_space import program_name
 from ..linux.locks import HeldLock, LockWait, parse_lock_waits
 from ..linux.procfs import Proc, inner_id, parse_fields
-from ..linux.sock_diag import Connection, connections, unix_peers
+from ..linux.sock_diag import Connection, UnixSocket, connections, unix_servers, unix_sockets
 from ..probes.calls import WaitReader
 from ..probes.helper import keep_alive
 from ..probes.processes.sample import JobSample
 
 _FUTEX_WAITS = (0, 9)
 _NEVER = 1e9
+_FORK_WITHOUT_EXEC = 0x40  # among the flags of stat
 _CONTENDED = 2  # a glibc mutex that has waiters
 
 
@@ -57,7 +58,21 @@ class WaitResolver:
         here, _, there = self.reader.decoder.target(pid, descriptor).removeprefix("TCP:[")[:-1].partition("->")
         if ends := there and self._job_connections.get(f"TCP:[{there}->{here}]"):
             return ends
-        return [holder for holder, _ in self._holders(f"socket:[{self._unix_peers.get(int(link[8:-1]))}]", False)]
+        unix = self._unix_sockets.get(int(link[8:-1]))
+        return [holder for holder, _ in self._holders(f"socket:[{unix.peer}]", False)] if unix else []
+
+    def unix_server(self, pid: int, descriptor: int) -> str:
+        """Returns the path of a Unix socket whose other end is outside the job, or nothing."""
+        link = self.proc.link(f"{pid}/fd/{descriptor}")
+        return self._unix_servers.get(int(link[8:-1]), "") if link.startswith("socket:[") else ""
+
+    def forked_from(self, pid: int) -> int:
+        """Returns the parent of a process that is a mere fork of it and has fewer threads, or 0."""
+        child = self.proc.find(pid)
+        parent = child and self.proc.find(child.parent)
+        flags = self.proc.read_all(f"{pid}/stat").rpartition(b") ")[2].split()[6:7]
+        is_fork = any(int(each) & _FORK_WITHOUT_EXEC for each in flags)
+        return parent.pid if child and parent and is_fork and child.threads < parent.threads else 0
 
     def silence_of_peers(self, pid: int, descriptors: list[int]) -> float | None:
         """Returns the seconds since the latest data on these connections; None where the kernel does not tell."""
@@ -121,8 +136,12 @@ class WaitResolver:
             return []
 
     @cached_property
-    def _unix_peers(self) -> dict[int, int]:
-        return unix_peers()
+    def _unix_sockets(self) -> dict[int, UnixSocket]:
+        return unix_sockets()
+
+    @cached_property
+    def _unix_servers(self) -> dict[int, str]:
+        return unix_servers(self._sockets, self._unix_sockets)
 
     @cached_property
     def _job_connections(self) -> dict[str, list[int]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Optional
 
 from ..probes.processes.sample import Process
 from ..probes.stacks.model import Frame, ProcessStacks, Stack
+from ..probes.stacks.origin import package_of
 
 
 class WaitKind(IntEnum):
@@ -31,6 +32,7 @@ class WaitKind(IntEnum):
     FILTER = auto()  # for its standard input, from another part of the job
     EVENTS = auto()
     LISTENING = auto()
+    IDLE_LOOP = auto()  # an event loop in a further thread, which only its own process could wake
     CHILD = auto()
     RUNNING = auto()
 
@@ -57,10 +59,11 @@ class Wait:
     subject: str = ""  # the path of the file, terminal or mount
     mount_kind: str = ""
     mount_device: str = ""
-    peers: list[str] = field(default_factory=list)  # addresses
+    peers: list[str] = field(default_factory=list)  # addresses, or the paths of Unix sockets
     holders: list[int] = field(default_factory=list)  # processes that have the lock or the other end; or the children
     peer_silent_for: Optional[float] = None  # seconds since a peer outside the job last sent anything
     owner: int = 0  # the thread that has the mutex
+    forked_from: int = 0  # a process with more threads, where only a thread of this one could end the wait
 
     def reads_terminal(self) -> bool:
         return self.kind in TRANSFERS and is_terminal(self.subject)
@@ -82,8 +85,8 @@ class Obstacle(NamedTuple):
     """Why a process that keeps trying may never succeed."""
 
     pid: int
-    kind: str  # "locked" or "full"
-    path: str
+    kind: str  # "locked", "tried" for a lock whose file it does not keep open, or "full"
+    path: str  # empty where the tried one was not seen
     holder: int  # of the lock, or 0
 
 
@@ -102,6 +105,7 @@ class WaitReport:
     scripts: dict[str, str] = field(default_factory=dict)  # each interpreter with its script, if any, by pid
     obstacles: list[Obstacle] = field(default_factory=list)
     deaths: list[DeadChild] = field(default_factory=list)
+    monitors: list[int] = field(default_factory=list)
     memory_kills: int = 0
     throttled_to: float = 0.0  # cores
     is_denied: bool = False  # the kernel hides the calls, and so the memory, of part of the job
@@ -135,13 +139,12 @@ class HangSnapshot:
     def place_of(self, wait: Wait) -> Frame | None:
         """Returns the thread's own frame; or under a bash script the deepest place of the job's code above it."""
         lineage = [self.stacks[pid] for pid in (wait.pid, *self.ancestors(wait.pid)) if pid in self.stacks]
-        if (own := self.own_frame(wait)) or not any(each.script for each in lineage):
+        own = self.own_frame(wait)
+        if not any(each.script for each in lineage):
             return own
-        above = (
-            each.script or (self.own_frame(self.waits[each.pid]) if each.pid in self.waits else None)
-            for each in lineage
-        )
-        return next(filter(None, above), None)
+        above = (it.script or (self.own_frame(self.waits[it.pid]) if it.pid in self.waits else None) for it in lineage)
+        # A tool such as pip stands in for the job's own code only where no script of the job's runs it.
+        return next((frame for frame in (own, *above) if frame and not package_of(frame)), own)
 
     def thread_name(self, pid: int, tid: int) -> str:
         return self.stacks[pid].names.get(str(tid), "") if pid in self.stacks else ""

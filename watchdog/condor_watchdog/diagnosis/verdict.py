@@ -15,3 +15,4 @@ class Verdict:
     problem: str = ""  # why its stacks are missing, or its post-mortem did not go out
     cause: str = ""  # empty in the verdict of an earlier release
     mounts: list[str] = field(default_factory=list)  # the devices of those that the job waits for
+    waits_for: str = ""  # a peer, a mount or a locked file

@@ -8,6 +8,7 @@ from itertools import islice
 
 from .. import limits
 from ..linux.cgroup import memory_kills, throttled_to
+from ..linux.interpreters import interpreter_of
 from ..linux.mounts import is_mount_wchan
 from ..linux.orphans import is_launcher
 from ..linux.procfs import UNINTERRUPTIBLE, Proc
@@ -18,12 +19,13 @@ from ..probes.calls import BlockedThread, awaited_mount, mount_under
 from ..probes.helper import NoAnswer, ask_helper, keep_alive, run_helper
 from ..probes.processes.probe import sample_of
 from ..probes.processes.sample import JobSample, Thread
-from ..probes.stacks.scripts import interpreter_of, name_with_script
+from ..probes.stacks.scripts import name_with_script
 from ..storage.codec import restore
-from .obstacles import find_deaths, find_obstacles
+from ..text import shorten_path
+from .obstacles import find_deaths, find_obstacles, find_tried_lock
 from .ranking import Ranking
 from .resolver import WaitResolver
-from .snapshot import TRANSFERS, HangSnapshot, Wait, WaitKind, WaitReport, is_terminal
+from .snapshot import TRANSFERS, HangSnapshot, Obstacle, Wait, WaitKind, WaitReport, is_terminal
 
 _MOST_HOLDERS = 8
 _MOST_SCRIPTS = 200
@@ -75,16 +77,32 @@ class WaitProbe(Probe[WaitReport, None]):
         return restore(WaitReport, answers.values[-1]) if answers.values else Unavailable(self.subject, answers.failure)
 
 
+class TriedLockProbe(Probe[Obstacle, None]):
+    """Finds the file that a process opens for a moment each time that it tries to lock it."""
+
+    subject = "The lock that the job tries"
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+
+    def collect(self, context: ProbeContext, memory: None) -> Obstacle | Unavailable:
+        resolver = WaitResolver(context.proc, sample_of(context.seen) or JobSample())
+        try:
+            return ask_helper(context.folder, "calls", Obstacle, lambda: find_tried_lock(resolver, self._pid))
+        except NoAnswer as why:
+            return Unavailable(self.subject, str(why))
+
+
 def list_waits(proc: Proc, sample: JobSample, woken: set[int]) -> WaitReport:
     """Returns only what it takes to choose a line for `Syscall`."""
     resolver = WaitResolver(proc, sample)
     blocked, _ = _read_threads(resolver, _worth_reading(sample, set())[: limits.THREADS_FOR_A_LINE], looks=1)
-    return WaitReport([_classify(each, woken, resolver) for each in blocked])
+    return WaitReport([_classify(each, woken, resolver) for each in blocked], monitors=sample.monitors)
 
 
 def report_waits(proc: Proc, sample: JobSample, woken: set[int], chosen: set[int]) -> Iterator[WaitReport]:
     """Yields a report from /proc alone, and then one with what the file systems show, since those may not answer."""
-    resolver, report = WaitResolver(proc, sample), WaitReport()
+    resolver, report = WaitResolver(proc, sample), WaitReport(monitors=sample.monitors)
     threads = _worth_reading(sample, chosen)[: limits.THREADS_FOR_A_VERDICT]
     blocked, running = _read_threads(resolver, threads, _SECOND_LOOKS)
     for each in blocked:
@@ -153,13 +171,14 @@ def _classify(blocked: BlockedThread, woken: set[int], resolver: WaitResolver) -
 def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) -> None:
     call, pid = blocked.call, wait.pid
     descriptor, target = next(iter(call.targets.items()), (None, ""))
-    wait.peers = list(dict.fromkeys(peers(blocked).values()))[:_MOST_HOLDERS]
+    connections = peers(blocked, resolver)
+    wait.peers = list(dict.fromkeys(connections.values()))[:_MOST_HOLDERS]
     if wait.kind is WaitKind.MOUNT:
         mount = awaited_mount(resolver.proc, blocked)
         if mount:
             wait.subject, wait.mount_kind, wait.mount_device = mount.point, mount.kind, mount.device
     elif wait.kind is WaitKind.PEER:
-        wait.peer_silent_for = resolver.silence_of_peers(pid, list(peers(blocked)))
+        wait.peer_silent_for = resolver.silence_of_peers(pid, list(connections))
     elif wait.kind is WaitKind.LOCK:
         wait.subject, listed = resolver.lock_wait(pid, descriptor) or (target, 0)
         holder = resolver.lock_holder(wait.subject, listed, pid) if wait.subject else listed
@@ -170,10 +189,12 @@ def _resolve_wait(blocked: BlockedThread, wait: Wait, resolver: WaitResolver) ->
         wait.subject = call.path
     elif wait.kind is WaitKind.MUTEX:
         wait.owner = resolver.mutex_owner(pid, call.arguments)
+    elif wait.kind is WaitKind.FUTEX and wait.line.endswith("_PRIVATE)") and not wait.woken:
+        wait.forked_from = resolver.forked_from(pid)
     elif wait.kind is WaitKind.CHILD:
         wait.holders = resolver.children.get(pid, [])
     elif wait.kind is WaitKind.SOCKET:
-        ends = [end for number in list(peers(blocked)) or call.targets for end in resolver.socket_end(pid, number)]
+        ends = [end for number in connections or call.targets for end in resolver.socket_end(pid, number)]
         wait.holders = _others(ends, pid)
     elif wait.kind in TRANSFERS:
         terminal = next(filter(is_terminal, call.targets.values()), "")
@@ -191,10 +212,12 @@ def _others(pids: list[int], own: int) -> list[int]:
     return list(dict.fromkeys([pid for pid in pids if pid != own] or pids))
 
 
-def peers(wait: BlockedThread) -> dict[int, str]:
+def peers(wait: BlockedThread, resolver: WaitResolver) -> dict[int, str]:
     """Returns the far address of each connection that it waits on, by descriptor."""
     sockets = {number: it for number, it in wait.call.targets.items() if it.startswith(("TCP:", "UDP:"))}
-    return {number: target.partition("->")[2][:-1] for number, target in sockets.items() if "->" in target}
+    found = {number: target.partition("->")[2][:-1] for number, target in sockets.items() if "->" in target}
+    others = (number for number, target in wait.call.targets.items() if target.startswith(("socket:", "UNIX:")))
+    return found | {it: shorten_path(path) for it in others if (path := resolver.unix_server(wait.thread.pid, it))}
 
 
 def _listening_ports(wait: BlockedThread) -> list[str]:
@@ -222,7 +245,7 @@ def _kind_by_call(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> W
     call, pid = wait.call, wait.thread.pid
     if call.name.startswith("open") and wait.thread.state == "S":
         return WaitKind.NAMED_PIPE
-    if connections := peers(wait):
+    if connections := peers(wait, resolver):
         return WaitKind.SOCKET if all(resolver.socket_end(pid, number) for number in connections) else WaitKind.PEER
     if call.name in READS or call.name in WRITES:
         return _kind_of_transfer(wait, resolver)
@@ -241,8 +264,13 @@ def _kind_of_poll(wait: BlockedThread, woken: bool, resolver: WaitResolver) -> W
     targets, pid = wait.call.targets, wait.thread.pid
     if any(map(is_terminal, targets.values())) or orphaned_pipe(wait, resolver):
         return WaitKind.INPUT
-    if targets and len(_listening_ports(wait)) == len(targets):
+    # An event loop, such as Node's, also waits on what it wakes itself with.
+    others = [it for it in targets.values() if not it.startswith("anon_inode:")]
+    own_pipes = [it for it in others if it.startswith("pipe:") and resolver.other_end(it, writers=True) == [pid]]
+    if 0 < len(_listening_ports(wait)) == len(others) - len(own_pipes):
         return WaitKind.LISTENING
+    if targets and len(others) == len(own_pipes) and wait.thread.tid != pid and not woken:
+        return WaitKind.IDLE_LOOP
     if list(targets) == [0] and targets[0].startswith("pipe:"):
         return WaitKind.FILTER
     if len(targets) == 1 and set(resolver.socket_end(pid, next(iter(targets)))) - {pid}:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 # Anything else may have a server or a daemon behind it that has stopped answering.
 _LOCAL = "ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs devtmpfs devpts overlay squashfs erofs proc sysfs"
 _FUSE_WCHANS = ("request_wait_answer", "fuse_")
-_NETWORK_WCHANS = ("rpc_wait", "nfs", "ptlrpc", "cifs", "smb", "wait_for_response", "ceph", "afs")
+NFS_WCHANS, LUSTRE_WCHANS = ("rpc_wait", "nfs"), ("ptlrpc",)
+_NETWORK_WCHANS = (*NFS_WCHANS, *LUSTRE_WCHANS, "cifs", "smb", "wait_for_response", "ceph", "afs")
 _LEAST_ROOM = 64 * 1024  # a write fails before the last blocks are gone
 
 

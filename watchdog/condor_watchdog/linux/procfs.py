@@ -52,6 +52,7 @@ class Io(NamedTuple):
     writes: int = DENIED  # calls
     fetched: int = DENIED  # bytes from storage
     dirtied: int = DENIED  # bytes of pages that it has given storage to write
+    cancelled: int = DENIED  # and of those that it has truncated or deleted in time
 
 
 def parse_stat(data: bytes) -> Stat:
@@ -168,8 +169,8 @@ class Proc:
 
     def io(self, task: str) -> Io:
         try:
-            _, rchar, _, wchar, _, _, _, syscw, _, read_bytes, _, write_bytes = self.read(f"{task}/io").split()[:12]
-            return Io(int(rchar), int(wchar), int(syscw), int(read_bytes), int(write_bytes))
+            rchar, wchar, _, syscw, read_bytes, write_bytes, cancelled = self.read(f"{task}/io").split()[1:14:2]
+            return Io(int(rchar), int(wchar), int(syscw), int(read_bytes), int(write_bytes), int(cancelled))
         except (Gone, Denied, ValueError):
             return Io()
 

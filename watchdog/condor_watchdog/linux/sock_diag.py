@@ -23,7 +23,7 @@ _ENDS = struct.Struct(">HH16s16s")
 # Of tcp_info: last_data_sent, last_data_recv, bytes_acked, bytes_received, data_segs_in and data_segs_out.
 _COUNTERS = struct.Struct("=44xI4xI64xQQ16xII")
 _IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
-_SHOW_PEER, _PEER = 4, 2
+_SHOW_NAME_AND_PEER, _NAME, _PEER = 5, 0, 2
 _UNIX_INODE_AT, _UNIX_ATTRIBUTES_AT = 20, 32
 
 
@@ -49,6 +49,11 @@ class Connection(NamedTuple):
     since_sent: float
 
 
+class UnixSocket(NamedTuple):
+    peer: int  # its inode
+    name: str  # an accepted one has its listener's
+
+
 def connections(inodes: set[int]) -> list[Connection]:
     """Returns those of the sockets that are TCP connections in our network namespace."""
     return list(filter(None, (parse_connection(message, inodes) for message in _dump_tcp(_CONNECTED_STATES))))
@@ -62,14 +67,23 @@ def listening_ports() -> dict[int, int]:
     }
 
 
-def unix_peers() -> dict[int, int]:
-    """Returns each Unix socket's peer by inode, for our network namespace, if the kernel offers that."""
-    peers: dict[int, int] = {}
+def unix_sockets() -> dict[int, UnixSocket]:
+    """Returns the connected Unix sockets of our network namespace by inode, if the kernel offers that."""
+    found: dict[int, UnixSocket] = {}
     with suppress(OSError):
-        for message in _dump(struct.pack("BBxxIII8x", _socket.AF_UNIX, 0, 0xFFFFFFFF, 0, _SHOW_PEER)):
+        for message in _dump(struct.pack("BBxxIII8x", _socket.AF_UNIX, 0, 0xFFFFFFFF, 0, _SHOW_NAME_AND_PEER)):
             if len(peer := _attribute(message, _UNIX_ATTRIBUTES_AT, _PEER)) == 4:
-                peers[struct.unpack_from("I", message, _UNIX_INODE_AT)[0]] = struct.unpack("I", peer)[0]
-    return peers
+                name = _attribute(message, _UNIX_ATTRIBUTES_AT, _NAME).rstrip(b"\0").replace(b"\0", b"@")
+                (inode,) = struct.unpack_from("I", message, _UNIX_INODE_AT)
+                found[inode] = UnixSocket(struct.unpack("I", peer)[0], os.fsdecode(name))
+    return found
+
+
+def unix_servers(inodes: set[int], sockets: dict[int, UnixSocket]) -> dict[int, str]:
+    """Returns the path that each of these was connected through, if its peer is none of them."""
+    leaving = {inode: sockets[inode] for inode in inodes & sockets.keys() if sockets[inode].peer not in inodes}
+    names = {inode: sockets.get(each.peer, each).name or each.name for inode, each in leaving.items()}
+    return {inode: name for inode, name in names.items() if name}
 
 
 class ClosedConnections:

@@ -133,8 +133,8 @@ class Call:
 
 
 class Decoder:
-    def __init__(self, proc: Proc) -> None:
-        self._proc = proc
+    def __init__(self, proc: Proc, names_sockets: bool = True) -> None:
+        self._proc, self._names_sockets = proc, names_sockets
         self._connections: dict[int, dict[int, str]] = {}
 
     def decode(self, pid: int, name: str, arguments: list[int]) -> Call:
@@ -150,7 +150,7 @@ class Decoder:
     def target(self, pid: int, descriptor: int) -> str:
         """Returns what a descriptor leads to; a socket as `TCP:[here->there]`."""
         link = self._proc.link(f"{pid}/fd/{descriptor}")
-        if not link.startswith("socket:"):
+        if not (link.startswith("socket:") and self._names_sockets):
             return link
         if pid not in self._connections:
             self._connections[pid] = _connections(pid)
@@ -191,6 +191,19 @@ class Decoder:
             int.from_bytes(self._proc.memory(pid, address, (count + 7) // 8), "little") for address in arguments[1:3]
         )
         return [number for number in range(count) if (readable | writable) >> number & 1]
+
+
+def timer_of(proc: Proc, pid: int, call: Call) -> float | None:
+    """Returns the seconds after which a poll returns by itself, or None where it waits for ever."""
+    if call.name not in POLLS or not call.arguments:
+        return None
+    if "anon_inode:[timerfd]" in call.targets.values():  # as Netty has it. It may wake the thread at any time
+        return 0
+    value = call.arguments[4 if "select" in call.name else 3 if call.name.startswith("epoll") else 2]
+    if call.name in ("poll", "epoll_wait", "epoll_pwait"):
+        return None if value & 2**31 else value % 2**31 / 1000
+    seconds, fraction = struct.unpack("qq", proc.memory(pid, value, 16).ljust(16, b"\0"))
+    return max(0, seconds + fraction / (1e6 if call.name == "select" else 1e9)) if value else None
 
 
 def _bits(value: int, names: dict[int, str]) -> list[str]:

@@ -49,8 +49,9 @@ class BlockedThread(NamedTuple):
 
 
 class WaitReader:
-    def __init__(self, proc: Proc) -> None:
-        self.decoder = Decoder(proc)
+    def __init__(self, proc: Proc, names_sockets: bool = True) -> None:
+        """Sockets get their addresses from psutil, which is slow to load."""
+        self.decoder = Decoder(proc, names_sockets)
         self._proc = proc
 
     def read(self, thread: Thread) -> BlockedThread | None:

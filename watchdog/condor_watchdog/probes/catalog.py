@@ -13,6 +13,7 @@ from .liveness import LivenessProbe
 from .logs.new_output import NewOutputProbe
 from .logs.probe import LogProbe
 from .network.probe import ShortTrafficProbe
+from .network.waits import PeerWaitProbe
 from .processes.probe import ProcessProbe
 from .storage import StorageProbe
 
@@ -28,5 +29,6 @@ PROBES: tuple[type[Probe[Any, Any]], ...] = (
     NewOutputProbe,
     LogProbe,
     StorageProbe,
+    PeerWaitProbe,
     ShortTrafficProbe,
 )

@@ -3,29 +3,32 @@
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
+from zlib import crc32
 
-from ..linux.mounts import is_fuse_wchan, is_mount_wchan, parse_nfs_received
+from ..linux.mounts import LUSTRE_WCHANS, NFS_WCHANS, is_fuse_wchan, is_mount_wchan, parse_nfs_received
 from ..linux.procfs import UNINTERRUPTIBLE, Denied, Gone, Proc, parse_syscall
 from ..linux.syscalls import FILE_CALLS, PATH_CALLS, call_name
 from .base import Probe, ProbeContext
 from .calls import WaitReader, awaited_mount, mount_under
 from .helper import NoAnswer, ask_helper
 from .logs.new_output import NewOutputProbe
-from .processes.probe import ProcessProbe
+from .processes.probe import judged_of
 from .processes.sample import Thread
 
 _STEP = 0.01
 _GLANCES_WITHOUT_A_WAIT, _GLANCES, _GLANCES_FOR_AN_ANSWER = 4, 25, 100
 _MOST_THREADS = 50
+_LUSTRE_WAKES = 1.5  # a second, which is more than its timer explains
 _LOCK_WCHANS = ("setlk", "nlm", "wait_lock")
 _FUSE, _OTHER = "fuse", "other"
 
 
 @dataclass(eq=False, repr=False)
 class StorageState:
-    """The bytes that each NFS mount had received when the job last waited for it."""
+    """What was so when the job last waited."""
 
-    received: dict[str, int] = field(default_factory=dict)
+    received: dict[str, int] = field(default_factory=dict)  # bytes, by each NFS mount
+    calls: dict[str, int] = field(default_factory=dict)  # a digest of each thread's call to Lustre
 
 
 class StorageWaits(NamedTuple):
@@ -42,8 +45,8 @@ class StorageProbe(Probe[StorageWaits, StorageState]):
     state_type = StorageState
 
     def collect(self, context: ProbeContext, memory: StorageState) -> StorageWaits:
-        reading, output = context.seen.find(ProcessProbe), context.seen.find(NewOutputProbe)
-        if not (reading and reading.sample and reading.before and reading.activity and context.seconds):
+        reading, output = judged_of(context.seen), context.seen.find(NewOutputProbe)
+        if not (reading.sample and reading.before and reading.activity and context.seconds):
             return StorageWaits()
         if not reading.activity.woken or reading.activity.runnable or (output and output.is_new):
             return StorageWaits()  # sampling would only cost time
@@ -60,6 +63,7 @@ class _Sampler:
     ) -> None:
         self._context, self._proc = context, context.proc
         self._memory, self._received_before = memory, dict(memory.received)
+        self._calls_before, memory.calls = memory.calls, {}
         self._wake_rates = wake_rates
         self._old_tids = old_tids
         self._by_counters: dict[Thread, Optional[bool]] = {}
@@ -94,30 +98,40 @@ class _Sampler:
         if (kind := _request(self._proc, thread.pid, thread.tid)) != _OTHER:
             return kind == _FUSE
         if thread not in self._by_counters:
-            self._by_counters[thread] = self._nfs_server_answers(thread)
+            self._by_counters[thread] = self._server_answers(thread)
         return self._by_counters[thread]
 
-    def _nfs_server_answers(self, thread: Thread) -> Optional[bool]:
-        """Returns None unless the thread waits for NFS. There a slow server wakes it less often than a dead one."""
-        received = parse_nfs_received(self._proc.read_all(f"{thread.pid}/mountstats"))
-        if not received:
+    def _server_answers(self, thread: Thread) -> Optional[bool]:
+        """Returns None unless the mount that the thread waits for can tell. Another mount's counters never do."""
+        wchan = self._proc.wchan(thread.pid, thread.tid)
+        is_nfs, is_lustre = (any(part in wchan for part in parts) for parts in (NFS_WCHANS, LUSTRE_WCHANS))
+        if is_lustre:  # its client wakes each second while a request times out, and the call then stays the same
+            tid, call = str(thread.tid), crc32(ascii([self._call(thread)[0], thread.read, thread.written]).encode())
+            is_same, self._memory.calls[tid] = self._calls_before.get(tid) == call, call
+            return False if is_same and self._wake_rates[thread] < _LUSTRE_WAKES else None
+        if is_mount_wchan(wchan) and not is_nfs:
             return None
-
-        def find_point() -> str:
-            wait = WaitReader(self._proc).read(thread._replace(state="D"))
-            mount = wait and awaited_mount(self._proc, wait)
-            return mount.point if mount else ""
-
-        try:
-            point = ask_helper(self._context.folder, "calls", str, find_point)
-        except NoAnswer:
-            point = ""
-        if point in received:
+        # A slow NFS server wakes a thread less often than a dead one.
+        received = parse_nfs_received(self._proc.read_all(f"{thread.pid}/mountstats"))
+        if received and (point := self._call(thread)[1]) in received:
             received = {point: received[point]}
-        elif not is_mount_wchan(self._proc.wchan(thread.pid, thread.tid)):
+        elif not (received and is_nfs):
             return None
         self._memory.received.update(received)
         return any(total != self._received_before.get(point) for point, total in received.items())
+
+    def _call(self, thread: Thread) -> list[str]:
+        """Returns the thread's call and the point of the mount that it waits for, each as far as it can be seen."""
+
+        def read() -> list[str]:
+            wait = WaitReader(self._proc).read(thread._replace(state="D"))
+            mount = wait and awaited_mount(self._proc, wait)
+            return [wait.call.line + wait.call.path if wait else "", mount.point if mount else ""]
+
+        try:
+            return ask_helper(self._context.folder, "calls", list[str], read)
+        except NoAnswer:
+            return ["", ""]
 
 
 def _request(proc: Proc, pid: int, tid: int) -> str:

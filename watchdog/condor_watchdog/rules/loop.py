@@ -80,7 +80,8 @@ class Loop(Rule[LoopState]):
             return Finding(UNKNOWN, unavailable) if unavailable else Finding()
         busy = _busy_threads(activity, seconds)
         too_short_to_tell = not busy and seconds * IDLE_CORES < ROUNDING_SECONDS and activity.ran
-        if shows_beside_cpu(seen, Level.LIFE) or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
+        is_alive = shows_beside_cpu(seen, Level.LIFE) or seen[FileChangeProbe].ignored
+        if is_alive or not (too_short_to_tell or _may_spin(busy, activity, seconds)):
             memory.restart()
         elif seen.interval.counts:
             if not too_short_to_tell:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from .. import limits
 from ..probes.base import Observations
 from ..probes.network.probe import ConnectionWatchProbe, ShortTrafficProbe
-from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.probe import judged_of
 from ..settings.spec import Options
 from ..signs.exchange import classify
 from ..signs.journal import is_in_doubt
@@ -15,7 +16,7 @@ from ..thresholds import Level
 from .base import UNKNOWN, Finding, ProbeRequest, Rule, after_full_scan
 from .sign_clock import SignClock
 
-_LONG_TIMEOUT = 600  # from here on a second watch on the sockets is cheap enough
+_STANDING_SECONDS = 600  # at least, between two watches on the sockets of a job that stays stuck
 _UNEVEN = 1.2  # by so much the next interval may be longer than the last
 
 
@@ -27,7 +28,7 @@ class QuietRule(Rule[SignClock]):
         raise NotImplementedError
 
     def judge(self, options: Options, seen: Observations, memory: SignClock) -> Finding | ProbeRequest:
-        activity, timeout = seen[ProcessProbe].activity, self.timeout(options)
+        activity, timeout = judged_of(seen).activity, self.timeout(options)
         # Who sets the stall timeout itself for a GPU job has chosen to go without seeing its GPUs.
         hidden = why_hidden(seen, Level.WORK if self.switch in options.implied else self.level)
         if hidden or activity is None:
@@ -51,16 +52,20 @@ class QuietRule(Rule[SignClock]):
     def _needs_stacks(self, seen: Observations, clock: SignClock, timeout: float) -> bool:
         """Returns whether to find out whose talk it was: before a warning, and before a verdict."""
         period, half = clock.period, timeout / 2
-        only_repeats = period.repeated is not None and clock.seconds - period.repeated < half
         is_verdict = self._fires(seen, clock, timeout) and self.name not in seen.firing
         is_due = is_verdict or clock.seconds // half > period.stacks_read // half
-        return is_due and not only_repeats and (period.talked or 0) > period.stacks_read
+        return is_due and clock.last_talk(timeout) > period.stacks_read
 
     def _conclude(self, seen: Observations, clock: SignClock, timeout: float) -> Finding | ProbeRequest:
-        fires = self._fires(seen, clock, timeout)
+        fires, step = self._fires(seen, clock, timeout), seen.interval.counted
         is_standing, watch = fires and self.name in seen.firing, None
-        if clock.period.keeps_waking and _is_watch_due(clock, seen.interval.counted, timeout, is_standing):
-            watch = ConnectionWatchProbe([int(tid) for tid in reversed(clock.period.ran)], timeout, classify)
+        # It takes two intervals to tell that a job keeps waking, which with long ticks is too late for the warning.
+        may_keep_waking = clock.intervals == 1 and clock.period.ran and step > limits.WATCH_SECONDS
+        if (clock.period.keeps_waking or may_keep_waking) and _is_watch_due(clock, step, timeout, is_standing):
+            is_patient = clock.period.watched is None and clock.seconds + limits.LONGEST_WATCH_SECONDS < timeout + step
+            watch = ConnectionWatchProbe(
+                [int(tid) for tid in reversed(clock.period.ran)], timeout, classify, is_patient
+            )
         if is_standing or (fires and not watch):
             return after_full_scan(self, seen, self.verdict(clock, timeout)._replace(later=watch))
         why = seen[ShortTrafficProbe].unavailable if watch else ""
@@ -72,7 +77,9 @@ def _is_watch_due(clock: SignClock, step: float, timeout: float, is_standing: bo
     watched = clock.period.watched
     age = float("inf") if watched is None else clock.seconds - watched
     if is_standing:
-        return age >= max(timeout, _LONG_TIMEOUT)
+        return age >= max(timeout, _STANDING_SECONDS)
+    if clock.has_reached(timeout):  # a second watch must not make the verdict late
+        return watched is None
     if clock.seconds + _UNEVEN * step >= timeout:
         return age > max(timeout / 4, 2 * step)
-    return timeout >= _LONG_TIMEOUT and clock.seconds + step >= timeout / 2 and watched is None
+    return timeout > limits.WATCH_SECONDS and clock.seconds + _UNEVEN * step >= timeout / 2 and watched is None

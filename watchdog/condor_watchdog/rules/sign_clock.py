@@ -9,7 +9,7 @@ from ..probes.logs.new_output import NewOutputProbe
 from ..probes.network.probe import ShortTrafficProbe
 from ..probes.processes.usage import Activity
 from ..signs.journal import above, sustained
-from ..thresholds import TALK, Level, Sign
+from ..thresholds import ANSWERS, MUCH_TALK, TALK, TENTATIVE, UNEXPLAINED, Level, Sign
 from .base import Clock
 
 
@@ -22,10 +22,14 @@ class QuietPeriod:
     is_crowded: bool = False  # more threads ran than that holds
     keeps_waking: bool = False
     talked: Optional[float] = None
+    hinted: dict[str, float] = field(default_factory=dict)  # when each other tentative sign last showed
     repeated: Optional[float] = None  # its output
+    complained: Optional[float] = None  # by a repeated line
     repeats_in: str = ""
     watched: Optional[float] = None  # its sockets
     stacks_read: float = 0
+    unexplained: int = 0  # bytes written
+    sending: Optional[float] = None  # the most bytes a second that a watch saw go to short connections
 
 
 @dataclass(eq=False, repr=False)
@@ -53,24 +57,46 @@ class SignClock(Clock):
         elif seen.interval.counts:
             self.advance(seen.interval)
             self._note(seen, activity, found, timeout)
+            self._credit_writes()
+
+    def last_talk(self, timeout: float) -> float:
+        """Returns when the job last talked in a way that its repeated lines do not show to be a retry or a poll."""
+        period, since = self.period, self.seconds - timeout / 2
+        if period.repeated is None or period.repeated <= since:
+            return period.talked or 0
+        has_complained = period.complained is not None and period.complained > since
+        return max(period.hinted.get(MUCH_TALK, 0), 0 if has_complained else period.hinted.get(ANSWERS, 0))
 
     def credit_talk(self, own_threads: Optional[list[int]], timeout: float) -> bool:
         """Starts the clock at the last talk that the job's own threads ran for. Returns whether there was any."""
         period = self.period
-        period.stacks_read, talked = self.seconds, period.talked or 0
+        period.stacks_read, talked = self.seconds, self.last_talk(timeout)
         if own_threads is not None and not period.is_crowded:
             talked = min(talked, max((period.ran.get(str(tid), 0) for tid in own_threads), default=0))
         if not talked or self.seconds - talked >= timeout:
             return False
-        self.seconds, self.intervals, self.last = self.seconds - talked, 0, period.peaks.get(TALK, self.last)
-        self.period = QuietPeriod(ran=dict.fromkeys(period.ran, 0), keeps_waking=period.keeps_waking)
+        self._start_at(talked, TALK)
         return True
+
+    def _credit_writes(self) -> None:
+        """Starts the clock at the last unexplained write, if the job's short connections are far from taking those."""
+        period = self.period
+        if period.sending is not None and period.unexplained > 2 * period.sending * self.seconds:
+            self._start_at(period.hinted.get(UNEXPLAINED, self.seconds), UNEXPLAINED)
+
+    def _start_at(self, reading: float, name: str) -> None:
+        period = self.period
+        self.seconds, self.intervals, self.last = self.seconds - reading, 0, period.peaks.get(name, self.last)
+        self.period = QuietPeriod(ran=dict.fromkeys(period.ran, 0), keeps_waking=period.keeps_waking)
 
     def _note(self, seen: Observations, activity: Activity, found: list[Sign], timeout: float) -> None:
         period, now, most = self.period, self.seconds, limits.THREADS_THAT_RAN
         for sign in (each for each in found if each.amount):
             period.peaks[sign.name] = max(period.peaks.get(sign.name, sign), sign, key=lambda each: each.amount)
-            period.talked = now if sign.name == TALK else period.talked
+            if sign.name == TALK:
+                period.talked = now
+            elif sign.name in TENTATIVE and sign.is_above:
+                period.hinted[sign.name] = now
         for tid in (*activity.born, *activity.woken):
             period.ran.pop(tid, None)
             period.ran[tid] = now
@@ -79,5 +105,8 @@ class SignClock(Clock):
         period.keeps_waking |= bool(activity.woken) and now > seen.interval.counted  # a hang begins inside an interval
         if (output := seen.find(NewOutputProbe)) and output.repeats_in:
             period.repeated, period.repeats_in = now, output.repeats_in
-        if seen[ShortTrafficProbe].seconds >= min(timeout, limits.WATCH_SECONDS):  # another rule's may be shorter
-            period.watched = now
+            period.complained = now if output.has_complaint else period.complained
+            period.unexplained += output.unexplained
+        short = seen[ShortTrafficProbe]
+        if short.seconds >= min(timeout, limits.WATCH_SECONDS):  # another rule's may be shorter
+            period.watched, period.sending = now, max(period.sending or 0, short.flow.sent / short.seconds)

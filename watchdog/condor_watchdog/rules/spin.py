@@ -7,7 +7,7 @@ from typing import Optional
 
 from ..cause import Cause
 from ..probes.base import Observations
-from ..probes.processes.probe import ProcessProbe
+from ..probes.processes.probe import judged_of
 from ..probes.processes.usage import Activity, CpuUsage
 from ..probes.spin.reading import SpinReading
 from ..settings import kinds
@@ -62,7 +62,7 @@ class Spin(Rule[SpinState]):
         return f"its busy threads only wait in MPI or OpenMP, or collect garbage, for {words(TIMEOUT)}"
 
     def judge(self, options: Options, seen: Observations, memory: SpinState) -> Finding | ProbeRequest:
-        reading, seconds, timeout = seen[ProcessProbe], seen.interval.seconds, options[TIMEOUT]
+        reading, seconds, timeout = judged_of(seen), seen.interval.seconds, options[TIMEOUT]
         activity = reading.activity
         if memory.since_look is not None:
             memory.since_look += seconds

@@ -16,6 +16,7 @@ ONE_TIMEOUT = Setting(
 )
 LOG_FILES = Setting("LogFiles", kinds.PATHS, "the logs that patterns read (default stdout and stderr)")
 IGNORE_PATTERN = Setting("IgnorePattern", kinds.PATTERN, "log lines that no other pattern sees")
+IGNORE = Setting("Ignore", kinds.PATHS, "monitors beside the job, as programs or files, which give no sign of work")
 LOG_LINES = Setting("LogLines", kinds.COUNT, "how many of the last log lines go into the evidence (default 0)")
 GRACE = Setting("Grace", kinds.DURATION, "no clock runs for this long after the start (default 0)")
 START_PATTERN = Setting("StartPattern", kinds.PATTERN, "no clock runs until a log line matches")
@@ -29,7 +30,7 @@ ACTION = Setting("Action", kinds.one_of("report", "hold", "retry", "remove"), "r
 RETRIES = Setting("Retries", kinds.COUNT, "how often retry starts the job again (default 2)", 2)
 
 COMMON: tuple[Setting[Any], ...] = (
-    LOG_FILES, IGNORE_PATTERN, LOG_LINES, GRACE, START_PATTERN, REQUIRE, SCRIPT, SCRIPT_INTERVAL, POST_MORTEM,
+    IGNORE, LOG_FILES, IGNORE_PATTERN, LOG_LINES, GRACE, START_PATTERN, REQUIRE, SCRIPT, SCRIPT_INTERVAL, POST_MORTEM,
     ACTION, RETRIES,
 )  # fmt: skip
 ACCESS_POINT_ONLY = (ACTION, RETRIES)

@@ -24,3 +24,9 @@ def classify(flow: Flow, seconds: float = 0) -> Exchange:
         return Exchange.DATA
     messages = exchanges or max(1, flow.segments_in, flow.segments_out)
     return Exchange.TALK if received + sent >= thresholds.TALK_BYTES * messages else Exchange.NONE
+
+
+def exchanges_of(flow: Flow) -> int:
+    """Returns how often the job has asked, at least once. Opening and closing TLS each take up to a handshake's."""
+    beside = (2 * thresholds.HANDSHAKE_EXCHANGES - 1) * flow.opened
+    return max(1, flow.opened, min(flow.segments_in, flow.segments_out) - beside)

@@ -8,7 +8,7 @@ from .. import limits
 from ..probes.base import Observations
 from ..probes.processes.probe import activity_of, sample_of
 from ..text import clean, duration, shorten_path
-from ..thresholds import SIGNS, TALK, Level, Sign
+from ..thresholds import SIGNS, TENTATIVE, UNEXPLAINED, Level, Sign
 from .signs import signs
 
 _POLLING_WAKES = 2
@@ -41,10 +41,10 @@ class Journal:
         seen.pollers = self._find_pollers(seen)
 
     def note(self, stamp: str, seen: Observations, clocks: dict[str, float]) -> None:
-        groups: dict[str, list[str]] = {"work": [], "life": [], "talk": [], "too little": []}
+        groups: dict[str, list[str]] = {"work": [], "life": [], "maybe": [], "too little": []}
         for sign in (each for each in seen.signs if each.amount):
-            group = TALK if sign.name == TALK else sign.level.name.lower() if sign.is_above else "too little"
-            groups[group].append(describe(sign))
+            group = "maybe" if sign.name in TENTATIVE else sign.level.name.lower()
+            groups[group if sign.is_above else "too little"].append(describe(sign))
         groups["clocks"] = [f"{rule} {duration(round(seconds, 1))}" for rule, seconds in clocks.items()]
         line = "; ".join(f"{group}: {', '.join(words)}" for group, words in groups.items() if words)
         self.lines = [*self.lines, f"{stamp} {line}"][-limits.JOURNAL_TICKS :]
@@ -66,12 +66,13 @@ def sustained(seen: Observations) -> list[Sign]:
 
 
 def above(found: list[Sign], level: Level) -> list[Sign]:
-    return [sign for sign in found if sign.is_above and sign.level >= level and sign.name != TALK]
+    return [sign for sign in found if sign.is_above and sign.level >= level and sign.name not in TENTATIVE]
 
 
 def shows_beside_cpu(seen: Observations, level: Level) -> bool:
     """Returns whether the latest interval had a sign that a busy hang does not give."""
-    return any(not SIGNS[sign.name].is_cpu for sign in above(seen.signs, level))
+    may_write = any(sign.amount for sign in seen.signs if sign.name == UNEXPLAINED)
+    return may_write or any(not SIGNS[sign.name].is_cpu for sign in above(seen.signs, level))
 
 
 def is_in_doubt(seen: Observations, level: Level) -> bool:

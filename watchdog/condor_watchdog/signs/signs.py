@@ -4,28 +4,32 @@ from __future__ import annotations
 
 from ..probes.base import Observations
 from ..probes.files.probes import ChangeReading, FileChangeProbe, WatchedFileProbe
+from ..probes.files.writes import kept_writes
 from ..probes.gpu import GpuProbe
 from ..probes.logs.new_output import NewOutput, NewOutputProbe
 from ..probes.logs.probe import LogProbe
-from ..probes.network.flows import Exchange
-from ..probes.network.probe import ShortTraffic, ShortTrafficProbe
-from ..probes.processes.probe import ProcessProbe, activity_of
+from ..probes.network.flows import Exchange, ShortTraffic
+from ..probes.network.probe import ShortTrafficProbe
+from ..probes.network.waits import PeerWaitProbe
+from ..probes.processes.probe import ProcessProbe, judged_of
 from ..probes.processes.usage import Activity
 from ..probes.storage import StorageProbe, StorageWaits
-from ..thresholds import ANSWERS, BURST_SECONDS, LEAST_CPU_SECONDS, SIGNS, TALK, Level, Sign
+from ..thresholds import BURST_SECONDS, LEAST_CPU_SECONDS, SIGNS, STORAGE_WAKES, UNEXPLAINED, Level, Sign
 from .exchange import classify
+from .talk import of_talk
 
-NEEDS_FOR_LIFE = (ProcessProbe, FileChangeProbe, StorageProbe, ShortTrafficProbe, GpuProbe)
+NEEDS_FOR_LIFE = (ProcessProbe, FileChangeProbe, StorageProbe, PeerWaitProbe, ShortTrafficProbe, GpuProbe)
 NEEDS_FOR_WORK = (*NEEDS_FOR_LIFE, NewOutputProbe)
 _Amounts = dict[str, tuple[float, str]]  # each with its source, by the sign's name
 
 
 def signs(seen: Observations, span: float) -> list[Sign]:
     """Returns the signs in the table's order; none unless the processes were seen. `span` is that of the average."""
-    activity, seconds = activity_of(seen), seen.interval.seconds
+    activity, seconds = judged_of(seen).activity, seen.interval.seconds
     if activity is None or not seconds:
         return []
     found = {**_of_cpu(activity, seconds), **_of_files(seen, activity), **_of_data(seen, activity)}
+    found |= of_talk(seen, activity.traffic)
     gpus = seen.find(GpuProbe)
     found["a busy GPU"] = (gpus and gpus.busy) or 0, ""
     thresholds = {name: row.threshold for name, row in SIGNS.items()}
@@ -56,31 +60,34 @@ def _of_cpu(activity: Activity, seconds: float) -> _Amounts:
 
 def _of_files(seen: Observations, activity: Activity) -> _Amounts:
     changes, output = seen.find(FileChangeProbe) or ChangeReading(), seen.find(NewOutputProbe) or NewOutput()
-    watched, logs, traffic = seen.find(WatchedFileProbe), seen.find(LogProbe), activity.traffic
-    has_changed = changes.changed or bool(watched and watched.changed) or bool(logs and logs.grew)
+    watched, logs, seconds = seen.find(WatchedFileProbe), seen.find(LogProbe), seen.interval.seconds
+    writes, has_watched_changed = kept_writes(activity.traffic, changes, seconds), bool(watched and watched.gives_sign)
+    has_changed = changes.changed or has_watched_changed or bool(logs and logs.grew and not changes.ignored)
     is_hidden = changes.has_hidden_writes or changes.outside or (watched and watched.unavailable)
-    may_have_written = traffic.written and (is_hidden or seen.unavailable(WatchedFileProbe))
+    may_have_written = writes.written and (is_hidden or seen.unavailable(WatchedFileProbe))
     newest = changes.newest if changes.changed else ""
     is_other_change = output.is_new and not output.new_in
-    is_in_sight = changes.otherwise or bool(watched and watched.changed)
+    is_in_sight = changes.otherwise or has_watched_changed
     return {
         "new lines": (bool(output.new_in), output.new_in),
         "file changes": (is_other_change and is_in_sight, newest),
         "writes out of sight": (is_other_change and not is_in_sight, ""),
-        "writes to files": (max(output.appended, traffic.into_files) / seen.interval.seconds, newest),
-        "output": (bool(has_changed or traffic.into_files or traffic.dirtied or may_have_written), newest),
+        "writes to files": (0 if output.has_complaint else max(output.appended, writes.into_files) / seconds, newest),
+        UNEXPLAINED: (output.unexplained / seconds, ""),
+        "output": (bool(has_changed or writes.into_files or writes.dirtied or may_have_written), newest),
     }
 
 
 def _of_data(seen: Observations, activity: Activity) -> _Amounts:
     traffic, seconds = activity.traffic, seen.interval.seconds
     short, waits = seen.find(ShortTrafficProbe) or ShortTraffic(), seen.find(StorageProbe) or StorageWaits()
-    found: _Amounts = dict.fromkeys(("data", "data sent", TALK), (0, ""))
-    if short.exchange:  # where the kernel counts no closed connections, the watch has no rate
-        found[TALK if short.exchange == Exchange.TALK else "data"] = max(short.rate, 1), short.peer
+    written = kept_writes(traffic, seen.find(FileChangeProbe) or ChangeReading(), seconds).written
+    found: _Amounts = dict.fromkeys(("data", "data sent"), (0, ""))
+    if short.exchange == Exchange.DATA:  # where the kernel counts no closed connections, the watch has no rate
+        found["data"] = max(short.rate, 1), short.peer
     for flow, peer in traffic.flows:
-        if kind := classify(flow, seconds):
-            name = TALK if kind is Exchange.TALK else "data" if flow.received >= flow.sent else "data sent"
+        if classify(flow, seconds) is Exchange.DATA:
+            name = "data" if flow.received >= flow.sent else "data sent"
             found[name] = max(found[name], ((flow.received + flow.sent) / seconds, peer))
     return {
         **found,
@@ -88,6 +95,6 @@ def _of_data(seen: Observations, activity: Activity) -> _Amounts:
         "reads": (traffic.read / seconds, activity.program(traffic.reader)),
         "reads from storage": (traffic.fetched / seconds, ""),
         "page faults": (traffic.faulted / seconds, ""),
-        "answers from storage": (waits.answered + waits.unproven * (waits.wakes >= ANSWERS), ""),
-        "I/O": (max((traffic.read + traffic.written + traffic.tcp) / seconds, short.rate), ""),
+        "answers from storage": (waits.answered + waits.unproven * (waits.wakes >= STORAGE_WAKES), ""),
+        "I/O": (max((traffic.read + written + traffic.tcp) / seconds, short.rate), ""),
     }

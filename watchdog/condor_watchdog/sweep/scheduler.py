@@ -21,7 +21,7 @@ _SPREAD = 0.8  # of an interval
 _LONGEST_TICK_SECONDS = (
     3 * (limits.TICK_SECONDS + limits.CHIRP_SECONDS + limits.FILE_CALL_SECONDS)
     + limits.PROBE_SECONDS
-    + limits.WATCH_SECONDS
+    + limits.LONGEST_WATCH_SECONDS
     + limits.COPY_SECONDS
 )
 

@@ -33,9 +33,9 @@ Results = dict[str, object]  # by short name; None is undefined
 
 # In the order of publication: a policy must find the reason before the verdict, and every value before its guard.
 NAMES = (
-    "Rule", "Code", "Reason", "Cause", "Where", "Evidence", "SavedIn", "Problem", "FileMtime", "RecentCpu", "LogMatch",
-    "Progress", "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince", "LongestQuiet",
-    "Hangs", "QuietSince", "DueAt", "State", "Stuck", "Current",
+    "Rule", "Code", "Reason", "Cause", "Where", "WaitsFor", "Evidence", "SavedIn", "Problem", "FileMtime", "RecentCpu",
+    "LogMatch", "Progress", "Syscall", "RecentGpu", "LastWork", "Episodes", "Recoveries", "StuckSince",
+    "LongestQuiet", "Hangs", "QuietSince", "DueAt", "State", "Stuck", "Current",
 )  # fmt: skip
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
@@ -147,6 +147,7 @@ def assemble(
         "Reason": verdict and verdict.reason,
         "Cause": (verdict and verdict.cause) or None,
         "Where": (verdict and verdict.where) or None,
+        "WaitsFor": (verdict and verdict.waits_for) or None,
         "Evidence": verdict and verdict.evidence,
         "SavedIn": measured.record.saved_in or None,
         "Problem": "; ".join(shorten(problem, each_problem) for problem in problems) or None,

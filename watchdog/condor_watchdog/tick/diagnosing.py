@@ -18,21 +18,22 @@ from ..diagnosis.log_tails import CommandLineProbe, LogTailProbe
 from ..diagnosis.ranking import Ranking
 from ..diagnosis.reason import format_node, format_place, format_reason
 from ..diagnosis.signs import describe_clock
-from ..diagnosis.snapshot import HangSnapshot, Wait, WaitKind, WaitReport
+from ..diagnosis.snapshot import HangSnapshot, Obstacle, Wait, WaitKind, WaitReport
 from ..diagnosis.verdict import Verdict
-from ..diagnosis.waits import WaitProbe
+from ..diagnosis.waits import TriedLockProbe, WaitProbe
 from ..linux.procfs import inner_id
 from ..probes.base import Probe, Unavailable
 from ..probes.liveness import LivenessProbe
 from ..probes.logs.probe import LogProbe
 from ..probes.processes.probe import ProcessProbe, activity_of, sample_of
-from ..probes.stacks import java
+from ..probes.stacks import java, roles
 from ..probes.stacks.model import ProcessStacks
 from ..probes.stacks.probe import StackProbe, StackReading
 from ..probes.stacks.thread_dump import dump_threads, find_jvms
 from ..rules import RULES
 from ..rules.base import Finding
 from ..settings.common import LOG_LINES, POST_MORTEM, REQUIRE
+from ..text import clean
 from ..thresholds import IDLE_CORES
 from . import deadline
 from .attributes import RUNNING, RunRecord
@@ -72,6 +73,7 @@ def make_verdict(
     shown = evidence.format_evidence(entries, len(found.snapshot.processes), lines)
     where = format_place(diagnosis.frame) if diagnosis.frame else ""
     verdict = Verdict(rule, RULES[rule].code, reason, shown, where, cause=cause_name(cause, rule))
+    verdict.waits_for = clean(diagnosis.waits_for())
     if sample_of(runner.seen):
         measured.syscall = (thread and thread.line) or RUNNING
     if options[POST_MORTEM] or (is_leaving and runner.context.job.has_io_proxy):
@@ -80,6 +82,9 @@ def make_verdict(
         scope = runner.context.proc.yama_scope()
         denial = f"The job's stacks were denied: kernel.yama.ptrace_scope is {scope}, and only 0 allows them"
         verdict.problem = "; ".join(filter(None, [denial, verdict.problem]))
+    elif found.are_stacks_late and not where:
+        late = "The job's stacks were not read in time, so its place is not known"
+        verdict.problem = "; ".join(filter(None, [late, verdict.problem]))
     verdict.mounts = sorted({wait.mount_device for wait in waits if wait.mount_device})[: limits.DEAD_MOUNTS]
     return verdict
 
@@ -110,7 +115,12 @@ def collect(runner: ProbeRunner, threads: tuple[int, ...]) -> Collected:
     stacks = _run(runner, StackProbe(by_process, min(limits.STACK_SECONDS, _seconds_left())), StackReading())
     snapshot, scope = HangSnapshot(processes, report, stacks.processes), runner.context.proc.yama_scope()
     denial = f"the kernel denies them, since kernel.yama.ptrace_scope is {scope}" if scope and report.is_denied else ""
-    return Collected(snapshot, Ranking(snapshot), tails, denial or stacks.unavailable, bool(denial))
+    hindered = {obstacle.pid for obstacle in report.obstacles}
+    tries = (wait for wait in report.waits if wait.is_napping() and roles.tries_a_lock(snapshot.stack(wait)))
+    if pid := next((wait.pid for wait in tries if wait.pid not in hindered), 0):
+        unseen, in_time = Obstacle(pid, "tried", "", 0), _seconds_left() > limits.SILENCE_SECONDS
+        report.obstacles.append(_run(runner, TriedLockProbe(pid), unseen) if in_time else unseen)
+    return Collected(snapshot, Ranking(snapshot), tails, denial or stacks.unavailable, bool(denial), stacks.is_late)
 
 
 def _ask_jvms(runner: ProbeRunner, record: RunRecord) -> dict[int, str]:

@@ -11,7 +11,7 @@ from ..condor.quoting import old_syntax
 _REFRESH_SECONDS = 3600
 # What a policy needs. Each is an event in the job's log, and the rest arrives with the starter's last update.
 AT_ONCE = ("Rule", "Code", "Reason", "SavedIn", "State", "Stuck")
-_VERDICT = (*AT_ONCE, "Cause", "Where", "Evidence", "Hangs", "Problem", "LastWork", "StuckSince", "Current")
+_VERDICT = (*AT_ONCE, "Cause", "Where", "WaitsFor", "Evidence", "Hangs", "Problem", "LastWork", "StuckSince", "Current")
 _UNANSWERED = "?"
 _GUARDS = ("State", "Stuck", "Current")
 

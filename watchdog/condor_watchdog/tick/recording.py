@@ -36,7 +36,7 @@ def record(runner: ProbeRunner) -> bytes:
 
 def _kept(reading: Any) -> dict[str, object]:
     if isinstance(reading, ProcessReading):  # its activity follows from the rest
-        reading = {**vars(reading), "activity": reading.activity is not None}
+        reading = {**vars(reading), "activity": reading.activity is not None, "judged": None}
     elif isinstance(reading, LogReading):
         kept = {name: it for name, it in vars(reading).items() if isinstance(it, int) or name in _OUR_WORDS}
         line, matches = None if reading.progress_line is None else "", dict.fromkeys(reading.matches, Matches("", ""))

@@ -26,7 +26,7 @@ from ..storage.notes import Note, write_note
 from ..text import error_text
 from . import deadline, parallel
 from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
-from .due import note_due
+from .due import note_due, seconds_too_early
 from .episodes import EpisodeTracker
 from .evaluate import Findings, deciding_rule, evaluate, firing, state_of
 from .pace import plan_next_tick
@@ -82,6 +82,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
     if job.may_use_docker and (container := find_container(Proc(), job.scratch)):
         job.pid, job.out_of_sight = container, ""  # JobPid is only the client
     state.follow(job)
+    time.sleep(seconds_too_early(state, time.time()))
     runner = ProbeRunner(job, options, folder, state)
 
     publisher = Publisher(job, stdout)
@@ -107,7 +108,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
     _leave_note(job, state.execution, runner)
     _publish(results, publisher, job, folder, state)
     if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
-        deadline.renew(limits.WATCH_SECONDS)
+        deadline.renew(limits.LONGEST_WATCH_SECONDS)
         runner.run(runner.later)
         with suppress(OSError):
             runner.save()

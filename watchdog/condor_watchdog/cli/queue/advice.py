@@ -21,6 +21,8 @@ BY_CAUSE: dict[str, str] = {
     Cause.FULL_DISK: "Free some space or quota where it writes, or raise request_disk, before it runs again.",
     Cause.KILLED_WORKER: "A worker died, and the rest waits for it. If it ran out of memory, raise request_memory or "
     "use fewer workers. Have the program end when a worker does.",
+    Cause.FORK: "A fork does not copy threads, so a library that has started its own waits for them for ever. Start "
+    "workers with `spawn` or `forkserver`, or fork before the library is first used.",
     Cause.DEADLOCK: "Its parts wait for each other, and no timeout is long enough for that. Take locks in one order, "
     "read a child's pipes before waiting for it, and do not fork while threads run.",
     Cause.LOCK: "Find out who holds the lock: often another job of yours, or one that has died. Give each job a file "
@@ -36,6 +38,8 @@ BY_CAUSE: dict[str, str] = {
     Cause.GARBAGE_COLLECTION: "The JVM's heap is full. Raise -Xmx and request_memory, or look for a leak.",
     Cause.SILENT_PEER: "The other end does not answer. Check that the service is up and can be reached from {machine}, "
     "and give the connection a timeout and a retry. Running it again often helps.",
+    Cause.SLOW_PEER: "The other end still answers, but not with what the job waits for. Look at the service's load and "
+    "queue, and give the request a time limit.",
     Cause.PIPE: "Look at the pipe's other end: its process may never have started, may have left a child that keeps "
     "the pipe open, or may not be reading.",
     Cause.INPUT: "It waits for input that no batch job gets. Use the program's non-interactive option, or give the "
@@ -45,7 +49,7 @@ BY_CAUSE: dict[str, str] = {
     Cause.THREADS: "It waits for another thread or process of its own. Look for one that has ended with an error, or "
     "has never started.",
 }
-_MAY_END_BY_ITSELF = (Cause.LOCK, Cause.SILENT_PEER, Cause.PIPE, Cause.POLLING, Cause.THREADS)
+_MAY_END_BY_ITSELF = (Cause.LOCK, Cause.SILENT_PEER, Cause.SLOW_PEER, Cause.PIPE, Cause.POLLING, Cause.THREADS)
 
 
 def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:

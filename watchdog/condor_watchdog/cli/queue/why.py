@@ -87,6 +87,7 @@ def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
     facts = {
         "Reason": reason,
         "Where": results.get("Where"),
+        "Waits for": results.get("WaitsFor"),
         "Again": repeat_in_words(job, earlier_tries) or None,
         "Rule": results["Rule"] and f"{results['Rule']} (code {results['Code']})",
         "Last work": results["LastWork"],

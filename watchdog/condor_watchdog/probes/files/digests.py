@@ -14,7 +14,7 @@ from typing import NamedTuple, Optional
 from ... import limits
 from ...condor.job import Job
 from ...linux.mounts import is_full
-from ...linux.procfs import Proc
+from ...linux.procfs import PAGE_BYTES, Proc
 from ...text import error_text, shorten_path
 from ..helper import keep_alive
 from .search import Search
@@ -136,6 +136,8 @@ class FileChanges:
     touched: bool = False  # only the time of a lock file has moved
     otherwise: bool = False
     are_too_many: bool = False  # more files keep changing than are followed
+    emptied: list[str] = field(default_factory=list)  # the links to deleted files that were written, and stay empty
+    ignored: dict[str, int] = field(default_factory=dict)  # by inode, the most bytes that such a change took
 
 
 @dataclass(eq=False, repr=False)
@@ -145,31 +147,50 @@ class RecentFiles:
     stamps: dict[str, list[int]] = field(default_factory=dict)
     rest: Optional[int] = None
     count: int = 0
+    ignored: dict[str, bool] = field(default_factory=dict)  # of the stamps, with whether each was ever written anew
 
-    def update(self, statuses: list[FileStatus], view: View, seconds: float) -> FileChanges:
+    def update(self, statuses: list[FileStatus], view: View, seconds: float, ignored: set[str]) -> FileChanges:
         """Returns what has happened to the files in the last so many seconds."""
         files = {str(each.status.st_ino): each for each in reversed(statuses)}
-        changes = FileChanges(otherwise=self._rest(files) != self.rest or not self.stamps.keys() <= files.keys())
+        has_lost = not self.stamps.keys() - self.ignored.keys() <= files.keys()
+        changes = FileChanges(otherwise=self._rest(files, ignored) != self.rest or has_lost)
+        changes.ignored = self._ignored_changes({inode: files[inode].status for inode in ignored}, seconds)
         if changes.otherwise and len(files) == self.count:
             since = time.time() - max(seconds, 60)
             changes.are_too_many = sum(each.status.st_mtime > since for each in files.values()) > limits.GROWING_FILES
-        for inode in sorted(self.stamps.keys() & files.keys(), key=lambda inode: files[inode].name):
+        for inode in sorted(self.stamps.keys() & files.keys() - ignored, key=lambda inode: files[inode].name):
             (name, link, status), (size, mtime) = files[inode], self.stamps[inode]
             if status.st_size > size:
                 times = mtime // 10**9, int(status.st_mtime)
                 changes.grown.append(Growth(name, link, inode, size, status.st_size, *times))
             elif status.st_size < size:
                 changes.otherwise = True
+            elif status.st_mtime_ns != mtime and not (size or status.st_nlink):
+                changes.emptied.append(link)  # so GNU parallel finds out each second whether its disk is full
             elif status.st_mtime_ns != mtime and not _is_on_full_disk(view, link):
                 is_lock = not size or name.lower().endswith(_LOCK_NAMES)
                 changes.touched, changes.otherwise = changes.touched or is_lock, changes.otherwise or not is_lock
         newest = sorted(files, key=lambda inode: -files[inode].status.st_ctime_ns)[: limits.GROWING_FILES]
         self.stamps = {inode: [files[inode].status.st_size, files[inode].status.st_mtime_ns] for inode in newest}
-        self.rest, self.count = self._rest(files), len(files)
+        self.rest, self.count = self._rest(files, ignored), len(files)
+        self.ignored = {inode: self.ignored.get(inode, False) for inode in ignored.intersection(newest)}
         return changes
 
-    def _rest(self, files: dict[str, FileStatus]) -> int:
-        return sum(digest(each.status) for inode, each in files.items() if inode not in self.stamps) % 2**53
+    def _rest(self, files: dict[str, FileStatus], ignored: set[str]) -> int:
+        return sum(digest(files[inode].status) for inode in files.keys() - self.stamps.keys() - ignored) % 2**53
+
+    def _ignored_changes(self, files: dict[str, os.stat_result], seconds: float) -> dict[str, int]:
+        """Returns what each has gained; or for one that is written anew, what it takes to do so each second."""
+        found = {}
+        for inode, status in files.items():
+            size, mtime = self.stamps.get(inode, (status.st_size, 0))
+            if status.st_mtime_ns == mtime or (not mtime and status.st_mtime < time.time() - seconds):
+                continue
+            is_rewritten = self.ignored.get(inode) or status.st_size <= size
+            anew = int((status.st_size + PAGE_BYTES) * max(1, seconds))
+            found[inode] = anew if is_rewritten else status.st_size - size
+            self.ignored[inode] = is_rewritten and inode in self.stamps
+        return found
 
 
 def _is_on_full_disk(view: View, link: str) -> bool:

@@ -9,9 +9,11 @@ from ...linux.mounts import is_inside
 from ...settings.spec import Options, Role
 from ..base import FileProbe, ProbeContext, Unavailable
 from ..helper import keep_alive
+from ..processes.open_files import owner_of
 from ..processes.probe import sample_of
 from ..processes.sample import OpenFiles
-from .digests import Growth, RecentFiles, open_files, output_files, scratch_folder, watched_files
+from .digests import Growth, RecentFiles, digest, open_files, output_files, scratch_folder, watched_files
+from .ignored import inodes_of, monitors_files, named_files
 from .search import is_written_at_home
 from .view import has_ended, jobs_view, outputs_view
 
@@ -24,6 +26,11 @@ class WatchedReading(NamedTuple):
     changed: bool = False
     newest_mtime: Optional[int] = None
     unavailable: str = ""  # why a change may have been missed
+    is_ignored: bool = False  # only files that give no sign have changed
+
+    @property
+    def gives_sign(self) -> bool:
+        return self.changed and not self.is_ignored
 
 
 @dataclass(eq=False, repr=False)
@@ -32,6 +39,7 @@ class WatchedState:
 
     digests: Optional[dict[str, int]] = None
     newest_mtime: Optional[int] = None
+    kept: Optional[int] = None  # one digest of all that are not ignored
 
 
 class WatchedFileProbe(FileProbe[WatchedReading, WatchedState]):
@@ -44,14 +52,18 @@ class WatchedFileProbe(FileProbe[WatchedReading, WatchedState]):
         return bool(options.with_role(Role.WATCHED_FILES))
 
     def collect(self, context: ProbeContext, memory: WatchedState) -> WatchedReading:
-        digests = watched_files(jobs_view(context), context.job, context.options.one_with_role(Role.WATCHED_FILES))
+        view, before = jobs_view(context), memory.kept
+        digests = watched_files(view, context.job, context.options.one_with_role(Role.WATCHED_FILES))
         changed, memory.digests = digests.compare(memory.digests)
+        ignored = inodes_of(named_files(context, view) + monitors_files(context, view))
+        kept = (digest(each.status) for each in digests.statuses if str(each.status.st_ino) not in ignored)
+        memory.kept = sum(kept) % 2**53 if ignored else None
         if digests.newest_mtime is not None or not digests.unavailable:
             memory.newest_mtime = digests.newest_mtime
         unavailable = "" if has_ended(context) else digests.unavailable
         if unavailable:
             context.unavailable.append(Unavailable(self.subject, unavailable))
-        return WatchedReading(changed, memory.newest_mtime, unavailable)
+        return WatchedReading(changed, memory.newest_mtime, unavailable, bool(ignored) and memory.kept == before)
 
 
 @dataclass(eq=False, repr=False)
@@ -66,6 +78,9 @@ class ChangeReading:
     touched: bool = False  # only the time of a lock file has moved
     are_too_many: bool = False
     newest: str = ""  # the file that has changed last
+    emptied_by: list[int] = field(default_factory=list)  # processes that write to a deleted file which stays empty
+    ignored: int = 0  # how many files have changed that give no sign
+    ignored_bytes: int = 0  # the most that the job itself has written to those
 
 
 @dataclass(eq=False, repr=False)
@@ -100,8 +115,11 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
             if digests.unavailable and not has_ended(context):
                 context.unavailable.append(Unavailable(_SUBJECTS[group], digests.unavailable))
         statuses = [it for digests in groups.values() for it in digests.statuses if it.name not in job.shared_files]
-        found = memory.recent.update(statuses, own, context.seconds)
-        newest = max(statuses, key=lambda each: each.status.st_ctime_ns).name if statuses else ""
+        named, monitors = named_files(context, view), monitors_files(context, view)
+        ignored, theirs = inodes_of(named + monitors), inodes_of(monitors)
+        found = memory.recent.update(statuses + named + monitors, own, context.seconds, ignored)
+        kept = [each for each in statuses if str(each.status.st_ino) not in ignored] if ignored else statuses
+        newest = max(kept, key=lambda each: each.status.st_ctime_ns).name if kept else ""
         return ChangeReading(
             any_changed and (found.otherwise or found.touched or bool(found.grown)),
             has_hidden_writes,
@@ -111,6 +129,9 @@ class FileChangeProbe(FileProbe[ChangeReading, ChangeState]):
             found.touched,
             found.are_too_many,
             newest.removeprefix(job.scratch + "/"),
+            sorted(set(map(owner_of, found.emptied))),
+            len(found.ignored),
+            sum(took for inode, took in found.ignored.items() if inode not in theirs),
         )
 
     def without_answer(self, context: ProbeContext, why: str) -> ChangeReading:

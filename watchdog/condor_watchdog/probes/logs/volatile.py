@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-_MASK = b"#"
+_MASK = b"\0"  # which no tidied line has
 _SLACK_SECONDS = 5
 _DAY_SECONDS = 86400
 _ZONE_SECONDS = 1800  # the job's time zone is unknown, but nearly all differ by whole half hours
@@ -28,9 +28,15 @@ _UNIT = (
 _DURATION = rb"(?<![\w.:])(?:\d+(?::\d\d){1,2}(?:[.,]\d+)?|(?:%b ?%b,? ?)+)" % (_NUMBER, _UNIT)
 _CLOCK = (
     rb"(?<![\d.])(?<!\d:)(\d\d?):([0-5]\d)(?::([0-6]\d)(?:[.,:]\d+)?)?(?![\d:])"
-    rb"|(?<=#[T_ -])(\d\d)([0-5]\d)([0-6]\d)(?:\.\d+)?(?!\d)"  # after a date, as in 20261225T141516
+    rb"|(?<=\0[T_ -])(\d\d)([0-5]\d)([0-6]\d)(?:\.\d+)?(?!\d)"  # after a date, as in 20261225T141516
 )
 _EPOCH = rb"(?<![\d.])(\d{10})(?:\.\d+|(?:\d{3}){0,3})(?!\d)"
+# A count that a plural follows is one of things, as in `tried 274 of 5000 seeds`.
+_COUNT = (
+    rb"(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+"
+    rb"(?!\d|(?:(?: of |/)\d+)? (?!(?:time|attempt|trie|retrie|fail|wa|ha|sec|second|minute)s\b)[a-z]{2,}[a-rtv-z]s\b)"
+)
+_TRIES = rb"(?i)\b(?:attempts|tries|tried)%b|\b\d+ (?:attempts?|tries|try)\b" % _COUNT  # a search has them too
 _CHANGES_BY_ITSELF = rb"(?i)" + b"|".join(
     [
         rb"\[\d[\d:]*(?=<[\d:?]|, +[\d?])(?:<[\d:?]+)?",  # tqdm's elapsed and remaining times
@@ -38,8 +44,8 @@ _CHANGES_BY_ITSELF = rb"(?i)" + b"|".join(
         rb"(?:(?<![\w.])%b|\?|--\.-+) ?(?![ck]?m/s)[a-z]{0,12} ?(?:/s|/sec|/min|/h|bps|per sec(?:ond)?)\b"
         rb"(?:[, ]+(?:eta )?(?:-?%b|-) *$)?" % (_NUMBER, _DURATION),
         rb"(?<![\w.])%b ?m?s/(?:it|step|batch|iter)\b" % _NUMBER,
-        rb"\b(?:attempts?|re-?tr(?:y|ies|ying)|tr(?:y|ies|ied))(?:[ _]?(?:count|number|no\.?))?[ :=#(]{0,3}\d+",
-        rb"\b\d+(?:st|nd|rd|th)? (?:attempts?|re-?tr(?:y|ies)|tr(?:y|ies))\b",
+        rb"\b(?:attempt|re-?tr(?:y|ies|ying)|try)%b" % _COUNT,
+        rb"\b\d+(?:(?:st|nd|rd|th) (?:attempt|try)|(?:st|nd|rd|th)? re-?tr(?:y|ies))\b|\btried \d+ times",
         rb"\b(?:elapsed|uptime|eta)(?:[ _]?time)?[ :=]{1,3}%b(?![\w:.])" % _NUMBER,
         rb"\[ *<=> *\]",  # wget's bar for a file of unknown size
     ]
@@ -69,6 +75,10 @@ _ABOUT_FAILURE = (
     rb"(?i)fail|error|exception|refus|reject|denied|unavailable|unreachable|unable|cannot|can't|could not|timed? ?out"
     rb"|retry|too many requests|throttl|\b(?:429|50[0234])\b"
 )
+_ABOUT_NOT_GETTING_ON = (
+    rb"(?i)\b(?:no|not|nothing|yet|queue|pending|running|busy|poll|checking|connect|lock|limit|quota|paus|stall|idle"
+    rb"|in.progress|warn|invalid|missing)(?:e?d|ing|s)?\b|n't\b|[ :]0 ?B\b"
+)
 _ABOUT_SUCCESS = (
     rb"(?i)\b(?:done|ok|finished|complete|succe|processed|saved|stored|wrote|written|skip)"
     rb"|\b(?:0|no|without) (?:error|fail|retr)|(?:errors?|fail\w*|retr\w+)\W{1,3}(?:0|none|null|false|\d\.\d)"
@@ -90,6 +100,8 @@ class Masker:
             line = meter[1]
         if re.search(_IDENTIFIER, line) and re.search(_ABOUT_FAILURE, line) and not re.search(_ABOUT_SUCCESS, line):
             line = re.sub(_IDENTIFIER, _MASK, line)
+        if re.search(_TRIES, line) and is_complaint(line):
+            line = re.sub(_TRIES, _MASK, line)
         line = re.sub(_CHANGES_BY_ITSELF, _MASK, line)
         waits = bool(re.search(_ABOUT_WAITING, line)) and not re.search(_ABOUT_A_MODEL, line)
         line = re.sub(_CLOCK, lambda found: self._mask_clock(found, waits), self._any_date.sub(_MASK, line))
@@ -109,6 +121,12 @@ class Masker:
 
     def _mask_epoch(self, found: re.Match[bytes]) -> bytes:
         return _MASK if 0 <= self._now - int(found[1]) <= self._span else found[0]
+
+
+def is_complaint(line: bytes) -> bool:
+    """Returns whether the line tells of a failure or of waiting, and of no success."""
+    complains = any(re.search(words, line) for words in (_ABOUT_FAILURE, _ABOUT_WAITING, _ABOUT_NOT_GETTING_ON))
+    return complains and not re.search(_ABOUT_SUCCESS, re.sub(rb"(?i)\bnot (?:yet )?\w+", b"", line))
 
 
 def time_spans(line: bytes) -> Iterator[tuple[bytes, float, float]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from itertools import accumulate
 
 _SLOT_SECONDS = 0.008
@@ -25,9 +26,19 @@ class RunHistory:
         gains, slot = self._gains.setdefault(thread, {}), len(self._ends) - 1
         gains[slot] = gains.get(slot, 0) + gain
 
-    def shares(self) -> list[dict[int, float]]:
-        """Returns for each thread, by slot, the share of the time in which it was as busy as around that slot."""
-        return [self._shares(gains) for gains in self._gains.values()]
+    def coinciding(self, groups: list[set[int]], significance: float) -> list[set[int]]:
+        """Returns, of each group's slots, those in which the job ran more often than chance explains.
+
+        Every group, thread and number of slots is one more try, so all of them share the significance.
+        """
+        candidates = sorted(self._gains.values(), key=len) if groups else []  # a heartbeat comes last
+        if candidates[1:]:  # each worker of a pool may have made only one connection
+            candidates.insert(0, sum(map(Counter, candidates), Counter[int]()))
+        found: list[set[int]] = [set() for _ in groups]
+        for rank, shares in enumerate(map(self._shares, candidates), 1):
+            for slots, own in zip(groups, found):
+                own |= _coinciding(slots, shares, significance * _weight(rank, len(candidates)) / len(groups))
+        return found
 
     def slot_at(self, moment: float) -> int:
         return bisect_left(self._ends, moment)
@@ -43,13 +54,18 @@ class RunHistory:
         return {slot: by_gain[gain] / max(ends[-1] - ends[0], _SLOT_SECONDS) for slot, gain in around.items()}
 
 
-def coinciding(slots: list[int], shares: dict[int, float], significance: float) -> list[int]:
-    """Returns the indexes of the events that fall into a thread's busiest slots, if chance does not explain them."""
-    ranked = sorted((shares[slot], index) for index, slot in enumerate(slots) if slot in shares)[:100]
-    chances = [_poisson_tail(count, len(slots) * share) for count, (share, _) in enumerate(ranked, 1)]
-    if not chances or min(chances) >= significance:
-        return []
-    return [index for _, index in ranked[: chances.index(min(chances)) + 1]]
+def _coinciding(slots: set[int], shares: dict[int, float], significance: float) -> set[int]:
+    """Returns the slots that are among a thread's busiest, if chance does not explain that."""
+    ranked = sorted((shares[slot], slot) for slot in slots if slot in shares)[:100]
+    for count in range(len(ranked), 0, -1):
+        if _poisson_tail(count, len(slots) * ranked[count - 1][0]) < significance * _weight(count, len(slots)):
+            return {slot for _, slot in ranked[:count]}
+    return set()
+
+
+def _weight(rank: int, count: int) -> float:
+    """Returns the share of one among so many tries. The first gets half or more, and all add up to 1."""
+    return (count + 1) / count / (rank * (rank + 1))
 
 
 def _poisson_tail(count: int, mean: float) -> float:

@@ -29,6 +29,17 @@ class Flow(NamedTuple):
         return Flow(*(max(0, new - old) for new, old in zip(self, earlier)))
 
 
+class ShortTraffic(NamedTuple):
+    """What a watch has found."""
+
+    seconds: float = 0  # for which it was meant to watch; 0 where there was none
+    exchange: int = int(Exchange.NONE)  # with peers outside the job
+    rate: float = 0  # bytes a second, with any peer
+    unavailable: str = ""
+    peer: str = ""  # with which it has exchanged the most
+    flow: Flow = Flow()  # over all connections to peers outside the job
+
+
 Classifier = Callable[[Flow], Exchange]  # the rules bring theirs
 
 

@@ -1,26 +1,16 @@
 """The watch for short connections, which runs after a tick has published, and its result for the next tick."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from ... import limits
 from ..base import Probe, ProbeContext
 from ..helper import NoAnswer, ask_helper
 from ..processes.probe import sample_of
-from .flows import Classifier, Exchange
+from .flows import Classifier, ShortTraffic
 
 _SHORTEST_SECONDS = 1.5
 _CORES_OVER_THE_TIMEOUT, _MOST_CORES = 0.01, 0.1
-
-
-class ShortTraffic(NamedTuple):
-    """What a watch has found."""
-
-    seconds: float = 0  # for which it was meant to watch; 0 where there was none
-    exchange: int = int(Exchange.NONE)  # with peers outside the job
-    rate: float = 0  # bytes a second, with any peer
-    unavailable: str = ""
-    peer: str = ""  # with which it has exchanged the most
 
 
 @dataclass(eq=False, repr=False)
@@ -43,10 +33,11 @@ class ShortTrafficProbe(Probe[ShortTraffic, ShortTrafficState]):
 class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
     name, subject, state_type = ShortTrafficProbe.name, ShortTrafficProbe.subject, ShortTrafficState
 
-    def __init__(self, tids: list[int], timeout: float, classify: Classifier) -> None:
-        """`tids` are the threads that keep waking, the latest first."""
+    def __init__(self, tids: list[int], timeout: float, classify: Classifier, is_patient: bool = False) -> None:
+        """`tids` are the threads that keep waking, the latest first. A patient watch goes on until one has woken."""
         self._tids, self._classify = tids, classify
         self.seconds = min(max(timeout, _SHORTEST_SECONDS), limits.WATCH_SECONDS)
+        self._longest = limits.LONGEST_WATCH_SECONDS if is_patient else self.seconds
         self._cores = min(_CORES_OVER_THE_TIMEOUT * max(1, timeout / self.seconds), _MOST_CORES)
 
     def collect(self, context: ProbeContext, memory: ShortTrafficState) -> None:
@@ -58,12 +49,12 @@ class ConnectionWatchProbe(Probe[None, ShortTrafficState]):
         threads = {tid: pids[tid] for tid in self._tids if tid in pids}
 
         def watch() -> ShortTraffic:
-            sockets = set(map(int, sample.holdings.sockets))
-            found = watch_connections(context.proc, threads, sockets, self.seconds, self._cores, self._classify)
-            return ShortTraffic(self.seconds, found[0], found[1], peer=found[2])
+            sockets, seconds = sample.holdings.sockets, (self.seconds, self._longest)
+            found = watch_connections(context.proc, threads, sockets, seconds, self._cores, self._classify)
+            return found._replace(seconds=self.seconds)
 
         try:
-            patience = self.seconds + limits.HELPER_SECONDS
+            patience = self._longest + limits.HELPER_SECONDS
             memory.found = ask_helper(context.folder, "connections", ShortTraffic, watch, patience)
         except NoAnswer as why:
             memory.found = ShortTraffic(unavailable=f"the watch on the job's sockets failed: {why}")

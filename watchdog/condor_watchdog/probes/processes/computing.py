@@ -32,7 +32,7 @@ def measure_computing(processes: list[tuple[Process, Process, list[tuple[Thread,
     """Returns the computing, from both samples of each process that ran and of its lasting threads that did."""
     thread = children = (0.0, 0)
     for old, new, pairs in processes:
-        used = [(thread_seconds(before, after), _wakes(before, after), after) for before, after in pairs]
+        used = [(thread_seconds(before, after), wakes_between(before, after), after) for before, after in pairs]
         beyond_waking = (seconds - WAKE_SECONDS * wakes for seconds, wakes, it in used if not it.serves_jvm)
         thread = max(thread, (max(beyond_waking, default=0), new.pid))
         by_wakes = _START_SECONDS_PER_WAKE * sum(wakes for _, wakes, _ in used)
@@ -43,6 +43,12 @@ def measure_computing(processes: list[tuple[Process, Process, list[tuple[Thread,
     return Computing(thread[0], children[0], thread[1], children[1])
 
 
-def _wakes(old: Thread, new: Thread) -> int:
+def is_starved(old: Thread, new: Thread) -> bool:
+    """Returns whether a thread would compute if it got the CPU. On a busy machine a heartbeat is often runnable too."""
+    wakes = 0 if DENIED in (old.wakes, new.wakes) else new.wakes - old.wakes
+    return old.state == new.state == "R" and thread_seconds(old, new) >= WAKE_SECONDS * wakes
+
+
+def wakes_between(old: Thread, new: Thread) -> int:
     """Returns how often the thread woke. Its switches are more on a busy machine, since they include preemptions."""
     return new.switches - old.switches if DENIED in (old.wakes, new.wakes) else new.wakes - old.wakes

@@ -11,12 +11,12 @@ from .sample import OpenFiles
 
 def read_open_files(proc: Proc, pids: set[int], active: set[int], before: OpenFiles) -> OpenFiles:
     """Returns what the job has open. Only the processes that have run are read again."""
-    if not active and all(_owner(link) in pids for link in _links(before)):
+    if not active and all(owner_of(link) in pids for link in _links(before)):
         return before
     idle = pids - active
 
     def kept(entries: dict[str, str]) -> dict[str, str]:
-        return {key: link for key, link in entries.items() if _owner(link) in idle}
+        return {key: link for key, link in entries.items() if owner_of(link) in idle}
 
     holdings = OpenFiles(kept(before.files), kept(before.sockets), kept(before.folders))
     _add_open_files(proc, active, holdings)
@@ -31,7 +31,7 @@ def _links(holdings: OpenFiles) -> list[str]:
     return [*holdings.files.values(), *holdings.sockets.values(), *holdings.folders.values()]
 
 
-def _owner(link: str) -> int:
+def owner_of(link: str) -> int:
     """Returns the pid in a link to a folder or descriptor, and else 0, since the job can write to the state."""
     pid, _, rest = link.partition("/")
     return int(pid) if pid.isdecimal() and (rest == "cwd" or rest.removeprefix("fd/").isdecimal()) else 0
@@ -50,7 +50,7 @@ def _add_open_files(proc: Proc, pids: set[int], holdings: OpenFiles) -> None:
                 holdings.misses_sockets |= not _note_open_file(
                     holdings, holdings.sockets, target[8:-1], link, limits.SOCKETS, "sockets"
                 )
-            elif target not in holdings.files and _may_show_life(target) and proc.is_for_writing(pid, number):
+            elif target not in holdings.files and may_show_life(target) and proc.is_for_writing(pid, number):
                 _note_open_file(holdings, holdings.files, target, link, limits.OPEN_FILES, "files open for writing")
         if _has_outlet(proc, pid, descriptors):
             holdings.with_outlet.append(pid)
@@ -83,16 +83,16 @@ def _has_outlet(proc: Proc, pid: int, descriptors: dict[int, str]) -> bool:
     outlets: set[str] = set()
     inlets: set[str] = set()
     for number, target in descriptors.items():
-        if number and not (_may_show_life(target) or target.startswith("anon_inode:")):
+        if number and not (may_show_life(target) or target.startswith("anon_inode:")):
             (outlets if proc.is_for_writing(pid, number) else inlets).add(target)
     return any(not (target.startswith("pipe:") and target in inlets) for target in outlets)
 
 
-def _may_show_life(target: str) -> bool:
+def may_show_life(target: str) -> bool:
     if target.startswith(("/dev/", "/proc/", "/sys/")):
         return target.startswith("/dev/shm/")
     return target.startswith("/") and "/hsperfdata_" not in target  # an idle JVM keeps that one changing
 
 
 def socket_owners(holdings: OpenFiles) -> set[int]:
-    return set(map(_owner, holdings.sockets.values()))
+    return set(map(owner_of, holdings.sockets.values()))

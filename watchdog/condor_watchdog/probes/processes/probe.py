@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Optional, Union
 
 from ...linux.procfs import Stat
 from ..base import Observations, Probe, ProbeContext, Unavailable
 from ..liveness import LivenessProbe, is_known_container
+from .monitors import MonitorScripts, find_monitors, without_monitors
 from .sample import JobSample, podman_payloads
 from .usage import HABITUAL_LOSSES, Activity, measure
 from .walk import PartlyHidden, sample_job
@@ -26,6 +27,14 @@ class ProcessReading:
     activity: Optional[Activity] = None  # None unless they were seen at both ends of the interval
     unavailable: str = ""  # why the sample is not all of the job
     earlier_losses: int = 0  # with this and the two samples, a replay can measure the activity again
+    judged: Optional[ProcessReading] = None  # the same without the job's monitors, if it has any
+
+    def measure(self, before: JobSample, sample: JobSample) -> Activity:
+        self.activity = measure(before, sample, self.earlier_losses)
+        if sample.monitors:
+            before, sample = (without_monitors(each, sample.monitors) for each in (before, sample))
+            self.judged = ProcessReading(sample, before, measure(before, sample, self.earlier_losses))
+        return self.activity
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +43,7 @@ class ProcessState:
 
     sample: Optional[JobSample] = None
     lost_children: int = 0
+    scripts: MonitorScripts = field(default_factory=MonitorScripts)
 
     def count_losses(self, count: int) -> None:
         self.lost_children = min(HABITUAL_LOSSES, self.lost_children + count)
@@ -66,8 +76,8 @@ class ProcessProbe(Probe[ProcessReading, ProcessState]):
             reading.unavailable = f"the job has {client} run a container, out of the hook's sight"
             context.unavailable.append(Unavailable(self.subject, reading.unavailable))
         elif before:
-            reading.activity = measure(before, sample, memory.lost_children)
-            memory.count_losses(min(1, reading.activity.lost_children))
+            sample.monitors = find_monitors(context, sample, before, memory.scripts)
+            memory.count_losses(min(1, reading.measure(before, sample).lost_children))
         return reading
 
 
@@ -93,6 +103,12 @@ def sample_of(seen: Observations) -> Optional[JobSample]:
 def activity_of(seen: Observations) -> Optional[Activity]:
     reading = seen.find(ProcessProbe)
     return reading.activity if reading else None
+
+
+def judged_of(seen: Observations) -> ProcessReading:
+    """Returns the reading that the signs go by, which leaves the job's monitors out."""
+    reading = seen.find(ProcessProbe) or ProcessReading()
+    return reading.judged or reading
 
 
 def sample_in(context: ProbeContext, first: Stat, before: Optional[JobSample], search_all: bool = False) -> JobSample:

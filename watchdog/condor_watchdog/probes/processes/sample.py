@@ -24,6 +24,7 @@ class Process(NamedTuple):
     fetched: int = DENIED  # from storage
     dirtied: int = DENIED  # for storage
     major_faults: int = 0
+    cancelled: int = DENIED  # of the dirtied bytes, those that it dropped before they were stored
 
 
 class Thread(NamedTuple):
@@ -37,7 +38,7 @@ class Thread(NamedTuple):
     read: int  # bytes, or DENIED
     written: int = DENIED
     writes: int = DENIED  # calls
-    wakes: int = DENIED  # not read of a thread that is running
+    wakes: int = DENIED
     serves_jvm: int = 0  # it compiles, collects garbage or keeps a JVM's timers
 
 
@@ -69,6 +70,7 @@ class JobSample:
     last_pid: int = 0  # the newest pid on the machine when the sample began
     flows: dict[str, Flow] = field(default_factory=dict)  # of the sockets whose peer is outside the job
     peers: dict[str, str] = field(default_factory=dict)  # their addresses
+    monitors: list[int] = field(default_factory=list)  # pids
 
 
 def runtime_pids(sample: JobSample) -> set[int]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 from ...linux.procfs import DENIED, PAGE_BYTES, TICKS_PER_SECOND
 from ..network.flows import Flow
-from .computing import ROUNDING_SECONDS, Computing, measure_computing, thread_seconds
+from .computing import ROUNDING_SECONDS, Computing, is_starved, measure_computing, thread_seconds
+from .open_files import owner_of
 from .sample import JobSample, OpenFiles, Process, Thread, runtime_pids
 
 _EVENT_BYTES = 8
@@ -19,6 +21,15 @@ _HOUSEKEEPING_TICKS = 5  # of CPU, which a container's runtime may use between t
 _READ_AROUND_BYTES = 2 << 20  # that one page fault may fetch
 
 
+class Writer(NamedTuple):
+    """The bytes of one process's lasting threads."""
+
+    written: int
+    into_files: int
+    cancelled: int  # dirtied, and dropped before they were stored
+    switches: int  # of the thread that ran most often, among those that wrote
+
+
 class Traffic:
     """The bytes that a job has moved in one interval."""
 
@@ -26,10 +37,11 @@ class Traffic:
     reader: int = 0  # the process that read the most
     fetched: int = 0  # from storage, on request
     faulted: int = 0  # from storage, by page faults
-    written: int = 0  # to anything
+    written: int = 0  # to anything but lasting connections
     # /proc does not say where a write went, so these two are what can be inferred.
     into_files: int = 0  # written by lasting threads that dirtied a page, or have nothing else to write to
     dirtied: int = 0  # whole pages on their way to storage, of processes that wrote, and their ended children
+    writers: Mapping[int, Writer] = {}  # by pid
     tcp: int = 0
     busiest_tcp: int = 0  # over one lasting connection, or over the new ones together
     busiest_peer: str = ""
@@ -50,11 +62,12 @@ def measure_traffic(
     lasting_gains = [gain for socket, gain in gains.items() if socket in known]
     traffic.busiest_tcp = max([traffic.tcp - sum(lasting_gains), *lasting_gains])
     traffic.busiest_peer = after.peers.get(max(gains, key=gains.__getitem__, default=""), "")
-    traffic.flows = [
-        (flow.since(before.flows.get(socket, Flow())), after.peers.get(socket, ""))
+    flows = {
+        socket: flow.since(before.flows.get(socket, Flow()))
         for socket, flow in after.flows.items()
         if gains[socket] and (socket in before.flows or socket not in known)  # release 1.1 stored no flows
-    ]
+    }
+    traffic.flows = [(flow, after.peers.get(socket, "")) for socket, flow in flows.items()]
     if not woken and after.processes == before.processes:
         return traffic
 
@@ -65,7 +78,11 @@ def measure_traffic(
         old, new = (sum(max(0, each) for each in map(attrgetter(field), processes)) for processes in ends)
         return max(0, new - old)
 
-    own_written = most_read = 0
+    own_written = most_read = into_sockets = 0
+    by_owner: dict[int, list[Flow]] = defaultdict(list)
+    for socket, flow in flows.items():
+        by_owner[owner_of(after.holdings.sockets.get(socket, ""))].append(flow)
+    traffic.writers = writers = {}
     for new in after.processes:
         if (old := woken.get(new.pid)) is None:
             continue
@@ -76,12 +93,16 @@ def measure_traffic(
         traffic.read += read
         most_read, traffic.reader = max((most_read, traffic.reader), (read, new.pid))
         written, dirtied = _gain(old.written, new.written), _gain(old.dirtied, new.dirtied)
-        own_written += written
-        if written:  # without a write, it is a mapped file such as an idle JVM's hsperfdata
-            traffic.dirtied += dirtied
-        traffic.into_files += _into_files(new.pid, pairs, dirtied > 0, after.holdings)
+        if not written:  # dirty pages are then a mapped file's, such as an idle JVM's hsperfdata
+            continue
+        sent, into_files = _where_written(new.pid, pairs, dirtied > 0, by_owner[new.pid], after.holdings)
+        own_written, into_sockets = own_written + written - sent, into_sockets + sent
+        traffic.dirtied, traffic.into_files = traffic.dirtied + dirtied, traffic.into_files + into_files
+        switches = max((b.switches - a.switches for a, b in pairs if b.written != a.written), default=0)
+        by_threads = sum(_gain(a.written, b.written) for a, b in pairs)
+        writers[new.pid] = Writer(by_threads - sent, into_files, _gain(old.cancelled, new.cancelled), switches)
     # The totals dip when a child is reaped in the middle of a sample.
-    traffic.written = total_gain("written") or min(1, own_written)
+    traffic.written = max(total_gain("written") - into_sockets, min(1, own_written))
     if any(process.fetched != DENIED for process in before.processes):  # a sample of format 1 lacks these
         fetched, faults = total_gain("fetched"), total_gain("major_faults")
         # The kernel counts a fault's bytes as it begins, and the fault only once it has ended.
@@ -96,16 +117,22 @@ def _gain(old: int, new: int) -> int:
     return 0 if old == DENIED else max(0, new - old)
 
 
-def _into_files(pid: int, pairs: list[tuple[Thread, Thread]], has_dirtied: bool, holdings: OpenFiles) -> int:
-    """Returns what went into files. The kernel counts a page only as it becomes dirty, and never in a tmpfs."""
+def _where_written(
+    pid: int, pairs: list[tuple[Thread, Thread]], has_dirtied: bool, flows: list[Flow], holdings: OpenFiles
+) -> tuple[int, int]:
+    """Returns what went into lasting connections, and into files. The kernel counts no dirty page of a tmpfs."""
     written = sum(_gain(old.written, new.written) for old, new in pairs)
+    read = sum(_gain(old.read, new.read) for old, new in pairs)
+    # `send` and `recv` are not counted. OpenSSL, Node and Go use `write` and `read`, which are.
+    sent, received = sum(flow.sent for flow in flows), sum(flow.received for flow in flows)
+    sent, received = (min(sent, written), received) if 0 < received <= read + len(flows) else (0, 0)  # FIN is a byte
+    written, read = written - sent, max(0, read - received)
     calls = sum(_gain(old.writes, new.writes) for old, new in pairs)
     # An event loop, such as Go's or Node's, wakes itself through a pipe or an eventfd, and reads those bytes back.
     most_wakes = calls * (_EVENT_BYTES if pid in holdings.with_eventfd else 1)
     if not has_dirtied and (written <= most_wakes or pid in holdings.with_outlet):
-        return 0
-    read = sum(_gain(old.read, new.read) for old, new in pairs)
-    return written - read if read <= most_wakes and read < written else written
+        return sent, 0
+    return sent, written - read if read <= most_wakes and read < written else written
 
 
 @dataclass(eq=False, repr=False)
@@ -129,7 +156,7 @@ class Activity:
         self.ran = False
         self.woken: list[str] = []  # the lasting threads that ran
         self.born: list[str] = []  # the threads that are new
-        self.runnable: list[str] = []  # the threads that were runnable at both ends
+        self.runnable: list[str] = []  # the threads that were runnable at both ends, and hardly slept
         self.thread_times: dict[str, ThreadTime] = {}  # of those, and of others that used CPU
         self.lost_children = 0  # processes that ended and took their CPU time with them
         self.cpu_hidden = False  # children may have used CPU that nobody counted
@@ -201,8 +228,7 @@ def _measure_threads(
         activity.woken.append(str(thread.tid))
         if old.read == thread.read == DENIED:  # at one end only, it is a process caught in exec or exit
             activity.io_unavailable = f"the kernel denies the I/O counters of pid {thread.pid}"
-        runnable = old.state == thread.state == "R"
-        if runnable:
+        if runnable := is_starved(old, thread):
             activity.runnable.append(str(thread.tid))
             activity.runnable_in = thread.pid
         if runnable or thread.user + thread.system > old.user + old.system:

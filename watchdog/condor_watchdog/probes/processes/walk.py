@@ -147,12 +147,13 @@ class _Walk:
                 children += self._read_thread(stat, tid, self._old_threads.get(tid) if old else None)
             except Gone:
                 self.active.add(pid)
-        io = Io(old.read, old.written, DENIED, old.fetched, old.dirtied) if old else Io()
+        io = Io(old.read, old.written, DENIED, old.fetched, old.dirtied, old.cancelled) if old else Io()
         if pid in self.active:
             io = Io(*map(max, io, self.proc.io(str(pid))))  # the counters of a process that is ending are denied
         who = pid, stat.parent, stat.started, stat.name, stat.state
         used = stat.user + stat.system, stat.child_cpu, stat.faults, stat.child_faults, stat.ignores_children
-        self.processes[pid] = Process(*who, *used, io.written, io.read, io.fetched, io.dirtied, stat.major_faults)
+        moved = io.written, io.read, io.fetched, io.dirtied, stat.major_faults, io.cancelled
+        self.processes[pid] = Process(*who, *used, *moved)
         return children
 
     def _read_thread(self, process: Stat, tid: int, old: Thread | None) -> list[int]:
@@ -167,8 +168,7 @@ class _Walk:
             self.threads.append(thread)
             return []
         io = self.proc.io(f"{pid}/task/{tid}")
-        wakes = DENIED if stat.state == "R" else self.proc.wakes(pid, tid)
         serves_jvm = int(tid != pid and stat.name.startswith(_JVM_SERVICES))
-        self.threads.append(Thread(*counted, io.read, io.written, io.writes, wakes, serves_jvm))
+        self.threads.append(Thread(*counted, io.read, io.written, io.writes, self.proc.wakes(pid, tid), serves_jvm))
         self.active.add(pid)
         return self.proc.children(pid, tid)

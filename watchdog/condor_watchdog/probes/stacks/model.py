@@ -61,3 +61,4 @@ class ProcessStacks:
     missing: list[str] = field(default_factory=list)  # libraries of ours that it would have taken
     script: Optional[Frame] = None  # where a bash is; its line is 0 where that is uncertain
     deadlocked: list[int] = field(default_factory=list)  # the threads that a JVM has found to be
+    is_late: bool = False  # time ran out while it was read

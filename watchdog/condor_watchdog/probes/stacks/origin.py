@@ -54,17 +54,17 @@ def adopt_tools(processes: list[ProcessStacks]) -> list[ProcessStacks]:
         return []
     tools = set()
     for stack in (stack for process, stack in stacks if process.pid in stack.tids):
-        called = (_package_of(frame) for frame in reversed(stack.python) if frame.origin != INHERITED)
+        called = (package_of(frame) for frame in reversed(stack.python) if frame.origin != INHERITED)
         tools.add(next((name for name in called if name and name not in _STARTERS), ""))
     changed = {}
     for process, stack in stacks:
         for index, frame in enumerate(stack.python):
-            if frame.origin == PACKAGE and _package_of(frame) in tools - {""}:
+            if frame.origin == PACKAGE and package_of(frame) in tools - {""}:
                 stack.python[index], changed[process.pid] = frame._replace(origin=OWN), process
     return list(changed.values())
 
 
-def _package_of(frame: Frame) -> str:
+def package_of(frame: Frame) -> str:
     found = re.search(r".*-packages/([^/.]+)", frame.source)
     return found[1] if found else ""
 

@@ -1,4 +1,4 @@
-"""Reads the stacks of a job that has been found stuck. They are evidence only, so their lack is no problem.
+"""Reads the stacks of a job that has been found stuck. They are evidence only, so no verdict waits for them.
 
 A helper reads them and answers for each process alone, so that a hang loses only the rest.
 """
@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...linux.address_space import Mapping, mapping_at, read_maps
+from ...linux.interpreters import interpreter_of
 from ...linux.perf import Sample, sample_threads
 from ...linux.procfs import Denied, Gone, Proc
 from ...masking import MASK, mask_secrets
@@ -24,7 +25,6 @@ from . import origin, python
 from .bash import read_bash
 from .model import Frame, ProcessStacks, Stack
 from .python import restore_sources
-from .scripts import interpreter_of
 
 _LAST_PROCESS_SECONDS = 1.0
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ _SAMPLE_SECONDS = 0.3
 class StackReading:
     processes: list[ProcessStacks] = field(default_factory=list)
     unavailable: str = ""  # why some or all are missing
+    is_late: bool = False  # that is for lack of time
 
 
 class StackProbe(Probe[StackReading, None]):
@@ -56,7 +57,9 @@ class StackProbe(Probe[StackReading, None]):
         if not context.options.site.allow_stacks:
             return StackReading(unavailable="this site does not allow it (AllowStacks)")
         if not self._threads or self._seconds <= _LAST_PROCESS_SECONDS:
-            return StackReading(unavailable="no time was left" if self._threads else "no thread was in sight")
+            return StackReading(
+                [], "no time was left" if self._threads else "no thread was in sight", bool(self._threads)
+            )
 
         def work() -> Iterable[ProcessStacks]:
             return read_stacks(context.proc, self._threads, self._seconds - _LAST_PROCESS_SECONDS)
@@ -67,7 +70,8 @@ class StackProbe(Probe[StackReading, None]):
         processes = list({each.pid: each for each in restore(list[ProcessStacks], answers.values)}.values())
         missing = " and ".join(sorted({name for each in processes for name in each.missing}))
         late = "time ran out" if len(processes) < len(self._threads) else ""
-        return StackReading(processes, answers.failure or (f"this installation lacks {missing}" if missing else late))
+        why = answers.failure or (f"this installation lacks {missing}" if missing else late)
+        return StackReading(processes, why, bool(late or answers.failure) or any(each.is_late for each in processes))
 
 
 def read_stacks(proc: Proc, threads: dict[int, list[int]], seconds: float) -> Iterator[ProcessStacks]:
@@ -129,6 +133,7 @@ class StackReader:
             if stack.frames() and (first := distinct.setdefault(tuple(stack.frames()), stack)) is not stack:
                 first.tids.append(tid)
         process.stacks = list(distinct.values())
+        process.is_late = self.is_late() or (process.runtime == "python" and self._timeouts > 0)
         return process
 
     def add_script(self, process: ProcessStacks) -> bool:

@@ -24,6 +24,7 @@ from . import origin
 from .model import INHERITED, OWN, Frame, ProcessStacks
 
 _INTERPRETER = re.compile(r"(lib)?python\d[\d.]*[a-z]?(\.so.*)?|python|platform-python.*")
+_WORKFLOW = r"(?i)(snakefile[^/]*|\.smk|\.rules|\.snake)(?<!\.py)$"
 _MOST_FRAMES = 100
 _TRIES = 3  # a busy process can change under py-spy's hands
 NAMELESS = "<dynamic-code>"
@@ -121,6 +122,8 @@ def _frames(entries: list[tuple[str, str, int]]) -> list[Frame]:
     for qualified, source, line in entries:
         function = qualified.rpartition(".")[2]  # as in a traceback, and the same for every release of Python
         whose = INHERITED if inherited else origin.of_python(function, source, line, innermost=not frames)
+        # Snakemake translates these into Python, whose lines are not theirs.
+        line = 0 if re.search(_WORKFLOW, source) else line
         frames.append(Frame(function[:120], source[-300:], line, "", 0, whose))
         inherited |= function == "_bootstrap" and source.endswith("/process.py")  # multiprocessing and its offshoots
     return frames

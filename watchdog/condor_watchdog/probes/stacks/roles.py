@@ -17,6 +17,8 @@ _JOINING = r"pthread_(clock|timed)?join|__pthread_(clock)?join|std::thread::join
 _AWAITING = r"_*pthread_cond_|std::condition_variable|std::__atomic_futex"
 _POOL = r"/(pool|_parallel_backends)\.py$|/concurrent/futures/|/(joblib|loky|dask|distributed|ray|_utils)/"
 _STARTER = r"/(threading|process)\.py$"
+_LOCKING = r"/(filelock|fasteners|portalocker|lockfile|locket|flufl/lock)/"
+_INTERPRETERS_OWN = r"(lib(c|pthread)[.-]|ld-musl|(lib)?python\d|python$|_[a-z]+\.cpython-)"
 _MONITOR = ("ObjectMonitor::enter", "ObjectMonitor::EnterI", "ObjectMonitor::enter_internal")
 _JVM_THREADS = ("Reference Handl", "Finalizer", "Common-Cleaner", "process reaper", "main")
 
@@ -55,6 +57,17 @@ def is_pool_worker(stack: Stack) -> bool:
 
 def runs_a_command(stack: Stack) -> bool:
     return any(frame.source.endswith("/subprocess.py") for frame in _called(stack.python))
+
+
+def tries_a_lock(stack: Stack) -> bool:
+    """Returns whether the job's code has called a package that polls for a file's lock."""
+    return any(re.search(_LOCKING, frame.source) for frame in _called(stack.python))
+
+
+def waits_in_a_library(stack: Stack) -> bool:
+    """Returns whether compiled code has made the call, and not Python for one of its own locks."""
+    names = (frame.binary.rpartition("/")[2] for frame in stack.before_interpreter())
+    return any(name and not re.match(_INTERPRETERS_OWN, name) for name in names)
 
 
 def was_started(stack: Stack) -> bool:

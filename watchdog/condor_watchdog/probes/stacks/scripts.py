@@ -7,44 +7,27 @@ import re
 import stat
 from contextlib import suppress
 
+from ...linux.interpreters import INTERPRETERS, arguments_of, interpreter_of
 from ...linux.procfs import Proc
 from ..files.view import View
 
-# Each interpreter's name, the options after which it runs no script, and the endings of its scripts.
-_INTERPRETERS = (
-    (r"(ba|da|z|k|t?c)?sh", r"-[a-z]*[cs][a-z]*", (".sh", ".bash", ".csh")),
-    (r"(python|pypy)[\d.]*t?", r"-[bBdEiIOPqsSuvx]*[cm].*", (".py",)),
-    (r"perl[\d.]*", r"-[a-zA-Z0-9]*[eE].*", (".pl",)),
-    (r"ruby[\d.]*|lua[\d.]*|php[\d.]*|tclsh[\d.]*", r"-[a-z]*[er]", (".rb", ".lua", ".php", ".tcl")),
-    (r"node(js)?", r"-[ep]+|--(eval|print).*", (".js", ".mjs", ".cjs")),
-    (r"julia", r"-[eE].*|--(eval|print|worker).*", (".jl",)),
-    (r"octave(-cli|-gui)?[\d.-]*", r"--eval.*", (".m",)),
-    (r"R", r"-e", (".R", ".r")),
-    (r"java", r"-cp|-classpath|--class-path", (".jar", ".java")),
-)
 _OPTIONS_WITH_A_FILE = ("--rcfile", "--init-file", "-r", "--require", "-L", "--load", "-J", "--sysimage")
-
-
-def interpreter_of(proc: Proc, pid: int) -> str:
-    """Returns the name of the process's executable if that is an interpreter, and else nothing."""
-    name = proc.executable(pid)
-    return name if any(re.fullmatch(pattern, name) for pattern, _, _ in _INTERPRETERS) else ""
 
 
 def name_with_script(proc: Proc, pid: int) -> str:
     """Returns a name such as `Rscript fit.R`, or nothing."""
     if not (script := find_script(proc, pid)):
         return ""
-    name, typed = interpreter_of(proc, pid), os.path.basename(_arguments(proc, pid)[0])
-    if any(re.fullmatch(pattern, typed) for pattern, _, _ in _INTERPRETERS):
+    name, typed = interpreter_of(proc, pid), os.path.basename(arguments_of(proc, pid)[0])
+    if any(re.fullmatch(pattern, typed) for pattern, _, _ in INTERPRETERS):
         name = typed
     return f"{'Rscript' if name == 'R' else name} {os.path.basename(script)}"
 
 
 def find_script(proc: Proc, pid: int) -> str:
     """Returns the script's path in the process's view, or nothing."""
-    name, words = interpreter_of(proc, pid), _arguments(proc, pid)
-    for pattern, without_script, endings in _INTERPRETERS:
+    name, words = interpreter_of(proc, pid), arguments_of(proc, pid)
+    for pattern, without_script, endings in INTERPRETERS:
         if not re.fullmatch(pattern, name):
             continue
         for before, word in zip(words, words[1:]):
@@ -71,7 +54,3 @@ def find_file(proc: Proc, pid: int, name: str) -> str:
             if stat.S_ISREG(View(proc, pid, []).resolve(os.path.join(folder, name))[1].st_mode):
                 return os.path.join(folder, name)
     return ""
-
-
-def _arguments(proc: Proc, pid: int) -> list[str]:
-    return os.fsdecode(proc.read_all(f"{pid}/cmdline")[:16384]).rstrip("\0").split("\0")

@@ -1,0 +1,1 @@
+aria2c --no-conf --max-tries=0 --file-allocation=none "$URL/$1"

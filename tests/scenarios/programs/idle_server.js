@@ -1,0 +1,1 @@
+require("http").createServer((_, answer) => answer.end()).listen(8321, "127.0.0.1");
