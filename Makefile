@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick replay test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist fuzz tools
+.PHONY: demo demo-pool quick replay test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist lint-packages fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -76,6 +76,11 @@ dist: | $(BIN)/python
 	@if [ -z "$(KINDS)" ] && [ "$$(id -u)" = 0 ] && command -v apt-get > /dev/null && ! command -v rpmbuild > /dev/null; \
 		then apt-get update -qq && apt-get install -y -qq --no-install-recommends rpm; fi
 	@$(BIN)/python packaging/build.py $(KINDS)
+
+lint-packages: dist
+	@command -v lintian > /dev/null && command -v rpmlint > /dev/null || apt-get install -y -qq --no-install-recommends lintian rpmlint
+	lintian --fail-on error dist/*.deb
+	rpmlint --config packaging/rpmlint.toml dist/*.rpm
 
 fuzz: $(VENV)/installed $(VENV)/with-fuzz
 	$(BIN)/python -m tests.fuzz.parsers $(SECONDS_EACH)

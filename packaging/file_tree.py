@@ -5,6 +5,7 @@ HTCondor's Python bindings are left out. Those that come with HTCondor fit its d
 
 from __future__ import annotations
 
+import os
 import platform
 import re
 import shutil
@@ -15,6 +16,7 @@ from email import message_from_bytes
 from email.message import Message
 from pathlib import Path
 
+from documents import write_documents
 from man_page import write_man_page
 
 LIBRARY = "/usr/lib/htcondor-watchdog"
@@ -43,8 +45,10 @@ def lay_out(wheel: Path, python: str, root: Path) -> None:
         (commands / name).write_text(start + script.partition("\n")[2])
     about = metadata_of(wheel)
     write_man_page(root, about["Version"], about["Summary"])
+    write_documents(root, library)
     for path in [root, *root.rglob("*")]:  # root runs all this, so nobody else may write to it
-        path.chmod(0o755 if path.is_dir() or path.parent.name == "bin" else 0o644)
+        is_program = path.parent.name == "bin" or ("examples" in path.parts and os.access(path, os.X_OK))
+        path.chmod(0o755 if path.is_dir() or is_program else 0o644)
 
 
 def _add_libraries(metadata: Message, python: str, library: Path) -> None:

@@ -90,7 +90,7 @@ def test_a_trace_names_its_library(pyz, tmp_path):
 
 
 @pytest.mark.parametrize("words", ["status", "why 1", "summary", "spare 1", "check /dev/null"])
-def test_commands_that_need_the_bindings_say_so(pyz, tmp_path, words):
+def test_commands_that_need_htcondor_say_so(pyz, tmp_path, words):
     done = call(pyz, tmp_path, *words.split())
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert re.search("(htcondor|classad)2.*missing", done.stderr)
+    assert re.search("(htcondor2|classad2|condor_config_val).*missing", done.stderr)

@@ -7,11 +7,13 @@ import sys
 
 import pytest
 
+from tests.support import PROJECT
 from tests.support.releases import build
 
 PYTHON = "{}.{}".format(*sys.version_info)
 LIBRARY = "/usr/lib/htcondor-watchdog"
 COMMANDS = [f"/usr/bin/condor_watchdog{end}" for end in ("", "_hook", "_sweep")]
+DOCS = "/usr/share/doc/htcondor-watchdog"
 MAN_PAGE = "/usr/share/man/man1/condor_watchdog.1.gz"
 
 
@@ -28,8 +30,26 @@ def ask(rpm, *words):
 def test_it_has_only_our_own_paths_all_of_them_roots(rpm):
     listing = ask(rpm, "--qf", "[%{FILEMODES} %{FILEUSERNAME} %{FILENAMES}\n]")
     files = [line.split(" ", 2) for line in listing.splitlines()]
-    assert [path for _, _, path in files if not path.startswith(LIBRARY)] == [*COMMANDS, MAN_PAGE]
-    assert {(stat.S_IMODE(int(mode)), user) for mode, user, _ in files} == {(0o644, "root"), (0o755, "root")}
+    assert [path for _, _, path in files if not path.startswith((LIBRARY, DOCS))] == [*COMMANDS, MAN_PAGE]
+    assert {(stat.S_IMODE(int(mode)), user) for mode, user, _ in files} == {
+        (it, "root") for it in (0o111, 0o644, 0o755)
+    }
+
+
+def test_it_has_the_examples_that_the_manual_names_and_each_librarys_licence(rpm):
+    paths = ask(rpm, "--list").splitlines()
+    manual = "".join(page.read_text() for page in [PROJECT / "README.md", *PROJECT.glob("docs/*/*.md")])
+    named = set(re.findall(r"\((?:\.\./)*(examples/[\w./-]+)\)", manual))
+    assert len(named) > 5 and {f"{DOCS}/{name}" for name in named} <= set(paths)
+    libraries = {found[1] for path in paths if (found := re.search(r"/(?!htcondor_)([^/]+)\.dist-info$", path))}
+    licensed = {path.split("/")[-2] for path in paths if path.startswith(f"{DOCS}/licenses/")} - {"licenses"}
+    assert len(libraries) > 5 and libraries == licensed
+
+
+def test_it_owns_the_hooks_python_and_renews_it_with_the_systems(rpm):
+    assert f"g {LIBRARY}/libexec/python" in ask(rpm, "--qf", "[%{FILEFLAGS:fflags} %{FILENAMES}\n]").splitlines()
+    trigger = ask(rpm, "--filetriggers")
+    assert "-- /usr/bin\n" in trigger and 'install -m 111 "$python"' in trigger
 
 
 def test_it_needs_nothing_that_a_machine_with_htcondor_lacks(rpm):

@@ -43,7 +43,7 @@ def pool():
 
 def configuration(values):
     """Our files with these knobs. Every branch is open to this HTCondor, and a knob of None is unset."""
-    text = SHIPPED.replace("version >= 24.9", "version >= 23.9") + EXAMPLES
+    text = EXAMPLES + SHIPPED.replace("version >= 24.9", "version >= 23.9")
     earlier = ""
     for name, value in values.items():
         line = "" if value is None else f"{name} = {value}"

@@ -124,3 +124,20 @@ def test_huge_value_costs_root_little_and_no_job_its_tick(pool):
         wait_for(lambda: pool.user(ended).stdout == "5 7005\n", "the hold", 150, 1)
     status = pool.read(f"/proc/{pool.sweep_round()['pid']}/status")
     assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 60_000
+
+
+def test_ticks_that_a_job_stops_do_not_pile_up():
+    stops = """
+    for i in $(seq 1500); do
+        for pid in $(cat /proc/$PPID/task/$PPID/children); do
+            [ $pid = $$ ] || grep -q '(stopped)' /proc/$pid/status || { sleep 0.04; kill -STOP $pid && echo $pid; }
+        done
+        [ $(sort -u _condor_stdout | wc -l) -ge 8 ] && break
+        sleep 0.02
+    done
+    sort -u _condor_stdout | wc -l > /home/jobuser/stopped
+    ps -o stat= --ppid $PPID | grep -c T > /home/jobuser/left
+    """
+    with Pool(via="hook") as pool:
+        pool.submit(stops + "true", '+WatchdogStallTimeout = "1h"').completed()
+        assert int(pool.read("/home/jobuser/stopped")) >= 8 and int(pool.read("/home/jobuser/left")) <= 3

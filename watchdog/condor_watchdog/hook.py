@@ -13,6 +13,8 @@ from .condor.site import Site, is_watched, read_site, site_path
 from .linux.pipes import pipe_with
 from .tick import deadline
 
+_NAME = b"/condor_watchdog_hook"
+
 
 def main() -> int:
     stdout = open_standard_descriptors()
@@ -31,6 +33,7 @@ def main() -> int:
         return _refuse(f"stdin is no job ad: {why}")
     if not ad.is_job():
         return _refuse("stdin is no job ad; HTCondor runs this command, and condor_watchdog is the one for people")
+    end_stopped_ticks(ad.integer("JobPid"))
     next_hook = 0
     try:
         site = read_site(site_path(), ad)
@@ -46,6 +49,33 @@ def main() -> int:
         os.waitpid(next_hook, 0)
     gc.freeze()  # Python collects at its exit all the same
     return 0
+
+
+def end_stopped_ticks(job: int) -> None:
+    """Kills our earlier ticks that the job has stopped. They are outside its cgroup, and the starter ends none."""
+    starter = os.getppid()
+    for pid in map(int, _read(f"/proc/{starter}/task/{starter}/children").split()):
+        is_stopped = pid != job and _read(f"/proc/{pid}/stat").rpartition(b") ")[2].startswith(b"T")
+        if is_stopped and any(it.endswith(_NAME) for it in _read(f"/proc/{pid}/cmdline").split(b"\0")[1:3]):
+            _kill_with_helpers(pid)
+
+
+def _kill_with_helpers(pid: int) -> None:
+    helpers = _read(f"/proc/{pid}/task/{pid}/children").split()
+    try:
+        os.kill(pid, _signal.SIGKILL)
+    except OSError:
+        return
+    for helper in helpers:
+        _kill_with_helpers(int(helper))
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
 
 
 def open_standard_descriptors() -> int | None:

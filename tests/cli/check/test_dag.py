@@ -65,3 +65,12 @@ def test_examples_are_clean(check, path):
     files = {each.relative_to(PROJECT / "examples"): each.read_bytes() for each in path.parents[1].rglob("*.sub")}
     status, output = check(path.read_bytes(), name=f"dag/{path.name}", files=files)
     assert status == 0 and "warning" not in output and "stuck when" in output
+
+
+@pytest.mark.parametrize(("version", "status"), [("23.10.29", 1), ("24.0.23", 1), ("24.1.1", 1), ("24.2.1", 0)])
+def test_a_node_takes_plain_settings_only_from_24_2_on(check, tmp_path, version, status):
+    (tmp_path / "condor_version").write_text(f"#!/bin/sh\necho '$CondorVersion: {version} $'\n")
+    (tmp_path / "condor_version").chmod(0o755)
+    files = {"plain.sub": "WatchdogTimeout = 1h\nWatchdogAction = hold\nqueue\n"}
+    found, output = check("JOB A plain.sub", name="my.dag", files=files)
+    assert (found, '+WatchdogTimeout = "1h"' in output) == (status, bool(status)), output

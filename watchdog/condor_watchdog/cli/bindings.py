@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import subprocess
-import sys
 import warnings
 from functools import cache
 from importlib.util import find_spec
@@ -15,30 +13,20 @@ from typing import Any
 from ..condor.no_config import no_config
 from .terminal import CommandError
 
-_USUAL_CONFIGS = (
-    "~/.condor/condor_config",
-    "/etc/condor/condor_config",
-    "/usr/local/etc/condor_config",
-    "~condor/condor_config",
-)
-
 
 def without_config() -> Any:
-    _require()
+    _require("htcondor2")
     with no_config():
         return _import()
 
 
 @cache
-def with_config() -> Any:
-    _require()
-    if "CONDOR_CONFIG" not in os.environ and not any(os.path.exists(os.path.expanduser(p)) for p in _USUAL_CONFIGS):
-        return without_config()
-    # With a broken configuration the import ends the process, so a child tries it first.
-    trial = subprocess.run([sys.executable, "-c", "import htcondor2"], capture_output=True, text=True, cwd="/")
-    if trial.returncode:
-        raise CommandError("HTCondor's configuration cannot be read: " + " ".join(trial.stderr.split()[-60:]))
-    return _import()
+def classads() -> Any:
+    _require("classad2")
+    with no_config():
+        import classad2
+
+    return classad2
 
 
 @cache
@@ -50,10 +38,10 @@ def condor_version() -> list[int]:
     return [int(found[1]), int(found[2])] if found else []
 
 
-def _require() -> None:
-    if find_spec("htcondor2") is None:
+def _require(module: str) -> None:
+    if find_spec(module) is None:
         raise CommandError(
-            "this needs HTCondor's Python bindings (htcondor2), which are missing here: "
+            f"this needs HTCondor's Python bindings ({module}), which are missing here: "
             "install the system's package of them, or `pip install htcondor`"
         )
 

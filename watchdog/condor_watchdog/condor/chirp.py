@@ -35,7 +35,7 @@ def starter_above(proc: Proc, pid: int) -> int:
     """Returns the nearest starter among a process and its ancestors; 0 if there is none, as in a tick by hand."""
     while (process := proc.find(pid)) and process.name != "condor_starter":
         pid = process.parent
-    return pid if process else 0
+    return pid if process or (pid > 1 and "CONDOR_INHERIT" in os.environ) else 0  # `hidepid` hides a starter
 
 
 class Starter:

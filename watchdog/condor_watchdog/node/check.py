@@ -5,8 +5,10 @@ from __future__ import annotations
 import errno
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import islice
 
 from .. import limits
 from ..condor.quoting import old_syntax
@@ -17,8 +19,11 @@ from ..probes.helper import run_helper
 from ..storage.codec import to_json
 from ..storage.folder import StateFolder
 from ..storage.notes import FoundNote, read_notes
+from ..sweep.journal import read_round, sweep_trouble
 
-_MEMORY = "dead-mounts.json"
+_MEMORY, _SWEEP_MEMORY = "dead-mounts.json", "sweep-works.json"
+_SWEEPS = "CONDOR_WATCHDOG_SWEEPS"  # our config files say by this variable whether the route is the sweep
+_FIRST_ROUND_SECONDS = 10  # the sweep and this check start together
 _NEWS_SECONDS = 900  # for which the note of a job that has left is followed up
 _FIRST_USER = 1000
 _NO_ANSWER = (errno.ENOTCONN, errno.ESTALE, errno.EIO, errno.ETIMEDOUT, errno.EHOSTDOWN, errno.ECONNABORTED)
@@ -26,7 +31,8 @@ _NO_ANSWER = (errno.ENOTCONN, errno.ESTALE, errno.EIO, errno.ETIMEDOUT, errno.EH
 
 def main() -> int:
     proc, startd = Proc(), os.getppid()
-    if not ((parent := proc.find(startd)) and parent.name == "condor_startd"):
+    parent = proc.find(startd)  # `hidepid` hides a startd, whose real uid is root's
+    if not (parent.name == "condor_startd" if parent else "CONDOR_INHERIT" in os.environ or _SWEEPS in os.environ):
         print("condor_watchdog_sweep: the startd runs the node's check; see STARTD_CRON_JOBLIST", file=sys.stderr)
         return 2
     limit_memory()
@@ -37,15 +43,36 @@ def main() -> int:
         pass_on_gpu_figures(startd, slots)
     with closing(StateFolder(".")) as folder:
         before = folder.load(_MEMORY, list[str]) or []
-        dead = [mount for mount in _suspects(proc, notes, before) if not _answers(folder, mount)]
+        silent = (mount for mount in _suspects(proc, notes, before) if not _answers(folder, mount))
+        dead = list(islice(silent, limits.DEAD_MOUNTS))  # only these take time, so a forged note crowds none out
         if (points := [mount.point for mount in dead]) != before:
             with suppress(OSError):
                 folder.write(_MEMORY, to_json(points))
+        has_changed = points != before
+        if os.environ.get(_SWEEPS) == "true":
+            has_changed |= _tell_whether_the_sweep_works(folder)
     print("WatchdogStuckJobs =", sum(each.is_running and each.note.is_stuck for each in notes))
     print("WatchdogDeadMounts =", old_syntax(",".join(points)))
     print("WatchdogHealthy =", old_syntax(not dead))
-    print("- update:true" if points != before else "-")  # the collector hears of a change at once
+    print("- update:true" if has_changed else "-")  # the collector hears of a change at once
     return 0
+
+
+def _tell_whether_the_sweep_works(folder: StateFolder) -> bool:
+    """Prints HasWatchdog, and returns whether that is news."""
+
+    def works() -> bool:
+        latest = read_round(".")
+        return latest is not None and not sweep_trouble(latest) and "USER_DENIED" not in latest.outcomes
+
+    deadline = time.monotonic() + _FIRST_ROUND_SECONDS
+    while not (now := works()) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    print("HasWatchdog =", old_syntax(now))
+    if is_news := folder.load(_SWEEP_MEMORY, list[int]) != [now, os.getppid()]:
+        with suppress(OSError):
+            folder.write(_SWEEP_MEMORY, to_json([int(now), os.getppid()]))
+    return is_news
 
 
 def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> list[Mount]:
@@ -57,8 +84,7 @@ def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> lis
         is_a_users = mount.user >= _FIRST_USER or (mount.user and mount.user == named.get(mount.device))
         if mount.point in dead_before or (mount.device in named and not is_a_users):
             by_device.setdefault(mount.device, mount)
-    known_first = sorted(by_device.values(), key=lambda mount: (mount.point not in dead_before, mount.point))
-    return known_first[: limits.DEAD_MOUNTS]
+    return sorted(by_device.values(), key=lambda mount: (mount.point not in dead_before, mount.point))
 
 
 def _answers(folder: StateFolder, mount: Mount) -> bool:

@@ -6,18 +6,21 @@ note, so it only says where to look.
 
 import os
 import time
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, Optional
 
 from ..linux.files import read_plain_file
-from ..linux.procfs import Proc, Stat, parse_fields
+from ..linux.procfs import Proc, Stat, exists, parse_fields
 from .codec import parse_json, restore, to_json
 
 _FOLDER = "/dev/shm"
 _PREFIX = ".condor_watchdog-note-"
 _NOTE_BYTES = 4096
-_MOST_ENTRIES = 20_000
+_MOST_NOTES = 5000
 _KEPT_SECONDS = 3600  # after its job has left
 
 
@@ -35,32 +38,40 @@ class FoundNote(NamedTuple):
     is_running: bool
 
 
-def note_path(starter: Stat) -> str:
-    return f"{_FOLDER}/{_PREFIX}{starter.parent}-{starter.pid}-{starter.started}"
+def note_path(starter: int, seen: Optional[Stat]) -> str:
+    """`seen` is that process, unless `hidepid` hides it."""
+    return f"{_FOLDER}/{_PREFIX}{seen.parent if seen else 0}-{starter}-{seen.started if seen else 0}"
 
 
-def write_note(starter: Stat, note: Note) -> None:
+def write_note(path: str, note: Note) -> None:
     """An empty note is removed. Only its owner can remove one, so each tick that writes clears up old ones."""
     if note == Note():
         with suppress(OSError):
-            os.unlink(note_path(starter))
+            os.unlink(path)
         return
-    write_file(note_path(starter), to_json(note))
-    for entry in _entries(_PREFIX):
+    if not write_file(path, to_json(note)) and note.mounts:  # another user has taken the name
+        write_file(path + os.urandom(8).hex(), to_json(note))
+    for entry in islice(_entries(_PREFIX), _MOST_NOTES):
         with suppress(OSError):
             if time.time() - entry.stat(follow_symlinks=False).st_mtime > _KEPT_SECONDS:
                 os.unlink(entry.path)
 
 
 def read_notes(proc: Proc, startd: int) -> list[FoundNote]:
-    found = []
-    for entry in _entries(f"{_PREFIX}{startd}-"):
-        with suppress(OSError, ValueError):
+    """Returns those of the startd's jobs. Each user has a limit, so that nobody can crowd out another's."""
+    found, counts = [], Counter[int]()
+    for entry in _entries(f"{_PREFIX}{startd}-", f"{_PREFIX}0-"):
+        with suppress(OSError, ValueError, OverflowError):
+            owner = entry.stat(follow_symlinks=False).st_uid
+            counts[owner] += 1
+            if counts[owner] > _MOST_NOTES:
+                continue
             data, status = read_plain_file(entry.path, _NOTE_BYTES)
-            starter = proc.find(int(entry.name.split("-")[-2]))
-            is_running = starter is not None and note_path(starter) == entry.path
-            note = restore(Note, parse_json(data))
-            found.append(FoundNote(note, status.st_uid, time.time() - status.st_mtime, is_running))
+            starter, age = int(entry.name.split("-")[-2]), time.time() - status.st_mtime
+            seen = proc.find(starter)
+            is_there = seen.name == "condor_starter" if seen else exists(starter)
+            is_running = is_there and entry.path in (note_path(starter, seen), note_path(starter, None))
+            found.append(FoundNote(restore(Note, parse_json(data)), status.st_uid, age, is_running))
     return found
 
 
@@ -74,19 +85,20 @@ def check_user(proc: Proc, startd: int) -> Optional[int]:
     return int(uids[1]) if uids else None
 
 
-def write_file(path: str, data: bytes) -> None:
-    """Writes all or nothing, for all to read."""
-    temporary = f"{path}.{os.getpid()}"
+def write_file(path: str, data: bytes) -> bool:
+    """Writes all or nothing, for all to read. Returns whether it did."""
+    temporary = f"{_FOLDER}/{_PREFIX}new-{os.urandom(8).hex()}"
     with suppress(OSError):
         with open(temporary, "xb") as file:
             os.fchmod(file.fileno(), 0o644)
             file.write(data)
         os.rename(temporary, path)
+        return True
     with suppress(OSError):
         os.unlink(temporary)
+    return False
 
 
-def _entries(prefix: str) -> "list[os.DirEntry[str]]":
+def _entries(*prefixes: str) -> "Iterator[os.DirEntry[str]]":
     with suppress(OSError), os.scandir(_FOLDER) as listing:
-        return [entry for _, entry in zip(range(_MOST_ENTRIES), listing) if entry.name.startswith(prefix)]
-    return []
+        yield from (entry for entry in listing if entry.name.startswith(prefixes))

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+from contextlib import suppress
 from typing import NamedTuple
 
 from .. import limits
+from ..condor.ad import Ad
 from ..linux.children import limit_memory
 from ..linux.procfs import Proc
 from ..text import error_text
@@ -55,6 +57,33 @@ def tools_beside(daemon_pid: int) -> str:
     return next((folder for folder in folders if os.path.exists(os.path.join(folder, "condor_config_val"))), "")
 
 
+def read_own_config(daemon_pid: int) -> Config:
+    """Returns the sweep's configuration. A pilot may have no tools, so its startd puts the intervals in variables."""
+    if os.getuid() == 0 or not daemon_pid:
+        return read_config(tools_beside(daemon_pid))
+    with suppress(ToolError):
+        return read_config(tools_beside(daemon_pid))
+
+    def seconds(name: str, default: float) -> float:
+        text, number = os.environ.get(f"CONDOR_{name}", ""), None
+        with suppress(ValueError):
+            number = Ad().evaluate(text) if text else default
+        return _checked(name, text, number, default, mistakes)
+
+    mistakes: list[str] = []
+    update_interval = seconds("STARTER_UPDATE_INTERVAL", _HOOKS_INTERVAL)
+    interval = seconds("WATCHDOG_INTERVAL", min(_LONGEST_DEFAULT_INTERVAL, update_interval))
+    log_folder = Proc().link(f"{daemon_pid}/cwd") or os.getcwd()  # every daemon works in its log folder
+    return Config("", "", log_folder, "", "", [], interval, update_interval, mistakes)
+
+
+def _checked(name: str, text: str, number: object, default: float, mistakes: list[str]) -> float:
+    if isinstance(number, (int, float)) and _SHORTEST_INTERVAL <= number <= _LONGEST_INTERVAL:
+        return number
+    mistakes.append(f"{name} = {text} is no number of seconds up to a day, so {default:g} is used")
+    return default
+
+
 def read_config(tools: str = "") -> Config:
     def knob(name: str, daemon: str = "STARTD") -> str:
         return _expand(tools, f"$({name})", daemon)
@@ -66,10 +95,7 @@ def read_config(tools: str = "") -> Config:
             number = float(_expand(tools, f"$REAL({name})", daemon))
         except (ToolError, ValueError):
             number = 0
-        if _SHORTEST_INTERVAL <= number <= _LONGEST_INTERVAL:
-            return number
-        mistakes.append(f"{name} = {text} is no number of seconds up to a day, so {default:g} is used")
-        return default
+        return _checked(name, text, number, default, mistakes)
 
     mistakes: list[str] = []
     update_interval = seconds("STARTER_UPDATE_INTERVAL", "STARTER", _HOOKS_INTERVAL)

@@ -13,8 +13,8 @@ from .. import __version__
 from ..linux.children import adopt_orphans
 from ..linux.procfs import Denied, Gone, Proc
 from ..text import error_text
-from . import journal, program
-from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, read_config, tools_beside
+from . import journal, program, starters
+from .config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, Config, ToolError, read_own_config
 from .job_tick import tick_as_user
 from .privileges import become, find_owner, is_daemon, libc
 from .scheduler import Scheduler, TickOutcome
@@ -24,6 +24,7 @@ _PR_SET_PDEATHSIG = 1
 _ENDS = {signal.SIGTERM, signal.SIGQUIT, signal.SIGINT}
 _SIGNALS = {*_ENDS, signal.SIGHUP, signal.SIGCHLD}
 _RETRY_SECONDS = 5  # for a startd that is starting, as it is when we do
+_ROUNDS_UNASKED = 30  # after a refusal, each of which is a complaint in the startd's log
 _USAGE = "HTCondor runs this command, without arguments; condor_watchdog is the one for people"
 
 
@@ -41,7 +42,7 @@ def main() -> int:
         if os.getppid() != parent_daemon_pid:
             return 0
     try:
-        config = read_config(tools_beside(parent_daemon_pid))
+        config = read_own_config(parent_daemon_pid)
     except ToolError as error:
         return _refuse(f"HTCondor's configuration cannot be read: {error}")
     Sweep(config, parent_daemon_pid).run()
@@ -55,7 +56,7 @@ class Sweep:
         self._program = program.Program(config.program)
         self._scheduler = Scheduler(self._tick, self._log)
         self._startd = Startd()
-        self._rounds = 0
+        self._rounds = self._asks_from = 0
         self._daemons: set[int] = set()
         self._problem = ""
 
@@ -93,8 +94,9 @@ class Sweep:
         spares_workers = self._rounds % config.long_rounds > 0 and not self._problem
         try:
             # Asking the startd costs as much as a tick, and a new job shows by its starter.
-            if not (spares_workers and earlier and earlier == self._daemons and self._scheduler.all_are_at_work()):
-                self._scheduler.plan(self._startd.running_slots(config), started, config.interval, spares_workers)
+            is_unchanged = os.getuid() == 0 and earlier and earlier == self._daemons
+            if not (spares_workers and is_unchanged and self._scheduler.all_are_at_work()):
+                self._scheduler.plan(self._running_slots(), started, config.interval, spares_workers)
         except ToolError as error:
             problem, wait = str(error), min(wait, _RETRY_SECONDS)
         if problem != self._problem:
@@ -107,6 +109,17 @@ class Sweep:
         journal.write_round(config.log_folder, latest)
         return max(started + wait, time.monotonic() + wait / 2)  # a slow startd must leave time for signals
 
+    def _running_slots(self) -> list[Slot]:
+        """Without root, /proc stands in for a startd that cannot be asked."""
+        if os.getuid() == 0 or (self._config.tools and self._rounds >= self._asks_from):
+            try:
+                return self._startd.running_slots(self._config)
+            except ToolError:
+                if os.getuid() == 0 or not (self._parent_daemon_pid and os.path.exists(self._config.address_file)):
+                    raise
+                self._asks_from = self._rounds + _ROUNDS_UNASKED
+        return starters.running_slots(Proc(), self._parent_daemon_pid)
+
     def _find_daemons(self) -> set[int]:
         """Returns the children and grandchildren of our parent but for our own. The starters are among them."""
         proc, parent = Proc(), self._parent_daemon_pid
@@ -116,7 +129,7 @@ class Sweep:
     def _setup_problem(self) -> str:
         if not self._parent_daemon_pid and (parent := Proc().find(os.getppid())) and parent.name == "condor_startd":
             return "a startd that is root runs cron jobs as another user, who cannot watch jobs; use DAEMON_LIST"
-        lacking = self._config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES)
+        lacking = self._config.lacks(RUN_ATTRIBUTES + CONTAINER_ATTRIBUTES) if self._config.tools else []
         return f"STARTD_JOB_ATTRS lacks {' '.join(lacking)}" if lacking else ""
 
     def _tick(self, slot: Slot) -> TickOutcome:
@@ -133,7 +146,7 @@ class Sweep:
 
     def _reconfigure(self) -> None:
         try:
-            self._config = read_config(self._config.tools)
+            self._config = read_own_config(self._parent_daemon_pid)
         except ToolError as error:
             self._log(f"The configuration stays as it was: {error}")
         else:

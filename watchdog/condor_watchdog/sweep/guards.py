@@ -27,6 +27,8 @@ def startds_ad(slot: Slot) -> Ad:
 
 
 def may_be_container(slot: Slot, config: Config) -> bool:
+    if not slot.is_told:
+        return False  # the job's own ad and the kernel tell, as they do the hook
     asks_for_one = any(slot.attributes.get(name.lower()) not in (None, False, "") for name in CONTAINER_ATTRIBUTES)
     is_vm = slot.attributes.get("jobuniverse") == _VM_UNIVERSE
     return asks_for_one or is_vm or bool(config.lacks(CONTAINER_ATTRIBUTES))
@@ -36,16 +38,17 @@ def read_guarded_site(slot: Slot, config: Config) -> Site:
     site = read_site(site_path(), startds_ad(slot))
     expressions = {name for name, value in slot.attributes.items() if value is not None and not _is_literal(value)}
     known = [name for name in config.job_attributes if name.lower() not in expressions]
-    for key, names in unanswered(site, known).items():
+    for key, names in unanswered(site, known, slot.is_told).items():
         setattr(site, "allow_" + key[len("Allow") :].lower(), False)
-        lack = f"it depends on {names[0]}, which STARTD_JOB_ATTRS lacks or is no literal"
+        why = "STARTD_JOB_ATTRS lacks or is no literal" if slot.is_told else "the pilot's startd does not tell"
+        lack = f"it depends on {names[0]}, which {why}"
         site.mistakes.append(f"{site.place(key)}: {key} counts as false: {lack}")
     return site
 
 
-def unanswered(site: Site, job_attributes: list[str]) -> dict[str, list[str]]:
+def unanswered(site: Site, job_attributes: list[str], is_told: bool = True) -> dict[str, list[str]]:
     """Returns for each Allow key, the attributes that it needs and that the startd does not tell."""
-    known = _WORDS | {name.lower() for name in (*OWN_ATTRIBUTES, "User", "Owner", *job_attributes)}
+    known = _WORDS | {name.lower() for name in (*OWN_ATTRIBUTES, "User", "Owner", *job_attributes) if is_told}
     lacking = {}
     for key in site.entries.names("Allow"):
         bare = re.sub(r'"(?:\\"|[^"])*"', "", site.entries.text(key) or "")

@@ -1,4 +1,4 @@
-"""What the sweep leaves in HTCondor's log folder: its log, and its latest round for `install` and `doctor`."""
+"""What the sweep leaves in HTCondor's log folder: its log, and its latest round for `doctor` and the node's check."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..linux.procfs import Proc, exists
 from ..text import clean
 
 LOG_NAME = "WatchdogLog"
 LOG_BYTES = 1 << 20
 _ROUND_NAME = ".watchdog_round"
+_SLACK_SECONDS = 30  # the startd may take most of this to answer
 
 
 class Round(NamedTuple):
@@ -56,6 +58,17 @@ def read_round(folder: str) -> Round | None:
         return Round(**{name: fields[name] for name in Round._fields if name in fields})
     except (OSError, ValueError, TypeError, KeyError):
         return None
+
+
+def sweep_trouble(latest: Round | None) -> str:
+    """Returns why the rounds do not succeed, or nothing."""
+    if latest is None or not exists(latest.pid):
+        return "it is not running"
+    if (process := Proc().find(latest.pid)) and process.state == "T":
+        return f"pid {latest.pid} is stopped by a signal"
+    if (age := time.time() - latest.began) > 2 * latest.interval + _SLACK_SECONDS:
+        return f"its last round was {age:.0f} s ago"
+    return latest.problem
 
 
 def open_plain_file(path: str, flags: int) -> int:

@@ -31,6 +31,11 @@ def is_daemon(proc: Proc, pid: int, name: str) -> bool:
     return program == name and _ids(proc, pid)[0] == os.getuid()
 
 
+def slot_names(proc: Proc, starter: int) -> list[str]:
+    words = os.fsdecode(proc.read_all(f"{starter}/cmdline")).split("\0")
+    return [name for flag, name in zip(words, words[1:]) if flag in ("-a", "-slot-name")]
+
+
 def find_owner(proc: Proc, slot: Slot, parent_daemon_pid: int) -> Owner | None:
     """Returns whose job it is, or None unless the pid is a child of that slot's own starter."""
     try:
@@ -39,8 +44,7 @@ def find_owner(proc: Proc, slot: Slot, parent_daemon_pid: int) -> Owner | None:
         startd = proc.stat(starter.parent)
         if not (is_daemon(proc, starter.pid, "condor_starter") and is_daemon(proc, startd.pid, "condor_startd")):
             return None
-        words = os.fsdecode(proc.read_all(f"{starter.pid}/cmdline")).split("\0")
-        is_the_slots = bool({("-a", slot.name), ("-slot-name", slot.name)} & set(zip(words, words[1:])))
+        is_the_slots = slot.name in slot_names(proc, starter.pid) or os.getuid() != 0  # a pilot's jobs are all its own
         is_in_the_answer = starter.started / os.sysconf("SC_CLK_TCK") <= slot.asked  # else the slot has a new job
         if not (is_the_slots and is_in_the_answer and parent_daemon_pid in (0, startd.pid, startd.parent)):
             return None

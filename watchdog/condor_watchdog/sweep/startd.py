@@ -27,6 +27,7 @@ class Slot(NamedTuple):
     pid: int  # a mere claim, since a submitter can write JobPid; 0 until the starter has reported one
     asked: float  # in seconds since the boot
     attributes: dict[str, object]  # by lower-case name
+    is_told: bool = True  # by the startd. A pilot's may only have been found in /proc
 
 
 class Startd:

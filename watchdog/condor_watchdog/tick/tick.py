@@ -22,7 +22,7 @@ from ..settings.common import REQUIRE, SCRIPT
 from ..settings.spec import Options
 from ..storage.codec import to_json
 from ..storage.folder import StateFolder, Unwritable, folder_path
-from ..storage.notes import Note, write_note
+from ..storage.notes import Note, note_path, write_note
 from ..text import error_text
 from . import deadline, parallel
 from .attributes import RUNNING, Measurements, Results, assemble, describe_unavailable
@@ -133,10 +133,11 @@ def _publish(results: Results, publisher: Publisher, job: Job, folder: StateFold
 
 def _leave_note(job: Job, execution: Execution, runner: ProbeRunner) -> None:
     """Tells the node's check what it needs to know of this job."""
-    if starter := job.starter and Proc().find(job.starter.pid):
+    if starter := job.starter and job.starter.pid:
         gpus, verdict = runner.seen.find(GpuProbe), execution.latest_verdict
         slot = job.slot if gpus and gpus.is_missing_in_sandbox else ""
-        write_note(starter, Note(verdict is not None, verdict.mounts if verdict else [], slot))
+        note = Note(verdict is not None, verdict.mounts if verdict else [], slot)
+        write_note(note_path(starter, Proc().find(starter)), note)
 
 
 def _await_second_look(timeline: Timeline) -> None:

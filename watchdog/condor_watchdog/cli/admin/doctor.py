@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ... import limits
 from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...linux.procfs import Proc
 from ...settings.common import ACTION, WATCHDOG
 from ...tick.attributes import NAMES
 from ...tick.options import read_options
-from ..terminal import show_item
+from ..bindings import classads
+from ..queue.schedd import Schedd
+from ..terminal import CommandError, show_item
 from . import config_trial, daemons, machine
 from .knob_checks import mistyped_knobs
-from .program_checks import may_access
+from .program_checks import may_access, site_objection
 from .route_checks import FAILURE, INSTALL, OK, WARNING, CheckResult, check_route
 from .routes import startd_runs_sweep
 
@@ -33,10 +37,10 @@ _OUR_CHIRP_NAMES, _DEFAULT_CHIRP_NAMES = len(NAMES), 100
 def main(_: argparse.Namespace) -> int:
     roles = machine.roles()
     checks = [_htcondor, _knobs]
-    if "execute" in roles or machine.knob("HasWatchdog") or not roles:
+    if "execute" in roles or machine.knob("WATCHDOG_SWEEPS") or machine.knob("HasWatchdog") or not roles:
         checks += [check_route, _chirp, _site_file, _gpus, _node, _yama, _perf]
     if "access" in roles:
-        checks.append(_access_point)
+        checks += [_access_point, _query]
     failed = False
     for result in (result for check in checks for result in check()):
         show_item(f"{result.level:9}", result.text, _COLOURS[result.level])
@@ -101,6 +105,8 @@ def _site_file() -> Iterator[CheckResult]:
     site = read_site(str(path), job)
     mistakes = read_options(job, site, every_default=True).all_problems
     results = [CheckResult(WARNING, f"{mistake}.", "Correct that line.") for mistake in mistakes]
+    if objection := site_objection(path, site.next_hook):
+        results.append(CheckResult(FAILURE, f"{objection[0]}.", objection[1]))
     if (switch := site.entries.text(WATCHDOG.name)) and _is_wrong_word(switch):
         text = f"{site.place(WATCHDOG.name)}: Watchdog = {switch} is neither true nor false, so it watches no job."
         results.append(CheckResult(WARNING, text, "Write Watchdog = true, or Watchdog = false."))
@@ -137,8 +143,33 @@ def _gpus() -> Iterator[CheckResult]:
 def _node() -> Iterator[CheckResult]:
     if machine.NODE_CRON not in machine.cron_jobs() and not startd_runs_sweep():
         yield CheckResult(WARNING, "STARTD_CRON_JOBLIST lacks WATCHDOG_NODE, so no dead mount is reported.", INSTALL)
+    elif not _node_check_answers():
+        text = "The node's check gives nothing, so no dead mount is reported, and HasWatchdog may be undefined."
+        yield CheckResult(WARNING, text, f"Look for WATCHDOG_NODE in {machine.knob('STARTD_LOG', 'STARTD')}.")
     elif mounts := ", ".join(set(machine.slots("WatchdogHealthy =?= false", "WatchdogDeadMounts"))):
         yield CheckResult(WARNING, f"A stuck job has waited for {mounts}, which does not answer.", "Mend its server.")
+
+
+def _node_check_answers() -> bool:
+    """Its first run after a start or a reconfig takes a moment."""
+    deadline = time.monotonic() + limits.TOOL_SECONDS
+    while set(machine.slots("true", "WatchdogHealthy")) == {"undefined"}:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(1)
+    return True
+
+
+def _query() -> Iterator[CheckResult]:
+    if "SCHEDD" not in daemons.take_census().answering:
+        return
+    try:
+        Schedd(argparse.Namespace(schedd="", pool="")).queue("ClusterId == 1 && ProcId == 0", ["ClusterId"])
+        classads()
+    except CommandError as error:
+        yield CheckResult(FAILURE, f"`status`, `why` and `spare` fail: {error}.", "They work where `condor_q` does.")
+    else:
+        yield CheckResult(OK, "The commands can ask the schedd.")
 
 
 def _yama() -> Iterator[CheckResult]:

@@ -15,7 +15,7 @@ from . import closed_hook, config_trial, daemons, machine, routes
 from .activation import activate
 from .config_changes import Changes, with_next_hook
 from .knob_checks import mistyped_knobs
-from .program_checks import root_objection, starter_objection, trial_objection
+from .program_checks import root_objection, site_objection, starter_objection, trial_objection
 
 _SWITCH = re.compile(r"(?im)^[# \t]*(WATCHDOG_(?:DEFAULT_\w+|CLOSE_WHEN_SICK|HOLD_STUCK_AFTER|MONITOR_GPUS))[ \t]*=.*$")
 _HOOK_IS_CLOSED = "WATCHDOG_HOOK_IS_CLOSED"
@@ -84,7 +84,8 @@ def _plan_execute_point(path: Path, via: str | None, dry_run: bool, changes: Cha
     # On either route: the trial shows that jobs' users can load the package, and an upgrade may turn the hook on.
     programs_in_order = (hook, sweep) if hook_is_safe and not always_sweep else (sweep, hook)
     objection = starter_objection(hook) or next(filter(None, map(root_objection, programs_in_order)), None)
-    if objection := objection or trial_objection(hook):
+    next_hook = read_site(site_path(), Ad()).next_hook
+    if objection := objection or site_objection(Path(site_path()), next_hook) or trial_objection(hook):
         raise CommandError(f"{objection[0]}. Nothing was changed. {objection[1]}")
     why_open = "" if always_sweep or dry_run else _close(hook)
     if why_open and via == "hook":
@@ -152,5 +153,7 @@ def _chain(update_hook: str, changes: Changes) -> None:
     path = Path(site_path())
     if not update_hook or Path(update_hook).name == routes.HOOK:
         return
+    if objection := site_objection(path, update_hook):
+        raise CommandError(f"{objection[0]}. Nothing was changed. {objection[1]}")
     if read_site(str(path), Ad()).next_hook != update_hook:
         changes.write(path, with_next_hook(path, update_hook))

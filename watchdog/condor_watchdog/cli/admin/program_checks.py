@@ -12,11 +12,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from ... import __file__ as package_file
 from ... import limits
+from ...probes.stacks.python import find_py_spy
 from ...sweep.program import load
 from ...text import error_text
 from .routes import HOOK
@@ -33,6 +35,7 @@ WatchdogStallTimeout = 30 * 60
 WatchdogErrorPattern = "FATAL"
 """
 _MOST_LINKS = 40
+_LIBRARIES = ("classad2", "elftools", "ftfy", "psutil", "ptrace", "re2", "wcwidth")
 
 
 def starter_objection(hook: Path) -> tuple[str, str] | None:
@@ -104,12 +107,24 @@ def root_objection(program: Path, is_ours: bool = True) -> tuple[str, str] | Non
         return f"{program} is missing or not executable", cure
     who = "every job's user would run the hook" if program.name == HOOK else "root would run the sweep"
     paths = [program, program.resolve().parent, *interpreters(program), *(_python_code() if is_ours else [])]
+    return _objection(who, paths)
+
+
+def site_objection(site_file: Path, next_hook: str) -> tuple[str, str] | None:
+    """Returns what another user could change of the site file or its NextHook, and the cure."""
+    hook = Path(next_hook)
+    programs = [hook, *(interpreters(hook) if hook.is_file() and os.access(hook, os.R_OK) else [])] if next_hook else []
+    objection = _objection("the site file steers every job's ticks", [site_file])
+    return objection or _objection("every job's user would run NextHook", programs)
+
+
+def _objection(who: str, paths: list[Path]) -> tuple[str, str] | None:
     passed: set[Path] = set()
     for path in dict.fromkeys(paths):
         for step, is_above in _steps(path):
             if not (is_above and step in passed) and (flaw := _flaw(step, is_above)):
                 cure = f"chown root {shlex.quote(str(step))} && chmod go-w {shlex.quote(str(step))}"
-                return f"{who}, but {step} {flaw}", f"Install elsewhere, or: {cure}"
+                return f"{who}, but {step} {flaw}", f"Put it elsewhere, or: {cure}"
             passed.add(step)
     return None
 
@@ -127,12 +142,15 @@ def _python_code() -> list[Path]:
 
 
 def _search_python_code() -> Iterator[Path]:
-    """Yields every place that an import searches, all of our package, and the modules that are loaded."""
+    """Yields every place that an import searches, all that is installed beside us, and the modules that are loaded."""
     load()
     yield from map(Path, (sys.executable, sys.prefix, f"{sys.prefix}/pyvenv.cfg"))
     for folder in map(Path, filter(None, sys.path)):
         yield from (folder, *folder.glob("*.pth"))
-    yield from (Path(package_file).parent, *Path(package_file).parent.rglob("*"))
+    yield from Path(package_file).parents[1].rglob("*")  # a library may be loaded only for a verdict
+    yield from map(Path, filter(None, [find_py_spy()]))
+    for spec in filter(None, map(find_spec, _LIBRARIES)):  # those that are the system's
+        yield from (path for folder in spec.submodule_search_locations or () for path in Path(folder).rglob("*"))
     for module in list(sys.modules.values()):
         for name in ("__file__", "__cached__"):
             if isinstance(file := getattr(module, "__dict__", {}).get(name), str) and os.path.isabs(file):

@@ -12,6 +12,7 @@ from ...condor.ad import Ad
 from ...condor.site import read_site, site_path
 from ...sweep.config import CONTAINER_ATTRIBUTES, RUN_ATTRIBUTES, ToolError, read_config
 from ...sweep.guards import unanswered
+from ...sweep.journal import sweep_trouble
 from ...sweep.scheduler import WORDS, TickOutcome
 from ...text import duration
 from . import closed_hook, machine, routes
@@ -102,7 +103,7 @@ def _sweep_program() -> Iterator[CheckResult]:
 
 def _sweep_rounds() -> Iterator[CheckResult]:
     latest, see_log = routes.latest_round(), f"See {routes.log_path()}"
-    if (trouble := routes.sweep_trouble(latest)) or latest is None:
+    if (trouble := sweep_trouble(latest)) or latest is None:
         off_and_on = "`condor_off -daemon WATCHDOG; condor_on -daemon WATCHDOG`"
         restart = off_and_on if routes.master_runs_sweep() else "a restart of the startd"
         cure = f"{see_log} and the MasterLog. Start HTCondor if it is down, or try `condor_reconfig` and {restart}."

@@ -11,8 +11,8 @@ from importlib import metadata
 from pathlib import Path
 
 from ... import __version__, limits
-from ...linux.procfs import Proc, exists
-from ...sweep.journal import LOG_NAME, Round, read_round
+from ...linux.procfs import exists
+from ...sweep.journal import LOG_NAME, Round, read_round, sweep_trouble
 from ..terminal import CommandError
 from . import machine
 
@@ -20,7 +20,6 @@ HOOK = "condor_watchdog_hook"
 SWEEP = "condor_watchdog_sweep"
 FIRST_SAFE_FOR_HOOKS = (24, 9)
 HOOK_HARM = "Before HTCondor 24.9 a starter hook costs jobs their cgroup, and keeps local-universe jobs from running"
-_SLACK_SECONDS = 30  # the startd may take most of this to answer
 
 
 def installed(name: str) -> Path:
@@ -63,16 +62,6 @@ def log_path() -> str:
 
 def latest_round() -> Round | None:
     return read_round(machine.knob("LOG", "STARTD"))
-
-
-def sweep_trouble(latest: Round | None) -> str:
-    if latest is None or not exists(latest.pid):
-        return "it is not running"
-    if (process := Proc().find(latest.pid)) and process.state == "T":
-        return f"pid {latest.pid} is stopped by a signal"
-    if (age := time.time() - latest.began) > 2 * latest.interval + _SLACK_SECONDS:
-        return f"its last round was {age:.0f} s ago"
-    return latest.problem
 
 
 def end_earlier_sweep() -> None:

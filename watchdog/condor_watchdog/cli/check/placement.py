@@ -8,7 +8,7 @@ from ..submit_file import Description
 from ..submit_parser import settings_and_queues
 from .review import Remark
 
-_FIRST_WITH_COMMANDS_IN_DAGS = [23, 10]
+_FIRST_WITH_COMMANDS_IN_DAGS = [24, 2]
 
 
 def after_the_last_queue(lines: list[str]) -> list[Remark]:

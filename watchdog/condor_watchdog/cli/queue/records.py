@@ -1,14 +1,16 @@
-"""A job's ad as plain values, from the bindings or from a tool's JSON, and what its attributes say of its runs."""
+"""A job's ad as plain values, from a tool's JSON, and what its attributes say of its runs."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
 from ...rules import RULES
+from .. import bindings
 
 Record = dict[str, Any]  # what is undefined is absent or None
 
@@ -53,6 +55,18 @@ class RecordReader:
 
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+def parse_ad(text: str) -> Any:
+    """Returns the ClassAd of a tool's JSON, in which expressions can be evaluated."""
+    classad2 = bindings.classads()
+    ad = classad2.ClassAd()
+    for name, value in _DECODER.raw_decode(text)[0].items():
+        is_expression = type(value) is str and value.startswith("/Expr(")
+        with suppress(Exception):  # each release of the bindings has a type of its own for what it cannot take
+            if value is not None and type(value) not in (list, dict):
+                ad[name] = classad2.ExprTree(value[6:-2]) if is_expression else value
+    return ad
 
 
 def _evaluate(ad: Any, name: str) -> object:

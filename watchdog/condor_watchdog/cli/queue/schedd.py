@@ -1,22 +1,19 @@
-"""Asks a schedd for its queue and its history: by the bindings, and by HTCondor's tools for what those cannot do.
-
-The history is read as a stream, newest first. The bindings give only a list, and only what the schedd will scan.
-"""
+"""Asks a schedd for its queue and its history. The history is read as a stream, newest first."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
-from .. import bindings
+from ...sweep.config import ToolError
+from ...sweep.startd import read_address
 from ..terminal import CommandError, complain
-from .records import Record, RecordReader, number
+from .records import Record, RecordReader, number, parse_ad
+from .tools import ToolFailed, ads_of, knob, lines_of
 
 T = TypeVar("T")
 
@@ -29,67 +26,48 @@ DATES = ["EnteredCurrentStatus", "CompletionDate"]
 
 
 class Schedd:
-    def __init__(self, arguments: argparse.Namespace, name: str = "") -> None:
-        self._htcondor = htcondor = bindings.with_config()
-        self._errors = (htcondor.HTCondorException, OSError, RuntimeError, ValueError)
-        self._name, self._pool = name or arguments.schedd, arguments.pool
-        self._address = ""
-        self.label = f"the schedd {self._name}" if self._name else "the local schedd"
-        self.is_remote = bool(self._name or self._pool or htcondor.param.get("SCHEDD_HOST"))
+    def __init__(self, arguments: argparse.Namespace, name: str = "", address: str = "") -> None:
+        name = name or arguments.schedd
+        self.label = f"the schedd {name}" if name else "the local schedd"
+        self._pool = ["-pool", arguments.pool] if arguments.pool else []
+        # Without -name, condor_history reads this machine's files, whichever schedd condor_q would ask.
+        name = name or knob("SCHEDD_HOST")
+        name = name or (knob("SCHEDD_NAME") or knob("FULL_HOSTNAME") if self._pool else "")
+        if name and not address:  # the tools take a name for a host's, and refuse one that DNS does not know
+            with suppress(CommandError):
+                address = self.addresses_in_pool().get(name, "")
+        self.words = ["-name", address or name, *self._pool] if name else []  # that make a tool ask it
+        # Only condor_q takes no address for a name.
+        self._for_queue = ["-address", address, *self._pool] if address else self.words
 
-    def queue(self, constraint: str, attributes: list[str]) -> Any:
-        return self._ask(lambda: self._connect().query(constraint, attributes))
-
-    def history(self, constraint: str, attributes: list[str], most: int) -> Any:
-        """Returns the history's ads all at once, and only from the latest HISTORY_HELPER_MAX_HISTORY records."""
-        return self._ask(lambda: self._connect().history(constraint, attributes, most))
+    def queue(self, constraint: str, attributes: list[str]) -> list[Any]:
+        """Returns the ads, with all of their attributes if none is named."""
+        chosen = ["-attributes", ",".join([*attributes, "JobStatus", "NumJobCompletions"])] if attributes else []
+        question = "condor_q", *self._for_queue, "-allusers", "-constraint", constraint, *chosen
+        try:
+            return list(map(parse_ad, ads_of(*question)))
+        except ToolFailed as error:
+            raise self.failure(error) from None
 
     def hosts(self, constraint: str) -> set[str]:
         """Returns the startds that match. A dynamic slot may be too new for the collector, or its ad too old."""
+        question = "-constraint", f"{constraint} && DynamicSlot =!= true", "-attributes", "Name"
+        with suppress(ToolFailed):
+            slots = map(parse_ad, ads_of("condor_status", *self._pool, *question))
+            return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
+        return set()
+
+    def addresses_in_pool(self) -> dict[str, str]:
+        """Returns the address of each schedd by its name."""
+        question = "condor_status", *self._pool, "-schedd", "-attributes", "Name,MyAddress"
         try:
-            slots = self._collector().query(
-                self._htcondor.AdType.Startd, f"{constraint} && DynamicSlot =!= true", ["Name"]
-            )
-        except self._errors:
-            return set()
-        return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
+            ads = list(map(json.loads, ads_of(*question)))
+        except ToolFailed as error:
+            raise CommandError(f"cannot ask the collector for the pool's schedds: {error}") from None
+        return dict(sorted((str(ad.get("Name")), str(ad.get("MyAddress"))) for ad in ads))
 
-    def names_in_pool(self) -> list[str]:
-        self.label = "the collector for the pool's schedds"
-        ads = self._ask(lambda: self._collector().locateAll(self._htcondor.DaemonType.Schedd))
-        return sorted(str(ad["Name"]) for ad in ads)
-
-    def tool(self, name: str, flag: str = "-name") -> list[str]:
-        """Returns the start of a command for this schedd; empty where HTCondor's tools are not installed."""
-        folders = [os.environ.get("PATH", os.defpath), *filter(None, [self._htcondor.param.get("BIN")])]
-        path = shutil.which(name, path=os.pathsep.join(folders))
-        if path and self.is_remote and not self._address:
-            self._ask(self._connect)
-        return [path, *([flag, self._address] if self._address else [])] if path else []
-
-    def _collector(self) -> Any:
-        return self._htcondor.Collector(self._pool) if self._pool else self._htcondor.Collector()
-
-    def _connect(self) -> Any:
-        if not (self._name or self._pool):
-            return self._htcondor.Schedd()
-        location = self._collector().locate(self._htcondor.DaemonType.Schedd, *filter(None, [self._name]))
-        if location is None:
-            raise ValueError("the collector does not know it")
-        self._address = str(location["MyAddress"])
-        return self._htcondor.Schedd(location)
-
-    def _ask(self, question: Callable[[], Any]) -> Any:
-        try:
-            return question()
-        except self._errors as error:
-            # New bindings cannot authenticate by FS to an older daemon. Most pools let anyone read the queue.
-            self._htcondor.param["SEC_CLIENT_AUTHENTICATION"] = "NEVER"
-            self._htcondor.param["SEC_CLIENT_ENCRYPTION"] = self._htcondor.param["SEC_CLIENT_INTEGRITY"] = "OPTIONAL"
-            try:
-                return question()
-            except self._errors:
-                raise CommandError(f"cannot ask {self.label}: {error}{_OTHERS}") from None
+    def failure(self, error: Exception) -> CommandError:
+        return CommandError(f"cannot ask {self.label}: {error}{_OTHERS}")
 
 
 def ask_each(arguments: argparse.Namespace, question: Callable[[Schedd], T]) -> tuple[dict[str, T], list[str]]:
@@ -99,9 +77,9 @@ def ask_each(arguments: argparse.Namespace, question: Callable[[Schedd], T]) -> 
     if arguments.schedd:
         raise CommandError("-global and -name exclude each other", 2)
     answers, unanswered = {}, []
-    for name in Schedd(arguments).names_in_pool():
+    for name, address in Schedd(arguments).addresses_in_pool().items():
         try:
-            answers[name] = question(Schedd(arguments, name))
+            answers[name] = question(Schedd(arguments, name, address))
         except CommandError as error:
             complain(str(error).removesuffix(_OTHERS))
             unanswered.append(name)
@@ -113,36 +91,32 @@ def ask_each(arguments: argparse.Namespace, question: Callable[[Schedd], T]) -> 
 class History:
     def __init__(self, schedd: Schedd) -> None:
         self._schedd = schedd
-        self._has_limit = schedd.is_remote  # only the files themselves can be read to their end
+        self._has_limit = bool(schedd.words)  # only the files themselves can be read to their end
         self._has_passed_start = False
         self._scanned = 0
         self.oldest = 0.0  # of the records that `since` gave
 
     def records(self, constraint: str, reader: RecordReader, most: int = -1) -> Generator[Record, None, None]:
-        if tool := self._schedd.tool("condor_history"):
-            words = ["-jsonl", "-attributes", ",".join(reader.attributes)]
-            words += ["-constraint", constraint] if constraint != "true" else []
-            words += ["-limit", str(most)] if most > 0 else []
-            count = 0
-            with tempfile.TemporaryFile("w+", errors="replace") as complaints:
-                with subprocess.Popen(
-                    tool + words, stdout=subprocess.PIPE, stderr=complaints, encoding="utf-8", errors="replace"
-                ) as process:
-                    try:
-                        for line in process.stdout or ():
-                            if line.startswith("{") and line.endswith("}\n"):
-                                count += 1
-                                yield reader.from_json(line)
-                        process.wait()
-                    finally:
-                        process.kill()
-                if process.returncode == 0:
-                    return
-                if count:
-                    complaints.seek(0)
-                    raise CommandError(f"the history broke off: {' '.join(complaints.read(500).split())}")
-        self._has_limit = True  # no tool here, or files that only the schedd may read
-        yield from map(reader.from_ad, self._schedd.history(constraint, reader.attributes, most))
+        question = ["-jsonl", "-attributes", ",".join(reader.attributes)]
+        question += ["-constraint", constraint] if constraint != "true" else []
+        question += ["-limit", str(most)] if most > 0 else []
+        count = 0
+        try:
+            with closing(lines_of("condor_history", *self._source(), *question)) as lines:
+                for line in (each for each in lines if each.startswith("{") and each.endswith("}\n")):
+                    count += 1
+                    yield reader.from_json(line)
+        except (ToolFailed, ToolError) as error:
+            raise CommandError(f"the history broke off: {error}") if count else self._schedd.failure(error) from None
+
+    def _source(self) -> list[str]:
+        """Returns the words for condor_history. Files that only the schedd may read must be asked of it."""
+        if self._schedd.words or not (path := knob("HISTORY")):
+            return self._schedd.words
+        if os.access(path, os.R_OK) or (os.access(os.path.dirname(path), os.X_OK) and not os.path.exists(path)):
+            return []
+        self._has_limit = True
+        return ["-name", read_address(knob("SCHEDD_ADDRESS_FILE"))]
 
     def since(self, start: float, constraint: str, reader: RecordReader) -> Generator[Record, None, None]:
         old = 0
@@ -169,9 +143,10 @@ class History:
         return limit if self._scanned >= limit and not self._has_passed_start else 0
 
     def _limit(self) -> int:
-        tool = self._schedd.tool("condor_config_val", "-address")
-        answer = tool and subprocess.run([*tool, "-schedd", _LIMIT_KNOB], capture_output=True).stdout.strip()
-        return int(answer) if answer and answer.isdigit() else _USUAL_LIMIT
+        words = self._schedd.words
+        where = ["-address", words[1]] if words and words[1].startswith("<") else words
+        answer = knob(_LIMIT_KNOB, *where, "-schedd")
+        return int(answer) if answer.isdecimal() else _USUAL_LIMIT
 
 
 def cut_in_words(limit: int) -> str:

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import argparse
 import re
-import subprocess
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
 from ...condor.policy import FATE_BY_POLICY
 from ...settings.common import ACTION
 from ...text import listing
-from ..terminal import CommandError, complain, show_item
+from ..terminal import complain, show_item
 from .jobs import JobId, QueuedJob, name_of, select_with_nodes
 from .records import COMPLETED, REMOVED, RecordReader
 from .schedd import Schedd
+from .tools import ToolFailed, lines_of
 
-# The schedd sends along whatever attributes these refer to.
 _POLICIES = [*FATE_BY_POLICY, "OnExitHold"]
 _WHILE_HEALTHY = {
     "stuck": "false", "state": '"ok"', "episodes": "0", "recoveries": "0",
@@ -36,7 +35,7 @@ Edits = tuple[tuple[str, str], ...]
 def main(arguments: argparse.Namespace) -> int:
     schedd = Schedd(arguments)
     wanted = f"({select_with_nodes(arguments.jobs)}) && JobStatus != {REMOVED} && JobStatus != {COMPLETED}"
-    ads = schedd.queue(wanted, [*_READER.attributes, *_POLICIES, "JobMaterializeNextProcId", "TotalSubmitProcs"])
+    ads = schedd.queue(wanted, [])
     jobs = [QueuedJob(_READER.from_ad(ad)) for ad in ads]
     groups: dict[Edits, list[QueuedJob]] = {}
     for job, ad in sorted(zip(jobs, ads), key=lambda pair: pair[0].id):
@@ -68,7 +67,7 @@ def without_verdict(policy: str) -> str:
 
 def edits_for(ad: Any) -> Edits:
     edits = {} if ad.get("Watchdog") is False else {ACTION.name: '"report"'}
-    for name in sorted(ad):
+    for name in sorted(_referred_to(ad)):
         if not name.lower().startswith("chirp") and RESULT_PREFIX.lower() in str(ad.lookup(name)).lower():
             alone = type(ad)()
             alone[name] = ad.lookup(name)
@@ -78,19 +77,26 @@ def edits_for(ad: Any) -> Edits:
     return tuple(edits.items())
 
 
+def _referred_to(ad: Any) -> set[str]:
+    """Returns the policies that the ad has, and every attribute that they lead to."""
+    spelling, pending, found = {name.lower(): name for name in ad}, list(_POLICIES), set()
+    while pending:
+        if (name := spelling.get(pending.pop().lower())) and name not in found:
+            found.add(name)
+            pending += re.findall(r"\w+", str(ad.lookup(name)))
+    return found
+
+
 def _edit(schedd: Schedd, jobs: list[QueuedJob], edits: Edits) -> list[str]:
-    """Returns the failure, if any. HTCondor's own tool can authenticate where bindings from pip cannot."""
+    """Returns the failure, if any."""
     names = [job.name for job in jobs]
     if not edits:
         show_item("", f"Not watched, so there is nothing to spare: {listing(names, 5)}.")
         return []
-    if not (tool := schedd.tool("condor_qedit")):
-        raise CommandError("spare needs HTCondor's condor_qedit, which is not installed here")
     # Without -forward a running job's shadow, which evaluates the policy, would never hear of it.
-    words = [*tool, "-forward", *names, *(f"{name}={value}" for name, value in edits)]
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        said = " ".join((done.stderr or done.stdout).split())
+    try:
+        list(lines_of("condor_qedit", *schedd.words, "-forward", *names, *(f"{name}={it}" for name, it in edits)))
+    except ToolFailed as said:
         return [f"cannot spare {listing(names, 5)}, as only a job's owner or a queue superuser can: {said}"]
     show_item("", f"Spared {listing(names, 5)}: still watched, but no verdict will hold or remove {_them(names)}. Now:")
     for name, value in edits:
