@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -332,7 +333,11 @@ class PoolJob:
     def copy(self, suffix=""):
         """The text of each file in its copy, by its name there."""
         top = self.pool.path(f"{self.folder}/watchdog.{self.id}{suffix}")
-        return {str(each.relative_to(top)): each.read_text("latin-1") for each in top.rglob("*") if each.is_file()}
+        texts = {}
+        for each in filter(Path.is_file, top.rglob("*")):
+            with suppress(FileNotFoundError):  # a file that is arriving gets its real name at any moment
+                texts[str(each.relative_to(top))] = each.read_text("latin-1")
+        return texts
 
     def events(self):
         return "".join(path.read_text() for path in self.pool.path(self.folder).glob("*events"))
