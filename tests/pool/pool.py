@@ -146,6 +146,17 @@ class Pool:
             f"{image.APPTAINER}/bin/apptainer build --sandbox {folder} /srv/busybox; chmod -R a+rX {folder}"
         )
 
+    def start_fuse_server(self, through=""):
+        """It serves /data/data.log, hangs at SIGUSR1 and goes on at SIGUSR2. Returns its pid in the pool."""
+        shutil.copy(PROJECT / "tests/support/fuse_server.py", self.path("/srv"))
+        self.root(
+            "mknod /dev/fuse c 10 229; mkdir /data; echo data | tee /data/data.log > /srv/backing\n"
+            f"(sleep 9999 | {through} python3 /srv/fuse_server.py /data /srv/backing 0 &\n"
+            "echo $! > /srv/pid) &> /srv/said"
+        )
+        wait_for(lambda: "mounted" in self.read("/srv/said"), lambda: self.read("/srv/said"))
+        return int(self.read("/srv/pid"))
+
     def wait_for_execute_point(self, name):
         wait_for(lambda: name in self.root("condor_status -af Machine", check=False).stdout, name, 90, 0.3)
 

@@ -1,14 +1,12 @@
 """A pool on which reading needs authentication and /proc hides other users' processes, with a pilot beside it."""
 
 import json
-import shutil
 
 import pytest
 
 from tests.pool import image
 from tests.pool.glidein import start_glidein
 from tests.pool.pool import HOLD_POLICY, HOME, SUSPENDED, Pool
-from tests.support import PROJECT
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.pool
@@ -86,22 +84,17 @@ def test_has_watchdog_is_true_only_while_the_rounds_succeed(pool):
 
 
 def test_forged_notes_do_not_crowd_a_dead_mount_out(pool):
-    shutil.copy(PROJECT / "tests/support/fuse_server.py", pool.path("/srv"))
-    pool.root(
-        "for i in $(seq 12); do mkdir /a$i; busybox mount -t tmpfs none /a$i; done\n"
-        "mknod /dev/fuse c 10 229; mkdir /data; echo data > /srv/backing\n"
-        "(sleep 9999 | python3 /srv/fuse_server.py /data /srv/backing 0 & echo $! > /srv/pid) &> /srv/said"
-    )
-    wait_for(lambda: "mounted" in pool.read("/srv/said"), lambda: pool.read("/srv/said"))
+    pool.root("for i in $(seq 12); do mkdir /a$i; busybox mount -t tmpfs none /a$i; done")
+    server = pool.start_fuse_server()
     devices = pool.root("awk '$5 ~ /^.a[0-9]/ {print $3}' /proc/self/mountinfo").stdout.split()
     forge = f"for i in $(seq 6000); do echo '{json.dumps({'mounts': devices})}' > .condor_watchdog-note-0-$i-1; done"
     pool.root(f"cd /dev/shm; setpriv --reuid=nobody bash << 'END'\n{forge}\nEND")
-    pool.root("kill -USR1 $(cat /srv/pid)")
+    pool.root(f"kill -USR1 {server}")
     try:
         pool.submit("cat /data/data.log", "WatchdogTimeout = 4s")
         await_machine(pool, "ep1", "WatchdogHealthy WatchdogDeadMounts", "false /data")
     finally:
-        pool.root("kill -USR2 $(cat /srv/pid); find /dev/shm -user nobody -delete")
+        pool.root(f"kill -USR2 {server}; find /dev/shm -user nobody -delete")
 
 
 def test_the_startds_hold_covers_the_vanilla_knobs(pool):

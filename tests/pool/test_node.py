@@ -80,14 +80,7 @@ def test_a_job_that_forges_its_results_closes_no_node(pool):
 @pytest.fixture(scope="module")
 def sick_node(pool):
     """Six jobs have hung on ep2, and finished on ep1."""
-    shutil.copy(PROJECT / "tests/support/fuse_server.py", pool.path("/srv"))
-    pool.root(
-        "mknod /dev/fuse c 10 229; mkdir /data; echo data | tee /data/data.log > /srv/backing\n"
-        "(sleep 9999 | unshare --mount python3 /srv/fuse_server.py /data /srv/backing 0 &\n"
-        "echo $! > /srv/pid) &> /srv/said"
-    )
-    wait_for(lambda: "mounted" in pool.read("/srv/said"), lambda: pool.read("/srv/said"))
-    server = int(pool.read("/srv/pid"))
+    server = pool.start_fuse_server("unshare --mount")
     switch_on(pool, "WATCHDOG_CLOSE_WHEN_SICK = true")
     pool.add_execute_point(f"nsenter --target={server} --mount")
     pool.root(f"kill -USR1 {server}")

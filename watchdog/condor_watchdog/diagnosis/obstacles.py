@@ -29,10 +29,9 @@ def find_deaths(proc: Proc, processes: list[Process]) -> list[DeadChild]:
     """Returns the children that have died, kills first. The kernel keeps an end only until the parent asks for it."""
     deaths = []
     for process in (each for each in processes if each.state == "Z"):
-        with suppress(IndexError, ValueError):
-            code = int(proc.read_all(f"{process.pid}/stat").rpartition(b") ")[2].split()[_EXIT_CODE_FIELD])
-            if code and code & 127 != signal.SIGPIPE:
-                deaths.append(DeadChild(process.pid, code & 127, code >> 8))
+        code = proc.stat_field(process.pid, _EXIT_CODE_FIELD)
+        if code and code & 127 != signal.SIGPIPE:
+            deaths.append(DeadChild(process.pid, code & 127, code >> 8))
     return sorted(deaths, key=lambda death: not death.signal)[:_MOST_DEATHS]
 
 
@@ -53,9 +52,8 @@ def find_tried_lock(resolver: WaitResolver, pid: int) -> Obstacle:
     proc, deadline = resolver.proc, time.monotonic() + _TRIES_SECONDS
     taken = proc.descriptors(pid)
     link = f"{pid}/fd/{min(set(range(len(taken) + 1)) - taken.keys())}"
-    with suppress(OSError, IndexError, ValueError):  # on its own core we would never run during a try
-        core = int(proc.read_all(f"{pid}/stat").rpartition(b") ")[2].split()[_PROCESSOR_FIELD])
-        os.sched_setaffinity(0, os.sched_getaffinity(0) - {core})
+    with suppress(OSError):  # on its own core we would never run during a try
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - {proc.stat_field(pid, _PROCESSOR_FIELD)})
     while time.monotonic() < deadline:
         if (path := proc.link(link)).startswith("/"):
             holder = resolver.lock_holder(path, 0, pid)

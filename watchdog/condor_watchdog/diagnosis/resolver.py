@@ -16,7 +16,7 @@ from ..probes.processes.sample import JobSample
 
 _FUTEX_WAITS = (0, 9)
 _NEVER = 1e9
-_FORK_WITHOUT_EXEC = 0x40  # among the flags of stat
+_FLAGS_FIELD, _FORK_WITHOUT_EXEC = 6, 0x40  # of stat, after the name
 _CONTENDED = 2  # a glibc mutex that has waiters
 
 
@@ -70,8 +70,7 @@ class WaitResolver:
         """Returns the parent of a process that is a mere fork of it and has fewer threads, or 0."""
         child = self.proc.find(pid)
         parent = child and self.proc.find(child.parent)
-        flags = self.proc.read_all(f"{pid}/stat").rpartition(b") ")[2].split()[6:7]
-        is_fork = any(int(each) & _FORK_WITHOUT_EXEC for each in flags)
+        is_fork = (self.proc.stat_field(pid, _FLAGS_FIELD) or 0) & _FORK_WITHOUT_EXEC
         return parent.pid if child and parent and is_fork and child.threads < parent.threads else 0
 
     def silence_of_peers(self, pid: int, descriptors: list[int]) -> float | None:

@@ -140,6 +140,11 @@ class Proc:
         except (Gone, Denied):
             return None
 
+    def stat_field(self, pid: int, index: int) -> Optional[int]:
+        """Returns a number that `Stat` leaves out, by its place after the name; None where it cannot be read."""
+        fields = self.read_all(f"{pid}/stat").rpartition(b") ")[2].split()
+        return int(fields[index]) if index < len(fields) else None
+
     def is_process(self, pid: int) -> bool:
         """Returns whether the id is a process's. A thread's leads to a folder too, though /proc does not list it."""
         return os.access(f"{self.root}/{pid}", os.F_OK) and b"\nTgid:\t%d\n" % pid in self.read_all(f"{pid}/status")

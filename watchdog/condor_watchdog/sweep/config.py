@@ -59,10 +59,11 @@ def tools_beside(daemon_pid: int) -> str:
 
 def read_own_config(daemon_pid: int) -> Config:
     """Returns the sweep's configuration. A pilot may have no tools, so its startd puts the intervals in variables."""
-    if os.getuid() == 0 or not daemon_pid:
+    try:
         return read_config(tools_beside(daemon_pid))
-    with suppress(ToolError):
-        return read_config(tools_beside(daemon_pid))
+    except ToolError:
+        if os.getuid() == 0 or not daemon_pid:
+            raise
 
     def seconds(name: str, default: float) -> float:
         text, number = os.environ.get(f"CONDOR_{name}", ""), None

@@ -13,7 +13,7 @@ from ...sweep.config import ToolError
 from ...sweep.startd import read_address
 from ..terminal import CommandError, complain
 from .records import Record, RecordReader, number, parse_ad
-from .tools import ToolFailed, ads_of, knob, lines_of
+from .tools import ads_of, knob, lines_of
 
 T = TypeVar("T")
 
@@ -46,13 +46,13 @@ class Schedd:
         question = "condor_q", *self._for_queue, "-allusers", "-constraint", constraint, *chosen
         try:
             return list(map(parse_ad, ads_of(*question)))
-        except ToolFailed as error:
+        except ToolError as error:
             raise self.failure(error) from None
 
     def hosts(self, constraint: str) -> set[str]:
         """Returns the startds that match. A dynamic slot may be too new for the collector, or its ad too old."""
         question = "-constraint", f"{constraint} && DynamicSlot =!= true", "-attributes", "Name"
-        with suppress(ToolFailed):
+        with suppress(ToolError):
             slots = map(parse_ad, ads_of("condor_status", *self._pool, *question))
             return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
         return set()
@@ -62,7 +62,7 @@ class Schedd:
         question = "condor_status", *self._pool, "-schedd", "-attributes", "Name,MyAddress"
         try:
             ads = list(map(json.loads, ads_of(*question)))
-        except ToolFailed as error:
+        except ToolError as error:
             raise CommandError(f"cannot ask the collector for the pool's schedds: {error}") from None
         return dict(sorted((str(ad.get("Name")), str(ad.get("MyAddress"))) for ad in ads))
 
@@ -106,7 +106,7 @@ class History:
                 for line in (each for each in lines if each.startswith("{") and each.endswith("}\n")):
                     count += 1
                     yield reader.from_json(line)
-        except (ToolFailed, ToolError) as error:
+        except ToolError as error:
             raise CommandError(f"the history broke off: {error}") if count else self._schedd.failure(error) from None
 
     def _source(self) -> list[str]:

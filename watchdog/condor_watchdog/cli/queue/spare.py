@@ -9,12 +9,13 @@ from typing import Any
 from ...condor.job import RESULT_PREFIX
 from ...condor.policy import FATE_BY_POLICY
 from ...settings.common import ACTION
+from ...sweep.config import ToolError
 from ...text import listing
 from ..terminal import complain, show_item
 from .jobs import JobId, QueuedJob, name_of, select_with_nodes
 from .records import COMPLETED, REMOVED, RecordReader
 from .schedd import Schedd
-from .tools import ToolFailed, lines_of
+from .tools import lines_of
 
 _POLICIES = [*FATE_BY_POLICY, "OnExitHold"]
 _WHILE_HEALTHY = {
@@ -96,7 +97,7 @@ def _edit(schedd: Schedd, jobs: list[QueuedJob], edits: Edits) -> list[str]:
     # Without -forward a running job's shadow, which evaluates the policy, would never hear of it.
     try:
         list(lines_of("condor_qedit", *schedd.words, "-forward", *names, *(f"{name}={it}" for name, it in edits)))
-    except ToolFailed as said:
+    except ToolError as said:
         return [f"cannot spare {listing(names, 5)}, as only a job's owner or a queue superuser can: {said}"]
     show_item("", f"Spared {listing(names, 5)}: still watched, but no verdict will hold or remove {_them(names)}. Now:")
     for name, value in edits:

@@ -6,15 +6,12 @@ import subprocess
 import tempfile
 from collections.abc import Generator
 
+from ...sweep.config import ToolError
 from ..terminal import CommandError
 
 
-class ToolFailed(Exception):
-    """It has what the tool said."""
-
-
 def lines_of(*command: str) -> Generator[str, None, None]:
-    """Yields the lines that a tool prints, as they come. Raises ToolFailed after the last."""
+    """Yields the lines that a tool prints, as they come. Raises ToolError after the last."""
     with tempfile.TemporaryFile("w+", errors="replace") as complaints:
         try:
             process = subprocess.Popen(
@@ -36,7 +33,7 @@ def lines_of(*command: str) -> Generator[str, None, None]:
         if process.returncode:
             complaints.seek(0)
             said = complaints.read(1000).partition("Extra Info")[0]
-            raise ToolFailed(" ".join(said.split())[:300] or f"{command[0]} has failed")
+            raise ToolError(" ".join(said.split())[:300] or f"{command[0]} has failed")
 
 
 def ads_of(*command: str) -> Generator[str, None, None]:
@@ -54,7 +51,7 @@ def knob(name: str, *where: str) -> str:
     """Returns a knob's value, or nothing. `where` names a daemon to ask."""
     try:
         return "".join(lines_of("condor_config_val", *where, name)).strip()
-    except ToolFailed as error:
+    except ToolError as error:
         if where or "Not defined" in str(error):
             return ""
         raise CommandError(f"HTCondor's configuration cannot be read: {error}") from None
