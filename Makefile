@@ -8,7 +8,7 @@ export CONDOR_SUITE CONDOR_VIA
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(shell find hook watchdog condor_config.d -not -path '*__pycache__*')
 
-.PHONY: demo demo-pool quick replay test stock-tests other-tests test-vm test-upgrade test-crowd lint scorecard bench bench-pool bench-summary dist lint-packages fuzz tools
+.PHONY: demo demo-pool quick replay test stock-tests other-tests test-vm test-upgrade test-crowd test-recipes lint scorecard bench bench-pool bench-summary dist lint-packages fuzz tools
 
 demo: $(VENV)/installed
 	@$(BIN)/python -m tests.demo
@@ -47,6 +47,9 @@ test-upgrade: $(VENV)/installed $(VENV)/with-test tools
 
 test-crowd: $(VENV)/installed $(VENV)/with-test tools
 	$(BIN)/pytest tests/crowd/test_hung_at_once.py $(PYTEST_FLAGS)
+
+test-recipes: $(VENV)/installed $(VENV)/with-test tools
+	$(BIN)/pytest tests/recipes/test_workflow_managers.py $(PYTEST_FLAGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

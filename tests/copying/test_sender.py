@@ -187,7 +187,7 @@ def test_a_job_that_goes_on_during_the_copy_gets_no_verdict(watcher, how):
         "prints": lambda: job.append("going on\n"),
         "computes": lambda: os.kill(job.pid, signal.SIGUSR2) or job.wait_for_cpu(0.2),
         "declares a wait": (job.sandbox / ".watchdog_pause").mkdir,
-        "exits": lambda: os.killpg(job.pid, signal.SIGKILL),
+        "exits": job.kill,
     }
     once_after(watcher, "files/c", acts[how])
     watcher.until(lambda: watcher["SavedIn"])

@@ -14,13 +14,15 @@ from tests.support import PROJECT, Unavailable
 
 from .layers import cache_folder, layer, run, run_on
 
-__all__ = ["APPTAINER", "SOURCES", "VENV", "cache_folder", "check_machine", "trees"]
+__all__ = ["APPTAINER", "PACKAGES", "SOURCES", "VENV", "cache_folder", "check_machine", "trees"]
 
 VENV = "/opt/htcondor-watchdog"
 APPTAINER = "/opt/apptainer"
+PACKAGES = "/opt/packages"
 SOURCES = ("pyproject.toml", "README.md", "hook", "watchdog", "condor_config.d")
 _PACKAGES = "condor,python3-venv,procps,busybox-static,git,gcc,libc6-dev,openmpi-bin,libopenmpi-dev"
 _BOOTSTRAP = ("mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "trixie")
+_WITHOUT_WHEEL = ["connection-pool"]  # which Snakemake needs
 _SUITE_VARIABLE = "CONDOR_SUITE"  # a Debian suite whose HTCondor replaces Debian 13's
 
 
@@ -33,7 +35,7 @@ def check_machine():
         raise Unavailable("a test pool needs namespaces, which this machine does not allow")
 
 
-def trees():
+def trees(packages=()):
     """The layers, from the lowest up."""
     check_machine()
     system = [layer("debian", _BOOTSTRAP, _build_debian)]
@@ -42,7 +44,7 @@ def trees():
         system.append(layer(suite, (system, week), lambda tree: _upgrade_condor(system, tree, suite)))
     python = [*system, _dependencies(system)]
     apptainer = [layer("apptainer", APPTAINER, _build_apptainer)] if shutil.which("micromamba") else []
-    return [*python, _product(python), *apptainer]
+    return [*python, _product(python), *apptainer, *([_packages(system, packages)] if packages else [])]
 
 
 def _build_debian(tree):
@@ -93,13 +95,35 @@ def _dependencies(lower):
     """
 
     def build(tree):
-        python = next(path for each in reversed(lower) if (path := each / "usr/bin/python3").is_symlink())
-        version = os.readlink(python).removeprefix("python")
-        download = [sys.executable, "-m", "pip", "download", "--python-version", version, "--only-binary", ":all:"]
-        run(*download, "--dest", tree / "srv/wheels", "hatchling", *requirements)
+        _download(lower, tree / "srv/wheels", "hatchling", *requirements)
         run_on(lower, tree, script)
 
     return layer("dependencies", (lower, requirements, script), build)
+
+
+def _packages(lower, packages):
+    """Other people's programs. They use the HTCondor bindings of the system, which its schedd surely understands."""
+    script = f"""
+        python3 -m venv --system-site-packages {PACKAGES}
+        rm -f /srv/packages/htcondor-*
+        {PACKAGES}/bin/pip install --quiet --no-index --no-deps /srv/packages/*.whl
+        rm -r /srv/packages
+    """
+
+    def build(tree):
+        folder = tree / "srv/packages"
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, *_WITHOUT_WHEEL)
+        _download(lower, folder, "--find-links", folder, *packages)
+        run_on(lower, tree, script)
+
+    return layer("packages", (lower, packages, script), build)
+
+
+def _download(lower, folder, *words):
+    python = next(path for each in reversed(lower) if (path := each / "usr/bin/python3").is_symlink())
+    version = os.readlink(python).removeprefix("python")
+    download = [sys.executable, "-m", "pip", "download", "--python-version", version, "--only-binary", ":all:"]
+    run(*download, "--dest", folder, *words)
 
 
 def _product(lower):

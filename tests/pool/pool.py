@@ -56,12 +56,15 @@ class Pool:
     `cgroup` is one of the test's own. The pool sees it as /sys/fs/cgroup/unified, for its jobs to make theirs in;
     with a BASE_CGROUP in `config` it is the root of the pool's hierarchy, for HTCondor to do that.
     A `stock` pool has HTCondor's own intervals, slots and security, and `install`'s default route.
+    `packages` are installed by pip, in /opt/packages.
     """
 
     running: ClassVar[list] = []
 
-    def __init__(self, shipped=("execute",), config="", before_start=None, cgroup="", via=None, stock=False):
-        self._setup = shipped, config, before_start, cgroup
+    def __init__(
+        self, shipped=("execute",), config="", before_start=None, cgroup="", via=None, stock=False, packages=()
+    ):
+        self._setup, self._packages = (shipped, config, before_start, cgroup), packages
         self._via = os.environ.get("CONDOR_VIA") if via is None and not stock else via
         self._config_files = ["stock.conf"] if stock else ["stock.conf", "pool.conf", "intervals.conf"]
         self._names = itertools.count(1)
@@ -85,7 +88,7 @@ class Pool:
             shutil.rmtree(self._work)
 
     def _start(self, shipped, config, before_start, cgroup):
-        base = stacked(image.trees())
+        base = stacked(image.trees(self._packages))
         self._work = tempfile.mkdtemp(prefix="work-", dir=image.cache_folder())
         namespaces = ["unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child"]
         self._boot = subprocess.Popen(
@@ -209,8 +212,8 @@ class Pool:
     def root(self, script, check=True):
         return self._run([], "/", script, check)
 
-    def user(self, script, folder=HOME, check=True):
-        return self._run(["setpriv", "--reuid=jobuser", "--regid=jobuser", "--init-groups"], folder, script, check)
+    def user(self, script, folder=HOME, check=True, name="jobuser"):
+        return self._run(["setpriv", f"--reuid={name}", f"--regid={name}", "--init-groups"], folder, script, check)
 
     def _run(self, become, folder, script, check):
         enter = ["nsenter", f"--target={self._first.pid}", "--mount", "--pid", "--net", "--uts", "--ipc"]

@@ -171,7 +171,7 @@ def test_changed_inputs_are_in_the_copy_and_others_are_not(jobs):
 def test_a_wrapper_has_its_vacate_time_and_why_says_what_its_copy_lacks(pool, jobs):
     job = jobs["tar wrapper"]
     job.wait(lambda _: pool.path(f"{HOME}/packed").exists(), "its trap")
-    said = pool.user(f"condor_watchdog why {job.id}").stdout
+    said = pool.user(f"condor_watchdog why {job.id} --stacks").stdout
     assert f"Its copy is in {job.folder}/watchdog.{job.id}/." in said and "Threads, innermost call first" in said
     assert "credentials (1)" in said and "only unpacked (30,002)" in said
 

@@ -179,7 +179,7 @@ def test_why_tells_of_the_cause_the_retry_the_output_and_the_post_mortem(pool, j
     job = jobs["twice"]
     job.wait(lambda ad: (ad["JobStatus"], ad.get("NumJobMatches")) == (HELD, 2), "the second hold")
     job.held()
-    why = say(pool, f"why {job.id}")
+    why = say(pool, f"why {job.id} --stacks")
     assert "What to do next: - Its parts wait for each other" in why and "The try before hung in the same" in why
     assert f"/watchdog.{job.id}-2/" in why and "locking" in why.partition("The post-mortem, ")[2]
 

@@ -1,4 +1,4 @@
-"""What releases 1.0 to 1.2 offer. The lists are literal on purpose: later releases only add to them."""
+"""What releases 1.0 to 1.3 offer. The lists are literal on purpose: later releases only add to them."""
 
 SETTINGS = {
     "Watchdog": ("", "true"),
@@ -46,6 +46,7 @@ CAUSES = (
 )  # fmt: skip
 MACHINE_ATTRIBUTES = (
     "HasWatchdog", "WatchdogStuckJobs", "WatchdogDeadMounts", "WatchdogHealthy", "WatchdogHoldStuckAfter",
+    "WatchdogSiteWatches",
 )  # fmt: skip
 KNOBS = {
     "WATCHDOG": ("execute", "/opt/sweep"),
@@ -79,6 +80,8 @@ CALLS = (
     "spare 12 13.4 -name ap -pool cm",
     "install --via hook",
     "install --via sweep",
+    "why 12 13.0 --stacks",
+    "status ada 12 -allusers -constraint true",
     "status -global",
     "status --global",
     "summary -global --since 1d --prometheus",
@@ -93,7 +96,7 @@ JSON_KEYS = (
 SUMMARY_KEYS = (
     "since", "oldest_record", "history_cut_short", "watched", "stuck", "recovered", "exited_well", "core_hours_stuck",
     "gpu_hours_stuck", "causes", "places", "owners", "machines", "problems", "ended_well", "timeouts",
-    "suggested_timeout", "opted_out", "machines_by_rate", "unanswered_schedds",
+    "suggested_timeout", "opted_out", "machines_by_rate", "unanswered_schedds", "waits_for",
 )  # fmt: skip
 METRICS = (
     "watched_jobs", "opted_out_jobs", "stuck_jobs", "running_stuck_jobs", "recovered_jobs", "exited_well_jobs",

@@ -7,7 +7,7 @@ from condor_watchdog.cli.queue.records import RecordReader
 
 START = 1_800_000_000
 LOCK = "No CPU, I/O or output for 31m (timeout 30m): flock (pid 98) waits for a lock on /data/db.lock"
-_READER = RecordReader([*tally.ATTRIBUTES, *jobs.DETAILS, "ChirpWatchdogCode", "ChirpWatchdogRecentCpu"])
+_READER = RecordReader([*tally.ATTRIBUTES, *jobs.ATTRIBUTES, *jobs.DETAILS])
 
 
 def guard(run=START):

@@ -23,10 +23,10 @@ def test_hang_recovery_and_another_hang():
     job = Simulation(Timeout=HOUR)
     assert after(job, 5, alive=True) == (0, 0, None, None)
     first = wall(job)
-    assert after(job, 20) == (1, 0, first, None)
-    assert after(job, 1, alive=True) == (1, 1, first, 20 * 300)
+    assert after(job, 20) == (1, 0, first, 19 * 300)
+    assert after(job, 1, alive=True) == (1, 1, first, 19 * 300)
     second = wall(job)
-    assert after(job, 13) == (2, 1, second, 20 * 300)
+    assert after(job, 13) == (2, 1, second, 19 * 300)
 
 
 @pytest.mark.parametrize("rule", ["file", "cpu", "syscall", "progress", "loop"])
@@ -52,7 +52,7 @@ def test_suspension_or_blindness_is_no_recovery_and_starts_no_episode(interrupti
     job = Simulation(StallTimeout=HOUR)
     stuck = after(job, 13)
     assert after(job, 3, **interruption) == stuck and job.results["State"] != "stuck"
-    assert after(job, 15) == stuck and job.results["State"] == "stuck"
+    assert after(job, 15)[:3] == stuck[:3] and job.results["State"] == "stuck"
 
 
 def test_declaring_a_wait_is_going_on_by_itself():
@@ -63,8 +63,10 @@ def test_declaring_a_wait_is_going_on_by_itself():
 
 def test_longest_quiet_is_published_only_when_it_grows_by_a_quarter():
     job = Simulation(Timeout=24 * HOUR)
-    seen = [(after(job, ticks), after(job, 1, alive=True))[1][3] // 300 for ticks in (8, 9, 3, 10, 12, 13)]
-    assert seen == [8, 8, 8, 10, 10, 13]
+    after(job, 1, alive=True)
+    assert [after(job, 1)[3] // 300 for _ in range(12)] == [1, 2, 3, 4, 5, 5, 7, 7, 9, 9, 9, 12]
+    after(job, 1, alive=True)
+    assert [after(job, ticks)[3] // 300 for ticks in (3, 11, 1)] == [12, 12, 15]
 
 
 def test_on_a_real_job_whose_last_spell_ends_with_its_exit(job):

@@ -41,6 +41,9 @@ def test_nodes_of_one_kind_are_told_together(check):
     [
         ("JOB A none.sub", 1, "error: node A: none.sub: No such file"),
         ("JOB A none.sub\nSCRIPT PRE A make", 0, "warning: node A is not checked"),
+        ("JOB A {\nqueue item from none.txt\n}", 1, "the queue statement cannot be read"),
+        ("JOB A {\nqueue item from none.txt\n}\nSCRIPT PRE A make", 0, "warning: node A: line 2 cannot be queued"),
+        ("JOB A {\n+WatchdogTimeout = 0\nqueue item from none.txt\n}\nSCRIPT PRE A make", 1, "more than 0"),
         ("SUBDAG EXTERNAL S none.dag", 0, "warning: the sub-DAG S is not checked"),
         ("SPLICE S none.dag", 1, "none.dag: No such file"),
         ("INCLUDE my.dag", 1, "includes itself"),

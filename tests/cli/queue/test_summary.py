@@ -25,7 +25,8 @@ def count(*records):
         (record(healthy(), ExitCode=1), (1, 0, 0, 0, 0, 0)),
         (record(healthy(Episodes=2, Recoveries=2, StuckSince=START + 9)), (1, 1, 1, 0, 0, 1)),
         (record(healthy(Episodes=1, StuckSince=START + 9)), (1, 1, 0, 1, 0, 1)),
-        (record(stuck()), (1, 1, 0, 1, 1, 1)),
+        (record(stuck()), (1, 1, 0, 1, 0, 1)),
+        (held(stuck(Episodes=2, Recoveries=1)), (1, 1, 1, 0, 0, 0)),
         (record(stuck(), JobStatus=2, RequestCpus=4), (1, 1, 0, 0, 8, 0)),
         (held(stuck(), RequestCpus=1, CpusProvisioned=2, MinHosts=3), (1, 1, 0, 0, 6, 0)),
         (record(stuck(), JobStatus=3, EnteredCurrentStatus=START + 999_999), (1, 1, 0, 0, 1, 0)),  # held for days
@@ -55,6 +56,7 @@ def test_the_commonest_and_gpu_hours():
     [
         ({0: 19}, None),
         ({0: 20}, 600),
+        ({0: 19, 60: 1}, 1800),  # at default intervals that may have been a wait of 11 minutes
         ({0: 500, 1900: 1}, 7200),
         ({0: 5000, 1700: 50, 500_000: 5}, 3600),
         ({0: 5000, 1700: 50, 100_000: 6}, 3 * 86400),
@@ -66,9 +68,9 @@ def test_suggestion_has_a_margin_and_overlooks_one_job_in_a_thousand(spells, tim
 
 def test_it_fits_one_screen_and_a_jobs_text_stays_text(capsys):
     quiet = [record(healthy(LongestQuiet=seconds, Problem=f"\x1b[2J{seconds}")) for seconds in range(0, 4000, 100)]
-    show_tally(count(*quiet, held(stuck(Where="fit.py:8 in save"))))
+    show_tally(count(*quiet, held(stuck(Where="fit.py:8 in save", WaitsFor="/data"))))
     screen = capsys.readouterr().out
-    assert screen.count("\n") <= 22 and "\x1b" not in screen and "WatchdogTimeout = 4h" in screen
+    assert screen.count("\n") <= 23 and "\x1b" not in screen and "WatchdogTimeout = 4h" in screen
     assert ["1h", "4", "10.00%", "####"] in [line.split() for line in screen.splitlines()]
 
 

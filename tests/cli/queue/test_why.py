@@ -7,7 +7,7 @@ from condor_watchdog.cause import Cause
 from condor_watchdog.cli.queue.advice import BY_CAUSE, next_steps
 from condor_watchdog.cli.queue.job_files import JobFile, read_post_mortem, work_in_words
 from condor_watchdog.cli.queue.jobs import QueuedJob
-from condor_watchdog.cli.queue.why import repeat_in_words
+from condor_watchdog.cli.queue.explanation import repeat_in_words
 from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.job_records import LOCK, START, held, record, stuck
 
@@ -84,6 +84,8 @@ def test_neither_a_users_hold_nor_its_own_is_a_try_before():
         ({"WhenToTransferOutput": "ON_EXIT_OR_EVICT"}, "Its output may be in the spool"),
         ({"WantFTOnCheckpoint": True, "TransferOutFinished": START + 5}, "Its last checkpoint is safe"),
         ({"TransferOutFinished": START + 5}, "so its output is at home"),
+        ({"HoldReasonCode": 21, "HoldReasonSubCode": 102, "HoldReason": "memory"}, "not held by the watchdog"),
+        ({"HoldReasonCode": 34, "WantIOProxy": True}, "since it was not held by the watchdog"),
         ({"ShouldTransferFiles": "NO"}, ""),
     ],
 )

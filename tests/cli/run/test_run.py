@@ -136,8 +136,8 @@ def test_one_timeout_catches_a_line_that_only_repeats(start, tmp_path, to_a_file
     assert "(idle, 7009)" in run.communicate(timeout=90)[1]
 
 
-@pytest.mark.parametrize(("answer", "is_counted"), [("\n", True), (None, False)])
-def test_a_person_is_told_the_longest_quiet_spell(start, answer, is_counted):
+@pytest.mark.parametrize(("answer", "has_gone_on"), [("\n", True), (None, False)])
+def test_a_person_is_told_the_longest_quiet_spell(start, answer, has_gone_on):
     terminal, inside = pty.openpty()
     run = start("--stall-timeout 2", "read _", stderr=inside)
     os.close(inside)
@@ -145,7 +145,7 @@ def test_a_person_is_told_the_longest_quiet_spell(start, answer, is_counted):
         assert "stuck" in screen.readline()
         run.communicate(answer, timeout=30) if answer else run.terminate()
         told = next(line for line in screen if "longest quiet spell" in line)
-    assert (float(re.search(r"was ([\d.]+)s", told)[1]) >= 2) == is_counted
+    assert float(re.search(r"was ([\d.]+)s", told)[1]) >= 2 and ("had not gone on" in told) != has_gone_on
 
 
 def test_declared_wait(start):

@@ -89,22 +89,24 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "find mistakes in a submit file's watchdog settings and policy", *checks)
     check.add_argument("file", metavar="FILE", help="the submit file, or a DAG file for its nodes")
     check.add_argument("--log", metavar="FILE", help="also try the patterns on this log")
-    status = command("status", "list the watched jobs, stuck ones first", "", "12 13.0", "--history --json")
-    status.add_argument("jobs", metavar="JOB", nargs="*", type=_job_id, help=_JOB_HELP)
+    status = command("status", "list your watched jobs, stuck ones first", "", "12 13.0", "-allusers --history --json")
+    status.add_argument("jobs", metavar="JOB|OWNER", nargs="*", type=_job_or_owner, help=f"{_JOB_HELP}; or an owner")
+    status.add_argument("-allusers", "--allusers", action="store_true", help="everyone's jobs")
     status.add_argument("--history", "-history", action="store_true", help="jobs that have left the queue")
     status.add_argument("--json", "-json", action="store_true", help="a list of objects, for scripts")
-    why = command("why", "show a job's verdict, its evidence and what to do next", "12.0", "12 -name ap2.example.org")
-    why.add_argument("job", metavar="JOB", type=_job_id, help=_JOB_HELP)
+    why = command("why", "show what to do about a job, and the evidence", "12.0", "12.0 --stacks", "12 13")
+    why.add_argument("jobs", metavar="JOB", nargs="+", type=_job_id, help=_JOB_HELP)
+    why.add_argument("--stacks", "-stacks", action="store_true", help="all details, with the whole post-mortem")
     summaries = "", "--since 7d -constraint 'Owner == \"ada\"' --json"
     summary = command("summary", "count what the watchdog has found, and suggest a timeout", *summaries)
     summary.add_argument(
         "--since", "-since", type=_time, default=30 * 86400.0, metavar="TIME", help="how far back (default 30d)"
     )
-    summary.add_argument("-constraint", "--constraint", action="append", metavar="EXPR", help="count only these jobs")
     form = summary.add_mutually_exclusive_group()
     form.add_argument("--json", "-json", action="store_true", help="one object, for scripts")
     form.add_argument("--prometheus", "-prometheus", action="store_true", help="for node_exporter's textfile collector")
     for each in (status, summary):
+        each.add_argument("-constraint", "--constraint", action="append", metavar="EXPR", help="only these jobs")
         each.add_argument(
             "-global", "--global", dest="every_schedd", action="store_true", help="ask every schedd of the pool"
         )
@@ -149,6 +151,11 @@ def _time(text: str) -> float:
         return values.timeout(text)
     except ValueError as why:
         raise argparse.ArgumentTypeError(f"{text!r} {why}") from None
+
+
+def _job_or_owner(text: str) -> tuple[int, int | None] | str:
+    is_owner = re.fullmatch(r"\w[\w.@-]*", text) and not re.fullmatch(r"[0-9]+(\..*)?", text)
+    return text.partition("@")[0] if is_owner else _job_id(text)
 
 
 def _job_id(text: str) -> tuple[int, int | None]:

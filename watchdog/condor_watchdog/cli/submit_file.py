@@ -71,13 +71,19 @@ def read_lines(path: str, what: str = "submit file") -> list[str]:
 
 
 def describe(
-    lines: list[str], path: str, before: dict[str, str] | None = None, after: dict[str, str] | None = None
+    lines: list[str],
+    path: str,
+    before: dict[str, str] | None = None,
+    after: dict[str, str] | None = None,
+    may_lack_items: bool = False,
 ) -> list[Description]:
     """Returns one description for each kind of job. A DAG sets variables `before` the file's own and `after` them."""
     macros = {name.lower() for name in re.findall(r"\$\w*\((\w+)", "\n".join(lines))}
     found: dict[Kind, Description] = {}
     for queue in queues(lines, path, before or {}, after or {}, _matters):
-        items = _items(queue.submit, path)
+        items, failure = _items(queue.submit, path)
+        if failure and not may_lack_items:
+            raise CommandError(f"{path}: the queue statement cannot be read: {failure}")
         for number, item in enumerate(items[:MOST_ITEMS] or [{}]):
             commands = _commands(queue, item, number)
             kind = Kind(tuple(_telling(commands)), tuple(queue.replaced), queue.line > 0)
@@ -85,6 +91,8 @@ def describe(
                 found[kind] = _describe(commands, macros, item, queue, kind)
         if len(items) > MOST_ITEMS:
             found[kind].gaps.append(f"line {queue.line} queues over {MOST_ITEMS:,} items, and the rest are not checked")
+        elif failure:
+            found[kind].gaps.append(f"line {queue.line} cannot be queued, unless the PRE script mends that: {failure}")
         elif not items and re.search(r"(?i)\b(in|from|matching)\b", queue.submit.getQArgs()):
             found[kind].gaps.append(f"line {queue.line} finds no item to queue here, so none was checked")
     return list(found.values())
@@ -100,8 +108,8 @@ def inside(folder: str) -> Iterator[None]:
         os.chdir(here)
 
 
-def _items(submit: Any, path: str) -> list[dict[str, str]]:
-    """Returns the items. Their file is looked for in the current folder, as by condor_submit, then beside this one."""
+def _items(submit: Any, path: str) -> tuple[list[dict[str, str]], str]:
+    """Returns the items, or why not. Their file is looked for as by condor_submit, and then beside this one."""
     failure = ""
     for folder in (".", os.path.dirname(path) or "."):
         try:
@@ -111,10 +119,8 @@ def _items(submit: Any, path: str) -> list[dict[str, str]]:
             failure = failure or str(error)
         else:
             if items or not submit.getQArgs():
-                return [item if isinstance(item, dict) else {"Item": item} for item in items]
-    if failure:
-        raise CommandError(f"{path}: the queue statement cannot be read: {failure}")
-    return []
+                return [item if isinstance(item, dict) else {"Item": item} for item in items], ""
+    return [], failure
 
 
 def _commands(queue: Queue, item: dict[str, str], number: int) -> dict[str, str]:

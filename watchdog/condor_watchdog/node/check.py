@@ -11,7 +11,9 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from .. import limits
+from ..condor.ad import Ad, literal
 from ..condor.quoting import old_syntax
+from ..condor.site import read_site, site_path
 from ..linux.children import limit_memory
 from ..linux.mounts import Mount, parse_mounts
 from ..linux.procfs import Proc
@@ -21,7 +23,7 @@ from ..storage.folder import StateFolder
 from ..storage.notes import FoundNote, read_notes
 from ..sweep.journal import read_round, sweep_trouble
 
-_MEMORY, _SWEEP_MEMORY = "dead-mounts.json", "sweep-works.json"
+_MEMORY, _TOLD = "dead-mounts.json", "told.json"
 _SWEEPS = "CONDOR_WATCHDOG_SWEEPS"  # our config files say by this variable whether the route is the sweep
 _FIRST_ROUND_SECONDS = 10  # the sweep and this check start together
 _NEWS_SECONDS = 900  # for which the note of a job that has left is followed up
@@ -48,19 +50,30 @@ def main() -> int:
         if (points := [mount.point for mount in dead]) != before:
             with suppress(OSError):
                 folder.write(_MEMORY, to_json(points))
-        has_changed = points != before
+        values = {"WatchdogDeadMounts": ",".join(points), "WatchdogHealthy": not dead, **_of_the_site_file()}
         if os.environ.get(_SWEEPS) == "true":
-            has_changed |= _tell_whether_the_sweep_works(folder)
+            values["HasWatchdog"] = _sweep_works()
+        lines = [f"{name} = {old_syntax(value)}" for name, value in values.items()]
+        if is_news := folder.load(_TOLD, list[str]) != [str(startd), *lines]:
+            with suppress(OSError):
+                folder.write(_TOLD, to_json([str(startd), *lines]))
     print("WatchdogStuckJobs =", sum(each.is_running and each.note.is_stuck for each in notes))
-    print("WatchdogDeadMounts =", old_syntax(",".join(points)))
-    print("WatchdogHealthy =", old_syntax(not dead))
-    print("- update:true" if has_changed else "-")  # the collector hears of a change at once
+    print(*lines, "- update:true" if is_news else "-", sep="\n")  # the collector hears of a change at once
     return 0
 
 
-def _tell_whether_the_sweep_works(folder: StateFolder) -> bool:
-    """Prints HasWatchdog, and returns whether that is news."""
+def _of_the_site_file() -> dict[str, object]:
+    """Returns the text of two of its settings, by which the commands know of a job that has not reported yet."""
+    entries = read_site(site_path(), Ad()).entries
+    watches, timeout = entries.text("Watchdog") or "false", entries.text("WatchdogTimeout")
+    with suppress(ValueError):
+        watches = "true" if str(literal(watches)).strip().lower() in ("true", "1") else "false"
+    with suppress(ValueError):
+        timeout = timeout and str(literal(timeout))
+    return {"WatchdogSiteWatches": watches, "WatchdogSiteTimeout": timeout if watches == "true" else None}
 
+
+def _sweep_works() -> bool:
     def works() -> bool:
         latest = read_round(".")
         return latest is not None and not sweep_trouble(latest) and "USER_DENIED" not in latest.outcomes
@@ -68,11 +81,7 @@ def _tell_whether_the_sweep_works(folder: StateFolder) -> bool:
     deadline = time.monotonic() + _FIRST_ROUND_SECONDS
     while not (now := works()) and time.monotonic() < deadline:
         time.sleep(0.2)
-    print("HasWatchdog =", old_syntax(now))
-    if is_news := folder.load(_SWEEP_MEMORY, list[int]) != [now, os.getppid()]:
-        with suppress(OSError):
-            folder.write(_SWEEP_MEMORY, to_json([int(now), os.getppid()]))
-    return is_news
+    return now
 
 
 def _suspects(proc: Proc, notes: list[FoundNote], dead_before: list[str]) -> list[Mount]:

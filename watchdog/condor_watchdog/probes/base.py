@@ -69,7 +69,6 @@ class Observations:
     present: bool = True  # the job has not exited
     paused: bool = False  # by its own word, or suspended, or frozen
     declares_a_wait: bool = False
-    exited_by_itself: bool = False
     wall_time: float = 0  # for the results only: no rule goes by it
     firing: list[str] = field(default_factory=list)  # the rules that fired at the tick before
     signs: list[Sign] = field(default_factory=list)  # these three follow from the readings

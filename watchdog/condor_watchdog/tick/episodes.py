@@ -29,8 +29,8 @@ class EpisodeTracker:
                 began[name] = int(seen.wall_time - seconds)
             if not seconds and seen.interval.running and name in findings and findings[name].status == QUIET:
                 ended.add(name)
-            if name in TIMEOUT_RULES and (name in ended or seen.exited_by_itself):
-                record.note_quiet(self._before.get(name, 0))
+            if name in TIMEOUT_RULES:  # at once, since nothing is heard of a wait that ends with the job's exit
+                record.note_quiet(seconds)
         # A suspension or a blind tick only interrupts a verdict: that is no recovery, and no new episode follows.
         if verdict:
             if not record.open_rules:

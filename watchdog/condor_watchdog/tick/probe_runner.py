@@ -49,7 +49,6 @@ class ProbeRunner:
         halted = self.context.job.suspended or (liveness is not None and liveness.frozen)
         seen.declares_a_wait = liveness is not None and liveness.paused
         seen.paused, seen.wall_time = halted or seen.declares_a_wait, self.wall_time()
-        seen.exited_by_itself = self.context.job.exited and not self.context.job.killed
         running = seen.present and not halted
         seen.interval = timeline.advance(now, running, seen.paused, options, self.context.job.interval)
         timeouts = (RULES[name].timeout(options) for name in options.rules if name in TIMEOUT_RULES)

@@ -6,7 +6,8 @@ import argparse
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
-from ...condor.site import Site, is_watched
+from ...condor.site import is_watched
+from ...settings.common import ONE_TIMEOUT
 from ...settings.spec import Options
 from ...text import listing
 from ...tick.options import read_options
@@ -19,6 +20,7 @@ from .patterns import review_patterns
 from .policy import review_policy
 from .reach import Shape, notes_on_reach, review_reach
 from .review import Remark, Review
+from .site import SiteDefaults, ask_the_site
 from .trial import try_patterns
 from .words import in_words
 
@@ -26,17 +28,17 @@ T = TypeVar("T", bound=Hashable)
 
 _MOST_KINDS_SHOWN = 5
 _MOST_REMARKS_SHOWN = 50
-_HOW_TO_WATCH = ', unless the site watches every job. To watch it, add +WatchdogTimeout = "1h".'
+_HOW_TO_WATCH = 'This job is not watched, unless the site chooses it. To watch it, add +WatchdogTimeout = "1h".'
 
 
 def main(arguments: argparse.Namespace) -> int:
-    lines = read_lines(arguments.file)
+    lines, site = read_lines(arguments.file), ask_the_site()
     has_nodes = is_dag(arguments.file, lines)
     dag = read_dag(arguments.file) if has_nodes else Dag([("", each) for each in describe(lines, arguments.file)])
     by_kind: dict[Kind, tuple[Review, Options]] = {}
     for _, description in dag.jobs:
         if description.kind not in by_kind:
-            by_kind[description.kind] = _review(description)
+            by_kind[description.kind] = _review(description, site)
     jobs = [(node, description, by_kind[description.kind][0]) for node, description in dag.jobs]
     trial = try_patterns(arguments.log, [options for _, options in by_kind.values()]) if arguments.log else Review()
 
@@ -61,25 +63,28 @@ def main(arguments: argparse.Namespace) -> int:
     return 1 if mistakes else 0
 
 
-def _review(description: Description) -> tuple[Review, Options]:
+def _review(description: Description, site: SiteDefaults) -> tuple[Review, Options]:
     review, ad, shape = Review(), description.ad, Shape(description)
     if not description.queue.line:
         review.warn("the file has no queue statement, so it needs condor_submit -queue")
     deferred = settings.review_as_written(description, review)
-    options = read_options(ad, Site())
+    has_own_timeout = ad.text(ONE_TIMEOUT.name) is not None
+    if site.expression() and not has_own_timeout:
+        deferred[ONE_TIMEOUT.name] = "the site's timeout"
+    options = read_options(ad, site.site_file())
     settings.review_values(description, options, review)
-    watched = is_watched(ad, Site())
+    watched = is_watched(ad, site.site_file())
     acts = review_policy(description, watched or shape.brings_run, review)
-    notes = review_holds(description, options, shape, bool(acts), review) if watched else []
+    notes = review_holds(description, options, shape, site, bool(acts), review) if watched else []
     if watched:
         review_patterns(description, options, review)
         able = review_reach(shape, options, review)
         notes = [*notes_on_reach(shape, able, options), *acts, *notes]
-        review.words = in_words(options, able, deferred, notes)
+        review.words = site.in_words(has_own_timeout) + in_words(options, able, deferred, notes)
     elif shape.brings_run and not ad.names("Watchdog"):
         review.words = ["This job starts `condor_watchdog run`, whose flags are not checked here.", *acts]
     else:
-        review.words = ["This job is not watched" + (": it opts out." if ad.names("Watchdog") else _HOW_TO_WATCH)]
+        review.words = ["This job is not watched: it opts out." if ad.names("Watchdog") else _HOW_TO_WATCH]
     return review, options
 
 

@@ -7,14 +7,14 @@ from ...settings.common import ACTION, POST_MORTEM
 from ...settings.spec import Options
 from .reach import Shape
 from .review import Review
+from .site import SiteDefaults
 
 _ALLOWS = "lets the job read and write all your files on the access point"
 _FOLDER = "the new folder watchdog.CLUSTER.PROC/ in its initial folder"
 
 
-def review_copy(shape: Shape, options: Options, is_leaving: bool, review: Review) -> list[str]:
+def review_copy(shape: Shape, options: Options, is_leaving: bool, why_not: str, review: Review) -> list[str]:
     """Returns notes, in words."""
-    why_not = _why_no_grant(shape, options)
     granted = f"That takes a grant which {_ALLOWS}. WatchdogPostMortem = false refuses it."
     if not is_leaving:
         return [granted] if options[POST_MORTEM] and not why_not else []
@@ -35,13 +35,14 @@ def review_copy(shape: Shape, options: Options, is_leaving: bool, review: Review
     ]
 
 
-def _why_no_grant(shape: Shape, options: Options) -> str:
+def why_no_grant(shape: Shape, options: Options, site: SiteDefaults, has_sites_action: bool) -> str:
     if options.values.get(POST_MORTEM) is False:
         return "it has WatchdogPostMortem = false"
     if shape.word("WantIOProxy") == "false":
         return "it has WantIOProxy = false"
     if options[POST_MORTEM] or shape.is_on("WantIOProxy") or shape.universe == "parallel":
         return ""
-    if options[ACTION] == "report":
-        return f"a policy of your own needs WatchdogPostMortem = true for that, which {_ALLOWS}"
+    if options[ACTION] == "report" and not site.gives_grant:
+        whose = "the site's default action" if has_sites_action else "a policy of your own"
+        return f"{whose} needs WatchdogPostMortem = true for that, which {_ALLOWS}"
     return "it has WantRemoteUpdates = false" if shape.word("WantRemoteUpdates") == "false" else ""

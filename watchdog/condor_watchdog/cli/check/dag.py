@@ -66,7 +66,8 @@ def read_dag(path: str) -> Dag:
         try:
             lines = dag.lines[node.name] = node.lines or lines_in(source)
             with inside(folder or "."):
-                dag.jobs += [(node.name, each) for each in describe(lines, node.source, own, node.after)]
+                found = describe(lines, node.source, own, node.after, may_lack_items=node.has_pre_script)
+            dag.jobs += [(node.name, each) for each in found]
         except (CommandError, OSError) as error:
             dag.mistakes.append(f"node {node.name}: {error_text(error)}")
     if not (dag.jobs or dag.mistakes or dag.gaps):

@@ -8,15 +8,16 @@ from functools import cache
 from itertools import product
 
 from ...condor.ad import Ad
-from ...condor.policy import fate_in, results_used
+from ...condor.policy import FATE_BY_ACTION, fate_in, results_used
 from ...rules import RULES
 from ...settings.common import ACTION
 from ...settings.spec import Options
 from ..submit_file import Description
 from ..submit_parser import plain_name
-from .copy import review_copy
+from .copy import review_copy, why_no_grant
 from .reach import Shape
 from .review import Review
+from .site import SiteDefaults
 
 _JOBS_POLICY, _SYSTEMS_POLICY = 3, 26  # hold codes
 _HOLDING = ("hold", "retry")
@@ -44,24 +45,30 @@ class _Policies:
         return [text for text in dict.fromkeys([*lost, values[-1]]) if text.lower() not in ("", "false", "0")]
 
 
-def review_holds(description: Description, options: Options, shape: Shape, acts: bool, review: Review) -> list[str]:
+def review_holds(
+    description: Description, options: Options, shape: Shape, site: SiteDefaults, acts: bool, review: Review
+) -> list[str]:
     """Returns notes, in words."""
     policies = _Policies(description)
     for command in ("periodic_hold", "periodic_remove", "periodic_vacate"):
         _review_replacement(command, policies, review)
     has_policy = policies.is_ours(policies.expanded.get("periodichold", ""))
-    if has_policy or options[ACTION] in _HOLDING:
-        _review_release(policies, options, has_policy, review)
-    elif not acts and options[ACTION] == "report":
+    ad = description.ad
+    by_policy = fate_in(ad, lambda name: policies.expanded.get(name.lower()) or ad.text(name))
+    by_site = "" if by_policy or ACTION in options.values else site.action
+    action = by_site or options[ACTION]
+    notes = [f"The site's default action is {by_site}, so a stuck job is {FATE_BY_ACTION[by_site]}."] if by_site else []
+    if has_policy or action in _HOLDING:
+        _review_release(policies, action, has_policy, review)
+    elif not acts and action == "report":
         own = policies.history("periodic_hold")
         if own and not any(map(policies.is_ours, own)):  # a second line would replace the first
             lines = _joined("periodic_hold", ["ChirpWatchdogStuck"], own, policies)
             review.warn("nothing acts on the verdict: add WatchdogAction = hold, or change the policy to:", *lines)
         else:
             review.warn("nothing acts on the verdict: add periodic_hold = ChirpWatchdogStuck, or WatchdogAction = hold")
-    ad = description.ad
-    by_policy = fate_in(ad, lambda name: policies.expanded.get(name.lower()) or ad.text(name))
-    return review_copy(shape, options, bool(by_policy) or options[ACTION] != "report", review)
+    why_not = why_no_grant(shape, options, site, bool(by_site))
+    return notes + review_copy(shape, options, bool(by_policy) or action != "report", why_not, review)
 
 
 def _review_replacement(command: str, policies: _Policies, review: Review) -> None:
@@ -85,13 +92,13 @@ def _joined(command: str, ours: list[str], theirs: list[str], policies: _Policie
     return lines
 
 
-def _review_release(policies: _Policies, options: Options, has_policy: bool, review: Review) -> None:
+def _review_release(policies: _Policies, action: str, has_policy: bool, review: Review) -> None:
     release = policies.expanded.get("periodicrelease", "")
     if not release or re.search(r"(?i)watchdog|\b70\d\d\b", release):  # its author has thought of our holds
         return
     subcode = policies.expanded.get("periodicholdsubcode") or "0"
     holds = [(_JOBS_POLICY, subcode)] if has_policy else []
-    if options[ACTION] in _HOLDING:
+    if action in _HOLDING:
         holds.append((_SYSTEMS_POLICY, "ChirpWatchdogCode"))
     if not any(_releases(release, *hold, waited) for hold, waited in product(holds, (1, 10**7))):
         return

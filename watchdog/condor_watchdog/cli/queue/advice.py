@@ -8,7 +8,7 @@ from ...cause import Cause
 from ...rules import RULES, TIMEOUT_RULES
 from ...rules.base import Rule
 from ...settings.common import ONE_TIMEOUT
-from .earlier_releases import cause_in_reason
+from ...text import listing
 from .job_files import JobFile, work_in_words
 from .jobs import QueuedJob
 from .records import ended_well, number
@@ -58,14 +58,16 @@ def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:
         steps.append(f"If it is only waiting, `condor_watchdog spare {job.name}` keeps it from a hold.")
         steps += work_in_words(job)
     if job.is_stuck and not ended_well(job.record):
-        steps += [*_cure(job), *_what_is_kept(job, post_mortem), *_commands(job)]
+        steps += [*cure([job]), *_what_is_kept(job, post_mortem), *_commands(job)]
     elif job.is_stuck or (job.is_latest_run and number(job.results, "Recoveries")):
         steps.append(
             "It was found stuck and then went on by itself, so a hold would have been wrong. Raise the timeout, "
             "or have the job declare its waits with mkdir $_CONDOR_SCRATCH_DIR/.watchdog_pause."
         )
+    if job.is_held_otherwise:
+        steps.insert(0, "The watchdog did not make this hold. Mend what the hold reason says, and release the job.")
     if job.is_latest_run and job.results["Problem"]:
-        steps.append("See the problem above. If it names a setting, `condor_watchdog check FILE` finds the mistake.")
+        steps.append("See the problem below. If it names a setting, `condor_watchdog check FILE` finds the mistake.")
     if job.silent_universe and not job.is_latest_run:
         steps.append("Use the vanilla universe, or wrap its command in `condor_watchdog run --kill --`.")
     elif job.lacks_hook:
@@ -75,12 +77,11 @@ def next_steps(job: QueuedJob, post_mortem: JobFile) -> list[str]:
     return steps or ["Nothing: the watchdog has no finding against this run."]
 
 
-def _cure(job: QueuedJob) -> list[str]:
-    reason, rule = str(job.results["Reason"] or job.hold_reason), str(job.results["Rule"] or "")
-    cause = str(job.results.get("Cause") or cause_in_reason(reason, rule))
-    steps = [BY_CAUSE[cause].format(machine=job.host or "the execute point")] if cause in BY_CAUSE else []
-    if job.results.get("Where") and cause != Cause.DEAD_MOUNT:
-        steps.append("Start at the place under Where, which is the innermost in its own code.")
+def cure(alike: list[QueuedJob]) -> list[str]:
+    """Returns the advice for jobs that are stuck in the same way."""
+    job, hosts = alike[0], listing(sorted({each.host for each in alike} - {""}))
+    cause, rule = job.cause, str(job.results["Rule"] or "")
+    steps = [BY_CAUSE[cause].format(machine=hosts or "the execute point")] if cause in BY_CAUSE else []
     if cause in _MAY_END_BY_ITSELF or cause not in BY_CAUSE:
         steps += [_advice_of(RULES[rule], job)] if rule in RULES else []
     return steps
@@ -88,7 +89,7 @@ def _cure(job: QueuedJob) -> list[str]:
 
 def _advice_of(rule: Rule[Any], job: QueuedJob) -> str:
     """Returns the rule's advice, about the setting by which this job has turned it on."""
-    is_implied = job.record.get(rule.switch.name) is None and job.record.get(ONE_TIMEOUT.name) is not None
+    is_implied = job.record.get(rule.switch.name) is None and (job.record.get(ONE_TIMEOUT.name) or job.is_sites_choice)
     setting = ONE_TIMEOUT if is_implied and rule.name in TIMEOUT_RULES else rule.switch
     return rule.advice.replace(rule.switch.name, setting.name)
 
@@ -106,6 +107,19 @@ def _what_is_kept(job: QueuedJob, post_mortem: JobFile) -> list[str]:
     elif not post_mortem.lines:
         steps.append(f"No post-mortem is here. It would be {post_mortem.path} on the access point.")
     return steps
+
+
+def held_back(job: QueuedJob, held: int) -> list[str]:
+    """Returns a step if the cluster's `held` jobs keep the schedd from making its others."""
+    limits = {"max_materialize": "JobMaterializeLimit", "max_idle": "JobMaterializeMaxIdle"}
+    limit, name = min((number(job.record, attribute) or float("inf"), name) for name, attribute in limits.items())
+    if not held or limit > number(job.record, "TotalSubmitProcs"):
+        return []
+    effect = "no more are made" if held >= limit else "fewer run at once"
+    return [
+        f"Held jobs ({held:,}) count against {name} = {limit}, so {effect} of cluster {job.id[0]}, which has "
+        f"{job.still_to_make:,} to come. Release or remove them."
+    ]
 
 
 def _commands(job: QueuedJob) -> list[str]:

@@ -75,8 +75,6 @@ def work_in_words(job: QueuedJob) -> list[str]:
         return [*said, f"Its output may be in the spool, unfinished: `condor_evicted_files get {job.name}` fetches it."]
     elif number(job.record, "TransferOutFinished") >= number(job.record, "JobCurrentStartDate") > 0:
         return ["It exited just after the verdict, so its output is at home as after any exit.", *said]
-    if job.record.get("HoldReasonCode") == STARTD_HOLD and not (folder or job.fate):
-        why = "the execute point has held it by itself (WATCHDOG_HOLD_STUCK_AFTER)"
     why = why or "it failed, or the execute point's watchdog is older than 1.2.2"
     lost = f"Only what it streamed or wrote on a shared file system is left. It has no copy, since {why}."
     return said if folder else [*said, lost]
@@ -94,6 +92,8 @@ def _copy_in_words(folder: str, owner: str) -> str:
 
 
 def _why_no_copy(job: QueuedJob) -> str:
+    if job.status in ("held", "removed") and not job.left_for_verdict:
+        return f"it was not {job.status} by the watchdog"
     if job.record.get("HoldReasonCode") == STARTD_HOLD and not job.fate:
         return "the execute point has held it by itself (WATCHDOG_HOLD_STUCK_AFTER)"
     if job.record.get("WatchdogPostMortem") is False:

@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...condor.job import RESULT_PREFIX
-from ...condor.policy import FATE_BY_ACTION, SITE_ACTION
+from ...condor.policy import FATE_BY_ACTION, SITE_ACTION, names_in
 from ...text import clean, rounded_duration
 from ...tick.attributes import NAMES
 from ...tick.hangs import Hang, parse_hangs
 from ...tick.options import TABLE
 from ...tick.publish import AT_ONCE
 from . import records
+from .earlier_releases import cause_in_reason
+from .machines import Machine
 from .records import Record, RecordReader
 from .schedd import History, Schedd, cut_in_words
 
@@ -23,21 +25,23 @@ JobId = tuple[int, "int | None"]
 HISTORY_JOBS = 10_000
 _JOB_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "transferring", 7: "suspended"}
 _WITHOUT_CHIRP = {7: "scheduler", 12: "local"}  # universes
+_WITH_STARTER = (5, 10, 11, 13)  # universes
 _SENT_AT_ONCE = (*AT_ONCE, "QuietSince", "DueAt")
 _COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
 _SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
-WATCHED = "Watchdog =!= false && ({})".format(" || ".join(f"{name} =!= undefined" for name in _SIGNS))
-_ATTRIBUTES = [
+_HAS_SIGN = " || ".join(f"{name} =!= undefined" for name in _SIGNS)
+WATCHED = f"Watchdog =!= false && ({_HAS_SIGN})"
+ATTRIBUTES = [
     "ClusterId", "ProcId", "JobStatus", "JobUniverse", "JobCurrentStartDate", "NumJobCompletions", "CurrentHosts",
     "Owner", "RemoteHost", "LastRemoteHost", "DAGNodeName", "DAGManJobId", "ExitCode", "ExitBySignal", "HoldReason",
-    "HoldReasonCode", "HoldReasonSubCode", "ServerTime", "WatchdogAction", SITE_ACTION, *_COMMAND,
+    "HoldReasonCode", "HoldReasonSubCode", "ServerTime", SITE_ACTION, *_COMMAND, *_SIGNS[1:],
     *(RESULT_PREFIX + name for name in NAMES),
 ]  # fmt: skip
 DETAILS = [
     "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "NumJobMatches", "Iwd", "RemoveReason",
     "ShouldTransferFiles", "WhenToTransferOutput", "WantIOProxy", "WantFTOnCheckpoint", "TransferOutFinished",
-    *_SIGNS[1:],
+    "JobMaterializeLimit", "JobMaterializeMaxIdle", "JobMaterializeNextProcId", "TotalSubmitProcs",
 ]  # fmt: skip
 
 
@@ -51,6 +55,8 @@ class QueuedJob:
         self.hold_reason = records.without_pointer(self.text("HoldReason")) if self.status == "held" else ""
         self.silent_universe = _WITHOUT_CHIRP.get(record.get("JobUniverse", 0), "")
         self.lacks_hook = False
+        self.machines: list[Machine] = []  # the one that it runs on, or else all that have the watchdog
+        self.is_sites_choice: bool | None = None  # a site file has it watched; None where that cannot be told
         self.schedd = ""  # only under -global
         self.results = _results(record)  # by short name; None is undefined
         is_last = records.is_of_last_run(record)
@@ -71,6 +77,31 @@ class QueuedJob:
         return FATE_BY_ACTION.get((self.text("WatchdogAction") or self.text(SITE_ACTION)).lower(), "")
 
     @property
+    def reason(self) -> str:
+        return str(self.results["Reason"] or (self.hold_reason if self.held_by_watchdog else ""))
+
+    @property
+    def cause(self) -> str:
+        return str(self.results["Cause"] or cause_in_reason(self.reason, str(self.results["Rule"] or "")))
+
+    @property
+    def left_for_verdict(self) -> bool:
+        """Whether it was held or removed for a verdict, also by a policy of its own."""
+        said, was_held = self.text("RemoveReason"), records.was_held_for_verdict(self.record, "Last")
+        is_ours = "Removed by the watchdog" in said or RESULT_PREFIX in said or was_held
+        return self.held_by_watchdog or (self.status == "removed" and self.is_stuck and is_ours)
+
+    @property
+    def is_held_otherwise(self) -> bool:
+        return self.status == "held" and not self.held_by_watchdog
+
+    @property
+    def still_to_make(self) -> int:
+        """How many jobs of its cluster late materialization has not made yet."""
+        made = records.number(self.record, "JobMaterializeNextProcId")
+        return int(max(0, records.number(self.record, "TotalSubmitProcs") - made)) if made else 0
+
+    @property
     def hangs(self) -> list[Hang]:
         return parse_hangs(self.text(RESULT_PREFIX + "Hangs"))
 
@@ -86,8 +117,8 @@ class QueuedJob:
 
     @property
     def is_watched(self) -> bool:
-        """Whether WATCHED is true of a job that was fetched with DETAILS."""
-        return self.record.get("Watchdog") is not False and any(self.record.get(name) is not None for name in _SIGNS)
+        has_sign = any(self.record.get(name) is not None for name in _SIGNS)
+        return self.record.get("Watchdog") is not False and (has_sign or bool(self.is_sites_choice))
 
     @property
     def is_dag(self) -> bool:
@@ -135,17 +166,31 @@ class Queue:
     def __init__(self, schedd: Schedd, details: Iterable[str] = ()) -> None:
         self._schedd = schedd
         self._history = History(self._schedd)
-        self._reader = RecordReader([*_ATTRIBUTES, *details])
+        self._reader = RecordReader([*ATTRIBUTES, *details])
 
-    def present(self, constraint: str) -> list[QueuedJob]:
-        ads = self._schedd.queue(constraint, self._reader.attributes)
-        jobs = [QueuedJob(self._reader.from_ad(ad)) for ad in ads]
-        # Silence alone does not tell: the schedd hears of a healthy job's results only every quarter of an hour.
-        silent = [job for job in jobs if job.status == "running" and not (job.is_latest_run or job.silent_universe)]
-        without = self._schedd.hosts("HasWatchdog =!= true") if silent else set()
-        for job in silent:
-            job.lacks_hook = job.host in without and not job.brings_watchdog
+    def present(self, constraint: str, everyones: bool = True) -> list[QueuedJob]:
+        """The schedd hears of a healthy job only every quarter of an hour, so its machine must tell who watches it."""
+        machines = self._schedd.machines()
+        anywhere = list({each for each in machines.values() if each.has_watchdog})
+        asked_of_jobs = {name for each in anywhere for name in names_in(each.watches)}
+        jobs = []
+        for ad in self._schedd.queue(constraint, [*self._reader.attributes, *asked_of_jobs], everyones):
+            jobs.append(job := QueuedJob(self._reader.from_ad(ad)))
+            own = machines.get(job.host)
+            job.machines = [own] if own else [] if job.status == "running" else anywhere
+            if own and job.status == "running" and not (job.is_latest_run or job.silent_universe):
+                job.lacks_hook = not (own.has_watchdog or job.brings_watchdog)
+            choices = {each.chooses(ad) for each in job.machines}
+            if job.record.get("JobUniverse") not in _WITH_STARTER:
+                job.is_sites_choice = False
+            elif True in choices or (None not in choices and (choices or (machines and job.status != "running"))):
+                job.is_sites_choice = True in choices
         return sorted(jobs, key=QueuedJob.urgency)
+
+    def watched(self, constraint: str, everyones: bool) -> list[QueuedJob]:
+        has_site_file = any(each.watches not in (None, "false") for each in self._schedd.machines().values())
+        found = self.present(f"({constraint}) && {'true' if has_site_file else WATCHED}", everyones)
+        return [job for job in found if job.is_watched]
 
     def past(self, constraint: str, most: int = HISTORY_JOBS) -> list[QueuedJob]:
         return sorted(map(QueuedJob, self._history.records(constraint, self._reader, most)), key=QueuedJob.urgency)

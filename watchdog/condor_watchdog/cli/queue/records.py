@@ -117,8 +117,9 @@ def was_held_for_verdict(record: Record, prefix: str = "") -> bool:
         return True
     if RESULT_PREFIX + "Ended" in reason:  # the record of a job that release 1.2 held at its exit
         return True
+    has_verdict = record.get(RESULT_PREFIX + "State") is not None and record.get(RESULT_PREFIX + "Episodes") != 0
     # HTCondor's own reason quotes the whole policy, of which another part may have fired.
-    return not prefix and RESULT_PREFIX + "Stuck" in reason and record.get(RESULT_PREFIX + "Episodes") != 0
+    return not prefix and RESULT_PREFIX + "Stuck" in reason and has_verdict
 
 
 def without_pointer(hold_reason: str) -> str:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import pwd
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
+from ...condor.quoting import quote
 from ...sweep.config import ToolError
 from ...sweep.startd import read_address
+from .. import bindings
 from ..terminal import CommandError, complain
+from .machines import Machine, machines_of
 from .records import Record, RecordReader, number, parse_ad
 from .tools import ads_of, knob, lines_of
 
@@ -40,22 +44,17 @@ class Schedd:
         # Only condor_q takes no address for a name.
         self._for_queue = ["-address", address, *self._pool] if address else self.words
 
-    def queue(self, constraint: str, attributes: list[str]) -> list[Any]:
-        """Returns the ads, with all of their attributes if none is named."""
+    def queue(self, constraint: str, attributes: list[str], everyones: bool = True) -> list[Any]:
+        """Returns the ads, with all of their attributes if none is named. Else condor_q chooses whose they are."""
         chosen = ["-attributes", ",".join([*attributes, "JobStatus", "NumJobCompletions"])] if attributes else []
-        question = "condor_q", *self._for_queue, "-allusers", "-constraint", constraint, *chosen
+        question = "condor_q", *self._for_queue, *["-allusers"] * everyones, "-constraint", constraint, *chosen
         try:
             return list(map(parse_ad, ads_of(*question)))
         except ToolError as error:
             raise self.failure(error) from None
 
-    def hosts(self, constraint: str) -> set[str]:
-        """Returns the startds that match. A dynamic slot may be too new for the collector, or its ad too old."""
-        question = "-constraint", f"{constraint} && DynamicSlot =!= true", "-attributes", "Name"
-        with suppress(ToolError):
-            slots = map(parse_ad, ads_of("condor_status", *self._pool, *question))
-            return {str(slot.get("Name")).split("@", 1)[-1] for slot in slots}
-        return set()
+    def machines(self) -> dict[str, Machine]:
+        return machines_of(*self._pool)
 
     def addresses_in_pool(self) -> dict[str, str]:
         """Returns the address of each schedd by its name."""
@@ -68,6 +67,27 @@ class Schedd:
 
     def failure(self, error: Exception) -> CommandError:
         return CommandError(f"cannot ask {self.label}: {error}{_OTHERS}")
+
+
+def all_of(constraints: list[str] | None) -> str:
+    for constraint in constraints or []:
+        parse = bindings.classads().ExprTree
+        try:
+            parse(f"({constraint})")
+        except Exception:  # each release of the bindings has a type of its own for this
+            raise CommandError(f"the constraint {constraint!r} is no ClassAd expression", 2) from None
+    return " && ".join(f"({each})" for each in constraints or []) or "true"
+
+
+def callers_jobs() -> str:
+    """Returns a constraint for the jobs that condor_q would show by default, since condor_history shows everyone's."""
+    try:
+        name = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return "true"
+    superusers = {user.partition("@")[0] for user in knob("QUEUE_SUPER_USERS").replace(",", " ").split()}
+    sees_all = name in ("root", *superusers) or knob("CONDOR_Q_ONLY_MY_JOBS").lower() == "false"
+    return "true" if sees_all else f"Owner =?= {quote(name)}"
 
 
 def ask_each(arguments: argparse.Namespace, question: Callable[[Schedd], T]) -> tuple[dict[str, T], list[str]]:

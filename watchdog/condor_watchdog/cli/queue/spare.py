@@ -48,7 +48,7 @@ def main(arguments: argparse.Namespace) -> int:
         for start in range(0, len(group), _JOBS_PER_CALL):
             failures += _edit(schedd, group[start : start + _JOBS_PER_CALL], edits)
     any_runs = any(job.status == "running" for job in jobs)
-    strict = schedd.hosts("WatchdogHoldStuckAfter =!= undefined") if any_runs else set()
+    strict = {name for name, each in schedd.machines().items() if each.holds_stuck_jobs} if any_runs else set()
     if there := [job.name for job in jobs if job.status == "running" and job.host in strict]:
         show_item(
             "",

@@ -6,11 +6,12 @@ import argparse
 import json
 from collections import Counter
 
+from ...condor.quoting import quote
 from ...text import snake_case
 from ..terminal import CommandError, show, show_table, width
 from .jobs import HISTORY_JOBS, WATCHED, Queue, QueuedJob, select_with_nodes
 from .records import ended_well, number
-from .schedd import Schedd, ask_each
+from .schedd import Schedd, all_of, ask_each, callers_jobs
 
 _COLUMNS = ["SCHEDD", "JOB", "STATUS", "WATCHDOG", "CPU", "GPU", "OWNER", "MACHINE", "NODE", "DETAIL"]
 _WHERE_THERE_IS_ROOM = ["GPU", "NODE", "OWNER", "MACHINE"]  # the most telling first
@@ -18,12 +19,18 @@ _DETAIL_COLUMNS = 35
 
 
 def main(arguments: argparse.Namespace) -> int:
-    wanted, doubts = f"({select_with_nodes(arguments.jobs)}) && {WATCHED}", []
+    ids = [each for each in arguments.jobs if not isinstance(each, str)]
+    owners = [f"Owner =?= {quote(each)}" for each in arguments.jobs if isinstance(each, str)]
+    named = " || ".join([select_with_nodes(ids), *owners] if ids or not owners else owners)
+    wanted, doubts = f"({named}) && {all_of(arguments.constraint)}", []
+    whose = "true" if arguments.allusers or arguments.jobs else callers_jobs()
 
     def ask(schedd: Schedd) -> list[QueuedJob]:
         queue = Queue(schedd)
-        found = queue.past(wanted) if arguments.history else queue.present(wanted)
-        if arguments.history and arguments.jobs and not found:
+        if not arguments.history:
+            return queue.watched(wanted, everyones=whose == "true")
+        found = queue.past(f"{wanted} && {WATCHED} && {whose}")
+        if ids and not found:
             doubts.append(queue.doubt())
         return found
 
@@ -39,9 +46,10 @@ def main(arguments: argparse.Namespace) -> int:
         show_jobs(jobs)
         if arguments.history and len(jobs) >= HISTORY_JOBS:
             show("These are the latest. `condor_watchdog summary` counts them all.")
-    elif not arguments.jobs:
-        show("No watched job is in the " + ("history." if arguments.history else "queue."))
-    if arguments.jobs and not jobs:
+    elif not ids:
+        others = "" if whose == "true" else " of yours"
+        show(f"No watched job{others} is in the " + ("history." if arguments.history else "queue."))
+    if ids and not jobs:
         if doubt := max(doubts, default=""):
             raise CommandError(f"no such watched job was found, but {doubt}")
         hint = "the history" if arguments.history else "the queue (--history shows finished jobs)"
@@ -117,7 +125,7 @@ def _finding(job: QueuedJob) -> tuple[str, str, str]:
             return "-", f"earlier run: {results['Reason'] or results['State']}", ""
         return "-", {"running": "no report yet", "completed": "ended with no report"}.get(job.status, ""), ""
     if job.is_stuck:
-        reason = str(results["Reason"] or job.hold_reason)
+        reason = job.reason
         return ("stuck", f"exited well after: {reason}", "") if ended_well(job.record) else ("stuck", reason, "red")
     progress = None if results["Progress"] is None else f"progress {results['Progress']}"
     detail = str(results["Problem"] or progress or results["Syscall"] or "")

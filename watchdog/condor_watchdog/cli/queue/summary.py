@@ -10,10 +10,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from ...text import clean, duration, shorten
-from ..terminal import CommandError, show, show_item, width
+from ..terminal import show, show_item, width
 from . import tally
 from .records import RecordReader
-from .schedd import History, Schedd, ask_each, cut_in_words
+from .schedd import History, Schedd, all_of, ask_each, cut_in_words
 from .tally import ATTRIBUTES, STATE, Tally
 
 _COMMONEST = 4
@@ -32,7 +32,7 @@ class _Coverage(NamedTuple):
 
 def main(arguments: argparse.Namespace) -> int:
     counts = Tally(time.time())
-    start, constraint = counts.now - arguments.since, " && ".join(map(_checked, arguments.constraint or [])) or "true"
+    start, constraint = counts.now - arguments.since, all_of(arguments.constraint)
     coverage, unanswered = ask_each(arguments, lambda schedd: _add_jobs(schedd, start, constraint, counts))
     oldest = min((each.oldest for each in coverage.values() if each.oldest), default=0)
     cut_at = max((each.cut_at for each in coverage.values()), default=0)
@@ -66,18 +66,8 @@ def _add_jobs(schedd: Schedd, start: float, constraint: str, counts: Tally) -> _
     return _Coverage(history.oldest, history.cut_at(start))
 
 
-def _checked(constraint: str) -> str:
-    import classad2
-
-    try:
-        classad2.ExprTree(f"({constraint})")
-    except Exception:  # each release of the bindings has a type of its own for this
-        raise CommandError(f"the constraint {constraint!r} is no ClassAd expression", 2) from None
-    return f"({constraint})"
-
-
 def as_json(counts: Tally) -> dict[str, object]:
-    commonest = ("causes", "places", "owners", "machines", "problems")
+    commonest = ("causes", "places", "waits_for", "owners", "machines", "problems")
     would_hold, outliers = tally.would_hold(counts.quiet_spells), counts.outliers()
     return {
         "watched": counts.watched,
@@ -102,13 +92,15 @@ def show_tally(counts: Tally) -> None:
     _line("Watched", _jobs(counts.watched) + (f"; {counts.opted_out:,} opted out" if counts.opted_out else ""))
     if not counts.watched:
         return
-    stood = f", which stood for {_hours(counts.core_hours)} core-hours and {_hours(counts.gpu_hours)} GPU-hours"
-    _line("Found stuck", _jobs(counts.stuck) + (stood if counts.stuck else ""))
+    wrong = counts.recovered + counts.exited_well
+    stood = f" stood for {_hours(counts.core_hours)} core-hours and {_hours(counts.gpu_hours)} GPU-hours"
+    which = f", of which the {counts.stuck - wrong:,} that did not go on" if wrong else ", which"
+    _line("Found stuck", _jobs(counts.stuck) + (which + stood if counts.stuck > wrong else ""))
     if counts.stuck:
         kinds = f"{counts.recovered:,} recovered, {counts.exited_well:,} more exited well"
-        _line("False holds", f"{counts.recovered + counts.exited_well:,} would have been held wrongly: {kinds}")
-    for label in ("Causes", "Places", "Owners", "Machines"):
-        commonest = getattr(counts, label.lower()).most_common(_COMMONEST)
+        _line("False holds", f"{wrong:,} would have been held wrongly: {kinds}")
+    for label in ("Causes", "Waits for", "Places", "Owners", "Machines"):
+        commonest = getattr(counts, label.lower().replace(" ", "_")).most_common(_COMMONEST)
         if commonest:
             _line(label, _one_line(", ".join(f"{shorten(clean(name), 50)} {count:,}" for name, count in commonest)))
     for index, name in enumerate(counts.outliers()[:_PROBLEMS]):
@@ -124,7 +116,7 @@ def _show_timeouts(spells: Counter[int]) -> None:
     jobs, suggested = sum(spells.values()), tally.suggest_timeout(spells)
     would_hold = tally.would_hold(spells)
     if jobs:
-        show(f"Of {_jobs(jobs)} that ended well, each timeout would have held:", "bold")
+        show(f"Of {_jobs(jobs)} that ended well, each timeout would have held at least:", "bold")
         most = max(1, *would_hold.values())
         for seconds, count in would_hold.items():
             bar = "#" * math.ceil(_BAR * count / most)
@@ -132,7 +124,7 @@ def _show_timeouts(spells: Counter[int]) -> None:
     if suggested is None:
         show(f"Too few jobs to suggest a timeout: it takes {tally.FEWEST_JOBS} that were timed and ended well.")
     else:
-        show(f"Suggested, with a twofold margin: WatchdogTimeout = {duration(suggested)}", "bold")
+        show(f"Suggested, with a margin: WatchdogTimeout = {duration(suggested)}", "bold")
 
 
 def _line(label: str, text: str) -> None:

@@ -17,16 +17,17 @@ from .schedd import DATES
 
 _RESULTS = (
     "State", "Stuck", "Current", "Rule", "Reason", "Where", "Problem", "Episodes", "Recoveries", "StuckSince",
-    "LongestQuiet", "Cause", "Hangs",
+    "LongestQuiet", "Cause", "Hangs", "WaitsFor",
 )  # fmt: skip
-STATE, _, _, _RULE, _REASON, _WHERE, _PROBLEM, _EPISODES, _RECOVERIES, _SINCE, _QUIET, _CAUSE, _HANGS = _FULL_NAMES = [
-    RESULT_PREFIX + name for name in _RESULTS
-]
+_FULL_NAMES = [RESULT_PREFIX + name for name in _RESULTS]
+STATE, _, _, _RULE, _REASON, _WHERE, _PROBLEM, _EPISODES, _RECOVERIES, _SINCE, _QUIET, _CAUSE, _HANGS, _WAITS_FOR = (
+    _FULL_NAMES
+)
 ATTRIBUTES = [
     "ClusterId", "ProcId", "JobStatus", "Owner", "RemoteHost", "LastRemoteHost", "ExitCode", "ExitBySignal",
     "JobCurrentStartDate", "LastRemoteWallClockTime", "RequestCpus", "CpusProvisioned", "RequestGpus",
     "GPUsProvisioned", "MinHosts", "LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode", "ServerTime",
-    "Watchdog",    *DATES, *_FULL_NAMES,
+    "Watchdog", *DATES, *_FULL_NAMES,
 ]  # fmt: skip
 _ON_A_MACHINE = (records.RUNNING, records.TRANSFERRING, records.SUSPENDED)
 _MOST_KEYS = 10_000
@@ -36,6 +37,7 @@ FEWEST_JOBS = 20
 _MINUTE, _HOUR = 60, 3600
 _STEPS = (10 * _MINUTE, 30 * _MINUTE, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 24 * _HOUR)
 _MARGIN = 2  # LongestQuiet can lag by a quarter, and next month's jobs are not this month's
+_UNSEEN = 10 * _MINUTE  # of a wait: a tick goes by before its clock starts, and one between the last and the exit
 _FEWEST_HUNG_JOBS, _TIMES_THE_OTHERS = 3, 5  # for a machine to stand out
 _JOBS_PER_OUTLIER = 1000  # in a large pool some job has always waited for a week
 
@@ -51,10 +53,11 @@ class Tally:
     stuck: int = 0  # in any run that the ad still tells of
     recovered: int = 0
     exited_well: int = 0  # after a verdict, with no tick to see it recover
-    core_hours: float = 0
+    core_hours: float = 0  # without the false holds, which would have saved nothing
     gpu_hours: float = 0
     causes: Counter[str] = field(default_factory=Counter)
     places: Counter[str] = field(default_factory=Counter)
+    waits_for: Counter[str] = field(default_factory=Counter)
     owners: Counter[str] = field(default_factory=Counter)
     machines: Counter[str] = field(default_factory=Counter)  # of hangs, each where it happened
     hung_on: Counter[str] = field(default_factory=Counter)
@@ -88,9 +91,11 @@ class Tally:
             self.recovered += 1
         elif in_this_run and ended_well:
             self.exited_well += 1
-        hours = stood / 3600 * (number(record, "MinHosts") or 1)
-        self.core_hours += hours * (number(record, "CpusProvisioned") or number(record, "RequestCpus") or 1)
-        self.gpu_hours += hours * (number(record, "GPUsProvisioned") or number(record, "RequestGpus"))
+        else:
+            hours = stood / 3600 * (number(record, "MinHosts") or 1)
+            self.core_hours += hours * (number(record, "CpusProvisioned") or number(record, "RequestCpus") or 1)
+            self.gpu_hours += hours * (number(record, "GPUsProvisioned") or number(record, "RequestGpus"))
+        _count(self.waits_for, text(record, _WAITS_FOR))
         _count(self.owners, text(record, "Owner"))
         if hangs:
             cause, place, machines = hangs[-1].cause, hangs[-1].where, [hang.machine for hang in hangs]
@@ -163,7 +168,7 @@ def suggest_timeout(spells: Counter[int]) -> int | None:
         outliers -= spells[longest]
         if outliers < 0:
             break
-    needed = _MARGIN * longest
+    needed = longest and max(_MARGIN * longest, longest + _UNSEEN)
     return next((step for step in _STEPS if step >= needed), math.ceil(needed / _STEPS[-1]) * _STEPS[-1])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Generator
@@ -10,7 +11,7 @@ from ...sweep.config import ToolError
 from ..terminal import CommandError
 
 
-def lines_of(*command: str) -> Generator[str, None, None]:
+def lines_of(*command: str, **knobs: str) -> Generator[str, None, None]:
     """Yields the lines that a tool prints, as they come. Raises ToolError after the last."""
     with tempfile.TemporaryFile("w+", errors="replace") as complaints:
         try:
@@ -21,6 +22,7 @@ def lines_of(*command: str) -> Generator[str, None, None]:
                 stderr=complaints,
                 encoding="utf-8",
                 errors="replace",
+                env=os.environ | {f"_CONDOR_{name}": value for name, value in knobs.items()},
             )
         except FileNotFoundError:
             raise CommandError(f"this needs HTCondor's {command[0]}, which is missing from the PATH") from None
@@ -36,10 +38,10 @@ def lines_of(*command: str) -> Generator[str, None, None]:
             raise ToolError(" ".join(said.split())[:300] or f"{command[0]} has failed")
 
 
-def ads_of(*command: str) -> Generator[str, None, None]:
+def ads_of(*command: str, **knobs: str) -> Generator[str, None, None]:
     """Yields each ad as JSON. The other formats print a newline in a string as it is, so a job could forge an ad."""
     lines: list[str] = []
-    for line in lines_of(*command, "-json"):
+    for line in lines_of(*command, "-json", **knobs):
         if lines or line == "{\n":
             lines.append(line)
         if line == "}\n":

@@ -1,175 +1,118 @@
-"""`condor_watchdog why`: one job's verdict, its evidence, and what to do next."""
+"""`condor_watchdog why`: finds the jobs that are asked about, and chooses how to tell of them."""
 
 from __future__ import annotations
 
 import argparse
-import re
-import time
-from itertools import dropwhile
+from dataclasses import dataclass, field
 
-from ...diagnosis import evidence
-from ...text import duration
-from ..terminal import CommandError, show, show_item
-from .advice import next_steps
-from .job_files import JobFile, read_post_mortem
-from .jobs import DETAILS, Queue, QueuedJob, name_of, nodes_of, select
-from .records import ended_well, number, was_held_for_verdict, without_pointer
+from ..terminal import complain
+from .advice import held_back
+from .explanation import explain, headline, post_mortem_lines
+from .groups import group, lines_of_groups
+from .job_files import read_post_mortem
+from .jobs import DETAILS, JobId, Queue, QueuedJob, name_of, nodes_of, select
+from .records import HELD, ended_well
 from .schedd import Schedd
-from .status import times
+from .screen import Line, show_screen
 
-_MEASUREMENTS = {
-    "RecentCpu": "CPU cores", "RecentGpu": "GPUs busy", "Syscall": "Call", "Progress": "Progress",
-    "LogMatch": "Log match",
-}  # fmt: skip
-_TOLD_ABOVE = ("Reason: ", "Where:  ", "Rule:   ", "Host:   ")
 _MOST_IN_CLUSTER = 1000
-_MOST_NODES_LISTED = 20
-# What differs from run to run of one hang: times, pids, addresses, inodes, ports and the sandbox.
-_ACCIDENTS = re.compile(r"0x[0-9a-f]+|\b(\d+(\.\d+)?[dhms])+\b|\d+")
+_OTHERS_RANK = 50
+_HOW_TO_WATCH = 'To have a {} watched, add +WatchdogTimeout = "1h" to its submit file, with the plus sign.'
+
+
+@dataclass
+class _Found:
+    """What the jobs, clusters and DAGs of one call come to."""
+
+    lines: list[Line] = field(default_factory=list)  # about each cluster or DAG as a whole
+    jobs: list[QueuedJob] = field(default_factory=list)  # of each that was asked about, the one that most needs it
+    stuck: dict[str, QueuedJob] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)  # on the stuck nodes
+    earlier_tries: dict[str, list[QueuedJob]] = field(default_factory=dict)
+    steps: dict[int, list[str]] = field(default_factory=dict)  # by cluster
+    constraints: list[str] = field(default_factory=list)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    queue, chosen = Queue(Schedd(arguments), DETAILS), select([arguments.job])
-    jobs = queue.present(chosen) or queue.past(chosen, _MOST_IN_CLUSTER if arguments.job[1] is None else 1)
-    if not jobs:
-        name, doubt = name_of(arguments.job), queue.doubt()
-        absent = f"not in the queue, and {doubt}" if doubt else "neither in the queue nor in the history"
-        raise CommandError(f"job {name} is {absent}")
-    watched = [job for job in jobs if job.is_watched]
-    if jobs[0].is_dag:
-        _explain_dag(jobs[0], queue)
-    elif watched:
-        show_item("", _headline(watched[0]))
-        if len(watched) > 1:
-            stuck = sum(job.is_stuck for job in watched)
-            listed = f"`condor_watchdog status {watched[0].id[0]}` lists them"
-            show_item("", f"The cluster has {len(watched)} watched jobs, {stuck} of them stuck; {listed}.")
-        _explain(watched[0], [])
-    else:
-        show(f"Job {jobs[0].name} is {jobs[0].status}, and is not watched.")
-        show('To have a job watched, add +WatchdogTimeout = "1h" to its submit file.')
-    return 0
+    queue, found, status = Queue(Schedd(arguments), DETAILS), _Found(), 0
+    given = list(dict.fromkeys(arguments.jobs))
+    in_queue = queue.present(select(given))
+    for wanted in given:
+        if jobs := _look_up(wanted, in_queue, queue):
+            (_add_dag if jobs[0].is_dag else _add_jobs)(jobs, wanted, queue, found)
+        else:
+            doubt, status = queue.doubt(), 1
+            absent = f"not in the queue, and {doubt}" if doubt else "neither in the queue nor in the history"
+            complain(f"job {name_of(wanted)} is {absent}")
+    words = [*["-name", arguments.schedd] * bool(arguments.schedd), *["-pool", arguments.pool] * bool(arguments.pool)]
+    _show(found, words, arguments.stacks)
+    return status
 
 
-def _explain_dag(dag: QueuedJob, queue: Queue) -> None:
-    wanted = nodes_of(dag.id[0])
-    found = {job.id: job for job in [*queue.past(wanted), *queue.present(wanted)] if job.is_watched}
+def _look_up(wanted: JobId, in_queue: list[QueuedJob], queue: Queue) -> list[QueuedJob]:
+    cluster, proc = wanted
+    jobs = {job.id: job for job in in_queue if job.id[0] == cluster and proc in (None, job.id[1])}
+    # To read the history takes long, but that is where a cluster's removed jobs are.
+    if not jobs or (proc is None and any(job.fate == "removed" for job in jobs.values())):
+        jobs = {job.id: job for job in queue.past(select([wanted]), _MOST_IN_CLUSTER if proc is None else 1)} | jobs
+    return sorted(jobs.values(), key=QueuedJob.urgency)
+
+
+def _add_jobs(jobs: list[QueuedJob], wanted: JobId, queue: Queue, found: _Found) -> None:
+    watched, cluster = [job for job in jobs if job.is_watched], wanted[0]
+    stuck = {job.name: job for job in watched if job.is_stuck and not ended_well(job.record)}
+    found.jobs.append([*stuck.values(), *watched, *jobs][0])
+    found.stuck |= stuck
+    found.constraints.append(select([wanted]))
+    if len(watched) > 1:
+        listed = f"`condor_watchdog status {cluster}` lists them"
+        found.lines.append(
+            Line(f"Cluster {cluster} has {len(watched):,} watched jobs, {len(stuck):,} stuck; {listed}.")
+        )
+    if jobs[0].still_to_make and cluster not in found.steps:
+        found.steps[cluster] = held_back(jobs[0], len(queue.present(f"ClusterId == {cluster} && JobStatus == {HELD}")))
+
+
+def _add_dag(jobs: list[QueuedJob], _: JobId, queue: Queue, found: _Found) -> None:
+    dag, wanted = jobs[0], nodes_of(jobs[0].id[0])
+    nodes = {job.id: job for job in [*queue.past(wanted), *queue.present(wanted)] if job.is_watched}
     tries: dict[object, list[QueuedJob]] = {}  # a retry is a new cluster with the node's name
-    for job in sorted(found.values(), key=lambda job: job.id):
+    for job in sorted(nodes.values(), key=lambda job: job.id):
         tries.setdefault((job.record.get("DAGManJobId"), job.node, job.id[1]), []).append(job)
     stuck = [(hung[-1], each) for each in tries.values() if (hung := [job for job in each if job.is_stuck])]
     stuck.sort(key=lambda pair: (ended_well(pair[1][-1].record), pair[0].status == "removed", pair[0].id))
     counts = f"Watched nodes: {len(tries):,}, found stuck: {len(stuck):,}."
-    show_item("", f"Job {dag.name} is a DAG, and is {dag.status}. {counts}")
-    if not tries:
-        show_item("", 'To have a node watched, add +WatchdogTimeout = "1h" to its submit file, with the plus sign.')
-    if not stuck:
-        return
-    show()
-    for job, each in stuck[:_MOST_NODES_LISTED]:
+    found.lines.append(Line(f"Job {dag.name} is a DAG, and is {dag.status}. {counts}"))
+    found.lines += [] if tries else [Line(_HOW_TO_WATCH.format("node"))]
+    found.jobs += [job for job, _ in stuck[:1]]
+    found.constraints.append(wanted)
+    for job, each in stuck:
         later = "" if each[-1] is job else f"; its retry {each[-1].name} is {each[-1].status}"
-        show(f"Node {job.node}: job {job.name} is {job.status}{later}", "bold")
-        show_item("  ", str(job.results["Reason"] or job.hold_reason))
-    if len(stuck) > _MOST_NODES_LISTED:
-        show(f"`condor_watchdog status {dag.id[0]}` lists the others, and with --history those that have left.")
-    job, each = stuck[0]
-    show()
-    show_item("", _headline(job))
-    _explain(job, [other for other in each if other.id < job.id and other.is_stuck])
+        found.stuck[job.name] = job
+        found.notes[job.name] = f"Node {job.node}: job {job.name} is {job.status}{later}"
+        found.earlier_tries[job.name] = [other for other in each if other.id < job.id and other.is_stuck]
 
 
-def _explain(job: QueuedJob, earlier_tries: list[QueuedJob]) -> None:
-    results = job.results
-    show()
-    reason = results["Reason"] or (job.hold_reason if job.held_by_watchdog else None)
-    episodes, quiet = number(results, "Episodes"), number(results, "LongestQuiet")
-    recovered = f"went on by itself {times(count)}" if (count := number(results, "Recoveries")) else ""
-    facts = {
-        "Reason": reason,
-        "Where": results.get("Where"),
-        "Waits for": results.get("WaitsFor"),
-        "Again": repeat_in_words(job, earlier_tries) or None,
-        "Rule": results["Rule"] and f"{results['Rule']} (code {results['Code']})",
-        "Last work": results["LastWork"],
-        "Stuck since": _date(results.get("StuckSince")) if reason else None,
-        "So far": f"found stuck {times(episodes)}, and {recovered}" if recovered else None,
-        "Longest wait": duration(round(quiet)) if quiet else None,
-        "Hold reason": job.hold_reason if job.hold_reason not in (reason, "") else None,
-        "Problem": results["Problem"],
-        "Machine": job.host if job.host and job.is_latest_run else None,
-        "DAG node": job.node or None,
-        **{label: results.get(name) for name, label in _MEASUREMENTS.items()},
-        "File changed": _date(results["FileMtime"]),
-    }
-    for label, value in facts.items():
-        if value is not None and not (label == "Call" and str(value) in str(reason)):
-            show_item(f"{label + ':':15}", str(value), "bold")
-    for index, hang in enumerate(job.hangs[:-1] if job.is_stuck else job.hangs):
-        where = f", at {hang.where}" if hang.where else ""
-        label = "" if index else "Earlier hangs:"
-        show_item(f"{label:15}", f"{_date(hang.time)} on {hang.machine}: {hang.cause}{where}", "bold")
-    post_mortem = read_post_mortem(job)
-    _show_evidence(job, post_mortem)
-    show()
-    show("What to do next:", "bold")
-    for step in next_steps(job, post_mortem):
-        show_item("  - ", step)
-
-
-def _show_evidence(job: QueuedJob, post_mortem: JobFile) -> None:
-    tree, log = evidence.split(str(job.results["Evidence"] or ""))
-    sections = [line for line in post_mortem.lines if not line.startswith(_TOLD_ABOVE)]
-    sections = list(dropwhile(lambda line: not line, sections))
-    for title, lines in (
-        ("Processes (name, pid, state, call):", [] if sections else evidence.indent(tree)),
-        ("Last log lines:", log),
-        (f"The post-mortem, {post_mortem.path}:", sections),
-    ):
-        if lines:
-            show()
-            show(title, "bold")
-            for line in lines:
-                show(f"  {line}".rstrip())
-
-
-def _headline(job: QueuedJob) -> str:
-    start, state = f"Job {job.name} is {job.status}", job.results["State"]
-    if job.held_by_watchdog or (job.status == "removed" and "Removed by the watchdog" in job.text("RemoveReason")):
-        return f"{start}: the watchdog found it stuck."
-    if countdown := job.countdown():
-        return f"{start}: {countdown}, at {_date(job.results['DueAt'])}."
-    if job.is_latest_run:
-        return f"{start}. The watchdog's {'verdict is' if job.status == 'running' else 'last verdict was'}: {state}."
-    if job.silent_universe:
-        return f"{start}, and is not watched: a {job.silent_universe} universe job cannot publish results."
-    if job.lacks_hook:
-        start += f" on {job.host}, which has no watchdog hook or sweep"
-    if state:
-        silence = "Its last run ended with no report. " if job.status == "completed" else ""
-        return f"{start}. {silence}What follows is from an earlier run, which was {state}."
-    return f"{start}. " + ("It ended with no report." if job.status in ("completed", "removed") else "No report yet.")
-
-
-def _date(epoch: object) -> str | None:
-    return time.ctime(epoch) if isinstance(epoch, (int, float)) and 0 <= epoch < 2**37 else None
-
-
-def repeat_in_words(job: QueuedJob, earlier_tries: list[QueuedJob]) -> str:
-    """Returns whether the try before hung alike. The schedd keeps its reason, which has its `Where`."""
-    reason, where = str(job.results["Reason"] or ""), str(job.results.get("Where") or "")
-    earlier = str(earlier_tries[-1].results["Reason"] or "") if earlier_tries else _earlier_reason(job)
-    if not (job.is_stuck and reason and earlier):
-        return ""
-    if where and re.search(rf"(?<![\w.-]){re.escape(where)}(?!\w)", earlier):
-        return f"The try before hung in the same place, {where}, so look for the cause before another."
-    if not where and _ACCIDENTS.sub("", reason) == _ACCIDENTS.sub("", earlier):
-        return "The try before hung in the same way, so look for the cause before another."
-    return f"The try before hung too, but otherwise: {earlier}"
-
-
-def _earlier_reason(job: QueuedJob) -> str:
-    if number(job.record, "NumJobMatches") < 2 or not was_held_for_verdict(job.record, "Last"):
-        return ""
-    reason = without_pointer(job.text("LastHoldReason"))
-    # Removing a held job makes its own hold the last one.
-    return "" if job.status == "removed" and reason == job.results["Reason"] else reason
+def _show(found: _Found, schedd: list[str], stacks: bool) -> None:
+    steps = [step for each in found.steps.values() for step in each]
+    jobs = sorted({job.id: job for job in found.jobs}.values(), key=lambda job: (job.urgency(), not job.is_watched))
+    lines, post_mortems = found.lines, []
+    if len(found.stuck) > 1:
+        groups = group(list(found.stuck.values()))
+        lines += [Line(step, "  - ") for step in steps]
+        lines += lines_of_groups(groups, " || ".join(found.constraints), schedd, found.notes)
+        others = [job for job in jobs if job.name not in found.stuck]
+        post_mortems = [read_post_mortem(each[0]) for each in groups]
+    else:
+        others = jobs[1:]
+        for job in jobs[:1]:
+            lines += [Line(text) for text in (found.notes.get(job.name), headline(job)) if text]
+            post_mortems = [read_post_mortem(job)]
+            if job.is_watched:
+                lines += explain(job, found.earlier_tries.get(job.name, []), post_mortems[0], steps)
+            else:
+                lines += map(Line, [*steps, _HOW_TO_WATCH.format("job")])
+    lines += [Line(headline(job), rank=_OTHERS_RANK + index) for index, job in enumerate(others)]
+    has_stacks = any(each.lines for each in post_mortems)
+    lines += [line for each in post_mortems for line in post_mortem_lines(each)] if stacks else []
+    show_screen(lines, f"Add --stacks for the rest{', with the post-mortem' * has_stacks}.", stacks, has_stacks)

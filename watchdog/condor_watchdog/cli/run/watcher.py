@@ -77,10 +77,11 @@ class Watcher:
             state = load_state(folder, plan.job.run)[0]
             clocks = state.execution.quiet_seconds(plan.options)
             if spells := [clocks[name] for name in TIMEOUT_RULES if name in clocks]:
-                seconds = max([state.measurements.record.longest_quiet, *(spells if ended_by_itself else [])])
+                seconds = state.measurements.record.longest_quiet
                 length = duration(round(seconds, 0 if seconds >= 10 else 1))
-                caveat = f"as seen every {duration(plan.job.interval)}. A timeout should be well above that"
-                complain(f"the longest quiet spell that the command ended by itself was {length}, {caveat}")
+                is_cut_short = not ended_by_itself and 0 < seconds <= max(spells)
+                moral = "The command had not gone on" if is_cut_short else "A timeout should be well above that"
+                complain(f"the longest quiet spell was {length}, as seen every {duration(plan.job.interval)}. {moral}")
 
     def _command_is_alive(self) -> bool:
         command = Proc().find(self._plan.job.pid)
