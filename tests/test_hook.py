@@ -26,27 +26,22 @@ def test_first_tick_prints_every_result_with_current_last(job):
     assert (printed["Stuck"], printed["Current"], printed["State"], printed["Reason"]) == (False, STUCK, "ok", None)
 
 
-def news(watcher):
-    """What the next tick prints, but for `LongestQuiet`, which goes on rising while a job is quiet."""
-    return {name: value for name, value in watcher.next_tick().items() if name != "LongestQuiet"}
-
-
 def test_steady_job_prints_nothing_until_its_file_is_touched(job):
     job.append("", "out.dat")
     watcher = job.start_idle().watch(Files="out.dat")
     watcher.tick()
-    assert news(watcher) == {"RecentCpu": 0.0}
-    assert [news(watcher) for _ in range(3)] == [{}] * 3
+    assert watcher.news() == {"RecentCpu": 0.0}
+    assert [watcher.news() for _ in range(3)] == [{}] * 3
     os.utime(job.sandbox / "out.dat", (0, 1_700_000_000))
-    assert news(watcher) == {"FileMtime": 1_700_000_000, "LastWork": "output in out.dat"}
+    assert watcher.news() == {"FileMtime": 1_700_000_000, "LastWork": "output in out.dat"}
 
 
 def test_verdict_stays_fixed_and_is_withdrawn_on_recovery(job):
     watcher = job.start_idle().watch(StallTimeout=0.5).until_state("stuck")
     assert (watcher["Stuck"], watcher["Rule"], watcher["Code"]) == (STUCK, "stall", 7005)
-    assert [news(watcher) for _ in range(3)] == [{}] * 3
+    assert [watcher.news() for _ in range(3)] == [{}] * 3
     job.append("alive\n")
-    printed = news(watcher)
+    printed = watcher.news()
     assert watcher["LongestQuiet"] >= 1 and printed.pop("Recoveries") == 1
     assert printed.pop("DueAt", None) is printed.pop("QuietSince", None) is None  # set only if a tick fell between
     assert printed == {

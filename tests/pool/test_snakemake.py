@@ -22,4 +22,5 @@ def test_a_step_that_hangs_once_runs_again_and_the_workflow_finishes():
         assert first.read("said").endswith("exit 0\n") and first.read("result.txt") == "done\n"
         assert "Removed by the watchdog" in first.wait(lambda ad: ad["JobStatus"] == REMOVED, "its end")["RemoveReason"]
         assert second.wait(lambda ad: ad["JobStatus"] == COMPLETED, "its end") and second.copy() == {}
-        assert "sleep" in first.copy()["post-mortem.txt"]
+        assert "sleep" in first.copy()["post-mortem.txt"] and first.copy("-2") == {}
+        assert (first.ad()["ChirpWatchdogState"], first.ad()["ChirpWatchdogRecoveries"]) == ("stuck", 0)

@@ -20,6 +20,7 @@ WATCH_ALL = 'Watchdog = true\nWatchdogTimeout = "2h"\n'
 HOLD = "WatchdogTimeout = 8s\nWatchdogAction = hold\n"
 SERVER = "127.0.0.1:8099"
 FETCH = f"#!/bin/bash\nexec 3<> /dev/tcp/{SERVER.replace(':', '/')}\nread -u 3 answer"
+AT_SIGTERM = "#!/bin/sh\ntrap 'seq 5' TERM\nsleep 9999 & while :; do wait; done"
 POOL_OF_WORKERS = """#!/usr/bin/python3
 import multiprocessing, os
 def work(item):
@@ -77,6 +78,7 @@ def jobs(pool):
         "by the site": submit(pool, "ada", "by_site", "#!/bin/sh\nsleep 9999", ""),
         "waits": submit(pool, "jobuser", "waits", waits, "WatchdogTimeout = 1h"),
         "factory": submit(pool, "jobuser", "factory", "#!/bin/sh\nsleep 9999", f"{HOLD}max_materialize = 2", 7),
+        "complains": submit(pool, "jobuser", "complains", AT_SIGTERM, f"{HOLD}job_max_vacate_time = 15"),
         "no output": submit(pool, "ada", "no_output", "#!/bin/sh\ntrue", f"{HOLD}transfer_output_files = missing"),
     }
 
@@ -161,6 +163,11 @@ def test_why_says_that_held_jobs_keep_more_from_being_made(pool, jobs):
     for asked in (job.id, job.cluster):
         said = say(pool, f"why {asked}")
         assert "max_materialize = 2, so no more are made" in said and "5 to come" in said
+
+
+def test_what_a_job_prints_at_its_kill_signal_is_no_recovery(jobs):
+    ad = jobs["complains"].held()
+    assert (ad["ChirpWatchdogState"], ad["ChirpWatchdogRecoveries"], ad["ChirpWatchdogEpisodes"]) == ("stuck", 0, 1)
 
 
 def test_a_hold_of_htcondors_is_nobodys_policy(pool, jobs):

@@ -253,6 +253,10 @@ class Watcher:
         time.sleep(max(0, self._last_tick + self.interval - time.monotonic()))
         return self.tick()
 
+    def news(self):
+        """What the next tick prints, but for `LongestQuiet`, which goes on rising while a job is quiet."""
+        return {name: value for name, value in self.next_tick().items() if name != "LongestQuiet"}
+
     def tick_after(self, seconds):
         """For rates. The hook measures at least this interval, however late the last one took its sample."""
         time.sleep(seconds)

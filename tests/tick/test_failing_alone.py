@@ -28,7 +28,7 @@ def test_exception_makes_its_rules_unknown_and_restarts_no_other_clock(job, faul
     assert watcher["Problem"].startswith("WatchdogProgressTimeout cannot be judged") and "by zero" in watcher["Problem"]
     assert "ZeroDivisionError" in (watcher.state_folder / "hook.log").read_text()
     del watcher.environment["PYTHONPATH"]
-    assert watcher.next_tick() == {"Problem": None}
+    assert watcher.news() == {"Problem": None}
 
 
 def test_exception_in_the_process_probe_leaves_the_file_rule_going(job):

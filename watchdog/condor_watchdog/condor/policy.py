@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .ad import Ad
-from .chirp import Chirp
+from .chirp import Chirp, ChirpError
 from .job import RESULT_PREFIX, Job
 
 # The access point's note of its default. A name that began with Watchdog would have the job watched.
@@ -36,6 +36,14 @@ def present_fate(job: Job, chirp: Chirp | None) -> str:
     if chirp is None or not job.remote_updates:
         return fate_in(job.ad)
     return fate_in(job.ad, lambda name: chirp.get(name) or job.ad.text(name))
+
+
+def is_being_taken_off(job: Job, chirp: Chirp | None) -> bool:
+    """Returns whether the shadow has begun a hold or a removal, after which the job still has its vacate time."""
+    if chirp and job.remote_updates and fate_in(job.ad):
+        with suppress(ChirpError):
+            return any((chirp.get(name) or "").startswith('"') for name in ("RemoveReason", "HoldReason"))
+    return False
 
 
 def names_in(text: str | None) -> list[str]:

@@ -11,6 +11,7 @@ from functools import partial
 from .. import limits
 from ..condor.chirp import Chirp
 from ..condor.job import Job
+from ..condor.policy import is_being_taken_off
 from ..linux.containers import find_container
 from ..linux.procfs import Proc
 from ..probes.base import Unavailable
@@ -88,7 +89,7 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
     publisher = Publisher(job, stdout)
     script = read_script_report(job, options, folder) if options[SCRIPT] else ScriptReport()
     problems = [*options.all_problems, *filter(None, [state_problem, script.problem, state.delivered.refusal])]
-    was_copied = bool(state.execution.copy and state.execution.copy.is_over)
+    was_stuck, was_copied = bool(state.execution.verdict), bool(state.execution.copy and state.execution.copy.is_over)
     try:
         while True:
             results = assess(runner, state, problems, script.values, publisher.chirp)
@@ -105,6 +106,8 @@ def _tick(job: Job, options: Options, folder: StateFolder, stdout: int | None, o
         problem = f"The watchdog failed, and its clocks have started again: {error_text(error)}"
         results, runner.findings = _unknown(job, measured, problem, *options.all_problems), {}
 
+    if was_stuck and not state.execution.verdict and is_being_taken_off(job, publisher.chirp):
+        return {}  # what a job does at its kill signal is no recovery
     _leave_note(job, state.execution, runner)
     _publish(results, publisher, job, folder, state)
     if runner.later:  # last, so that no verdict waits for it or rests on what was seen before it
