@@ -51,12 +51,14 @@ def test_thresholds_page_has_every_sign():
     assert stated == [(name, row.level.name.lower(), row.threshold) for name, row in SIGNS.items()]
 
 
-def test_the_guide_is_short():
-    assert sum(len(page.read_text().split()) for page in (PROJECT / "docs/guide").glob("*.md")) < 2500
+@pytest.mark.parametrize(("folder", "words"), [("docs/guide", 2500), ("docs", 18_000)])
+def test_the_manual_is_short(folder, words):
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in (PROJECT / folder).rglob("*.md")) < words
 
 
-def test_scorecard_has_every_row():
-    assert [row.kind for row in STUCK + HEALTHY if f"| {row.kind} |" not in read("docs/internals/scorecard.md")] == []
+def test_scorecard_counts_every_row():
+    page = read("docs/internals/scorecard.md")
+    assert f"Caught, of {len(STUCK)}" in page and f"Called stuck, of {len(HEALTHY)}" in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

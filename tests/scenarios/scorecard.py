@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 from tests.replay import recordings
@@ -63,9 +64,9 @@ def is_right(row, word):
     return word in ("caught", "ok") or (word == "unknown" and any(case.unknown for case in row.cases))
 
 
-def print_table(title, scores, *totals):
+def print_table(title, scores, *totals, has_rows=True):
     print(f"| {title} | {' | '.join(COLUMNS)} |\n|{'---|' * (len(COLUMNS) + 1)}")
-    for row, words in scores.items():
+    for row, words in scores.items() if has_rows else ():
         print(f"| {row.kind} | {' | '.join(words)} |")
     for total in totals:
         counts = " | ".join(f"**{column.count(total)}**" for column in zip(*scores.values()))
@@ -92,11 +93,16 @@ def main(arguments):
         for case, is_stuck in (each for each in cases if is_busy(each[0])):
             runs[id(case)] = busy.submit(run, case, is_stuck, Path(folder), SHORT, records)
         scores = {row: score(row, runs) for row in rows}
-    for heading, third_party in (("Third-party programs", True), ("Our own programs", False)):
+    for heading, third_party in (
+        ("Third-party programs", [True]),
+        ("Our own programs", [False]),
+        ("Totals", [True, False]),
+    ):
         print(f"## {heading}\n")
-        chosen = {row: each for row, each in scores.items() if row.third_party == third_party}
-        print_table("Stuck kind", {row: chosen[row] for row in chosen if row in STUCK}, "caught")
-        print_table(
+        chosen = {row: each for row, each in scores.items() if row.third_party in third_party}
+        table = partial(print_table, has_rows=len(third_party) == 1)
+        table("Stuck kind", {row: chosen[row] for row in chosen if row in STUCK}, "caught")
+        table(
             "Healthy kind", {row: chosen[row] for row in chosen if row in HEALTHY}, "called stuck", "warned", "unknown"
         )
     return 0 if all(is_right(row, each[0]) for row, each in scores.items()) else 1

@@ -1,4 +1,5 @@
 import shlex
+import textwrap
 
 import classad2
 import pytest
@@ -59,11 +60,22 @@ def test_the_evidence_gives_way_to_the_reason(capsys):
     assert shown.count("\n") < 24 and shown.index("What to do") < shown.index("fit.py:8") < shown.index("  last")
 
 
+def test_the_longest_texts_are_cut_to_fit_a_terminal(capsys, monkeypatch):
+    monkeypatch.setattr(screen, "width", lambda: 80)
+    monkeypatch.setenv("LINES", "24")
+    job = QueuedJob(held(stuck(Reason="rank waits, " * 80, Problem="unseen; " * 100, Where="fit.py:8 in save")))
+    screen.show_screen(explain(job, [], JobFile("", []), []), "more", False)
+    shown = capsys.readouterr().out.splitlines()
+    assert sum(len(textwrap.wrap(line, 80)) for line in shown) < 24 and shown[-1] == "more"
+    assert any("condor_release 12.0" in line for line in shown) and any("fit.py:8" in line for line in shown)
+
+
 @pytest.mark.parametrize(
     ("ad", "is_sites_choice", "said"),
     [
         (record({}, JobStatus=2), None, "It has no watchdog setting, and no report."),
         (record({}, JobStatus=2), True, "and the site watches it. No report yet."),
+        (record({}, JobStatus=2, WatchdogTimeout="1h"), True, "is running. No report yet."),
         (record({}, JobStatus=2), False, "and is not watched."),
         (record({}, JobStatus=2, Watchdog=False), True, "and is not watched."),
         (record({}, JobStatus=2, Cmd="condor_watchdog.pyz"), False, "and no report."),

@@ -5,9 +5,9 @@ import pytest
 
 from condor_watchdog.cause import Cause
 from condor_watchdog.cli.queue.advice import BY_CAUSE, next_steps
+from condor_watchdog.cli.queue.explanation import repeat_in_words
 from condor_watchdog.cli.queue.job_files import JobFile, read_post_mortem, work_in_words
 from condor_watchdog.cli.queue.jobs import QueuedJob
-from condor_watchdog.cli.queue.explanation import repeat_in_words
 from condor_watchdog.diagnosis.post_mortem import first_line
 from tests.support.job_records import LOCK, START, held, record, stuck
 

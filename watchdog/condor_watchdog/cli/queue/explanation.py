@@ -45,7 +45,7 @@ def headline(job: QueuedJob) -> str:
         return f"{start}, and is not watched: a {job.silent_universe} universe job cannot publish results."
     if job.lacks_hook:
         start += f" on {job.host}, which has no watchdog hook or sweep"
-    elif job.is_sites_choice and job.status in ("idle", "running"):
+    elif job.is_sites_choice and not job.has_setting and job.status in ("idle", "running"):
         start += ", and the site watches it"
     if state:
         silence = "Its last run ended with no report. " if job.status == "completed" else ""
@@ -116,7 +116,7 @@ def _by_the_site(job: QueuedJob) -> dict[str, str | None]:
     """Returns the site's defaults that the job has not replaced."""
     timeouts = sorted({each.timeout for each in job.machines if each.has_watchdog} - {""})
     by_machine = ", by the machine" * (len(timeouts) > 1)
-    action = job.text(SITE_ACTION) or ("report" if job.is_sites_choice and not job.text(ONE_TIMEOUT.name) else "")
+    action = job.text(SITE_ACTION) or ("report" if job.is_sites_choice and not job.has_setting else "")
     has_timeout = job.record.get(ONE_TIMEOUT.name) is not None
     return {
         "Site's timeout": listing(timeouts) + by_machine if timeouts and not has_timeout else None,

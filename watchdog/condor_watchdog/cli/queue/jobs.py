@@ -116,9 +116,13 @@ class QueuedJob:
         return f"no work for {rounded_duration(now - since)}, to be {self.fate or 'found stuck'} {when}"
 
     @property
+    def has_setting(self) -> bool:
+        return any(self.record.get(setting.name) is not None for setting in TABLE)
+
+    @property
     def is_watched(self) -> bool:
-        has_sign = any(self.record.get(name) is not None for name in _SIGNS)
-        return self.record.get("Watchdog") is not False and (has_sign or bool(self.is_sites_choice))
+        has_sign = self.has_setting or self.results["State"] is not None or bool(self.is_sites_choice)
+        return has_sign and self.record.get("Watchdog") is not False
 
     @property
     def is_dag(self) -> bool:
