@@ -120,9 +120,10 @@ def test_what_another_user_can_change_fails_doctor_and_install(pool, path):
 @pytest.mark.parametrize("has_tools", [False, True], ids=["only the daemons", "tools that are refused"])
 def test_a_pilot_that_demands_tokens_watches_its_jobs(pool, has_tools):
     pool.user("rm -rf glidein end")
-    pool.write(f"{HOME}/site.conf", 'WatchdogStallTimeout = "6s"\nAllowStacks = Owner == "jobuser"\n')
+    pool.write(f"{HOME}/site.conf", 'WatchdogStallTimeout = "6s"\nAllowStacks = Owner == "jobuser"\nWatchdog = Big\n')
     start_glidein(pool, f"WATCHDOG_SITE_FILE = {HOME}/site.conf", is_locked_down=True, has_tools=has_tools)
     await_machine(pool, "ep2", "HasWatchdog WatchdogHealthy WatchdogStuckJobs", "true true 0")
+    await_machine(pool, "ep2", "WatchdogSiteWatches", "Big")
     ask = "condor_status -direct $(head -1 glidein/log/condor/.startd_address)"
     assert pool.user(ask, check=False).returncode
     commands = "+Watchdog = true\n+OnGlidein = true\nrequirements = HasWatchdog" + HOLD_POLICY

@@ -111,12 +111,12 @@ def test_nothing_says_not_watched_of_a_job_that_the_site_watches(pool, jobs):
     wait_for(lambda: "2h" in pool.user("condor_status -af WatchdogSiteTimeout").stdout, "the machine's ad", 60, 0.5)
     assert "ChirpWatchdogState" not in job.wait(lambda ad: ad["JobStatus"] == RUNNING, "the start")
     why = say(pool, f"why {job.id}", "ada")
-    assert "the site watches it" in why and "Site's timeout: 2h" in why and "Site's action: hold" in why
+    assert "the site watches it" in why and "Site timeout: 2h" in why and "Site action: hold" in why
     assert job.id in [row["job"] for row in ask(pool, "status", "ada")]
     checked = say(pool, "check job.sub", "ada", job.folder)
     assert "The site watches every job, with WatchdogTimeout = 2h" in checked and "default action is hold" in checked
     assert "not watched" not in why + checked and "warning" not in checked
-    assert "Site's timeout" not in say(pool, f"why {jobs['waits'].id}")
+    assert "Site timeout" not in say(pool, f"why {jobs['waits'].id}")
 
 
 def test_status_shows_my_jobs(pool, jobs):
@@ -217,7 +217,7 @@ def refusal(pool, lines, user="ada"):
     "line",
     [
         *(f"WatchdogTimeout = {it}" for it in ("0:20", "soon", "0", "0s", "1h30", "-5", "1,5h", "00:61:00", "1 month")),
-        *(f"+WatchdogTimeout = {it}" for it in ('"0:20"', '""', "0", "0.0", "-60", "true")),
+        *(f"+WatchdogTimeout = {it}" for it in ('"0:20"', '""', "0", "0.0", "-60", "true", "soon")),
         *(f"{it.name} = soon" for it in TABLE if it.kind in (kinds.TIMEOUT, kinds.DURATION)),
     ],
 )

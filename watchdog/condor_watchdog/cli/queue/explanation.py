@@ -22,7 +22,7 @@ _MEASUREMENTS = {
     "LogMatch": "Log match",
 }  # fmt: skip
 _TOLD_ABOVE = ("Reason: ", "Where:  ", "Rule:   ", "Host:   ")
-_ALWAYS = ("Reason", "Where", "Waits for", "Hold reason", "Problem", "Site's timeout", "Site's action")
+_ALWAYS = ("Reason", "Where", "Waits for", "Hold reason", "Problem", "Site timeout", "Site action")
 _BEFORE_THE_LOG = ("Again", "Last work", "So far")
 _LOG_RANK, _FACTS_RANK, _TREE_RANK = 100, 1000, 2000
 # What differs from run to run of one hang: times, pids, addresses, inodes, ports and the sandbox.
@@ -59,7 +59,7 @@ def explain(job: QueuedJob, earlier_tries: list[QueuedJob], post_mortem: JobFile
     early, late = count(1), count(_FACTS_RANK)
     for label, value in _facts(job, earlier_tries):
         rank = 0 if label in _ALWAYS else next(early if label in _BEFORE_THE_LOG else late)
-        lines.append(Line(value, f"{label and label + ':':16}", rank, "bold"))
+        lines.append(Line(value, f"{label and label + ':':15}", rank, "bold"))
     tree, log = evidence.split(str(job.results["Evidence"] or ""))
     lines += _section("Last log lines:", log, list(range(_LOG_RANK + len(log), _LOG_RANK, -1)))
     tree = [] if post_mortem.lines else evidence.indent(tree)
@@ -119,8 +119,8 @@ def _by_the_site(job: QueuedJob) -> dict[str, str | None]:
     action = job.text(SITE_ACTION) or ("report" if job.is_sites_choice and not job.has_setting else "")
     has_timeout = job.record.get(ONE_TIMEOUT.name) is not None
     return {
-        "Site's timeout": listing(timeouts) + by_machine if timeouts and not has_timeout else None,
-        "Site's action": action if action and not job.text(ACTION.name) else None,
+        "Site timeout": listing(timeouts) + by_machine if timeouts and not has_timeout else None,
+        "Site action": action if action and not job.text(ACTION.name) else None,
     }
 
 

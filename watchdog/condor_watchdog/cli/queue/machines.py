@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...sweep.config import ToolError
 from ...text import clean
 from .. import bindings
+from ..terminal import CommandError
 from .records import RecordReader, parse_ad, text
 from .tools import ads_of
 
@@ -43,7 +44,7 @@ def machines_of(*pool: str) -> dict[str, Machine]:
     question = "-constraint", "DynamicSlot =!= true", "-attributes", ",".join(_READER.attributes)
     try:
         ads = list(ads_of("condor_status", *pool, *question, QUERY_TIMEOUT=_COLLECTOR_SECONDS))
-    except ToolError:
+    except (ToolError, CommandError):
         return {}
     return {
         clean(text(slot, "Name").split("@", 1)[-1]): Machine(
