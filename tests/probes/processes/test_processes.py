@@ -18,6 +18,14 @@ while True:
     os.fork() or (burn(0.1), os._exit(0))
     time.sleep(0.2)
 """
+# Unlike a fork, this leaves no page fault in the parent.
+SPAWNS = f"""{BURN}
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+print("begun", flush=True)
+while True:
+    os.posix_spawnp("sleep", ["sleep", "0.005"], os.environ)
+    time.sleep(0.13)
+"""
 ONE_CHILD = f"""{BURN}
 open("gate").read()
 os.fork() or (burn(0.5), os._exit(0))
@@ -107,3 +115,8 @@ def test_starved_thread_is_alive(job):
             assert job.watch(StallTimeout=0.5, SyscallTimeout=0.5).states_for(1.5) == {"ok"}
         finally:
             hog.kill()
+
+
+def test_brief_children_that_nobody_waits_for_are_seen_before_a_verdict(job):
+    watcher = job.start(python(SPAWNS)).wait_for_output("begun").watch(StallTimeout=1)
+    assert "stuck" not in watcher.states_for(6)

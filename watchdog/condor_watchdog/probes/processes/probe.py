@@ -6,7 +6,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Optional, Union
 
-from ...linux.procfs import Stat
+from ... import limits
+from ...linux.procfs import Proc, Stat
 from ..base import Observations, Probe, ProbeContext, Unavailable
 from ..liveness import LivenessProbe, is_known_container
 from .monitors import MonitorScripts, find_monitors, without_monitors
@@ -16,6 +17,7 @@ from .walk import PartlyHidden, sample_job
 
 _CLOSE_WATCH_SECONDS = 1.0
 _CLOSE_WATCH_STEP = 0.02
+_GLANCE_SECONDS = 0.001  # for each thread
 
 
 @dataclass(eq=False, repr=False)
@@ -143,6 +145,8 @@ def _more_processes(context: ProbeContext, first: Stat, sample: JobSample, ran: 
     if any(each.pid not in known and each.parent not in members for each in fuller.processes):
         return fuller, 0
     # Children that nobody waits for leave no trace, so short-lived ones must be caught in the act.
+    if ran and sample.cgroup_cpu is None and _starts_unwaited_child(context.proc, fuller):
+        return fuller, 1
     deadline = time.monotonic() + _CLOSE_WATCH_SECONDS
     while ran and sample.cgroup_cpu is None and time.monotonic() < deadline:
         time.sleep(_CLOSE_WATCH_STEP)
@@ -151,3 +155,15 @@ def _more_processes(context: ProbeContext, first: Stat, sample: JobSample, ran: 
             if lost := measure(previous, fuller).lost_children:
                 return fuller, lost
     return None
+
+
+def _starts_unwaited_child(proc: Proc, sample: JobSample) -> bool:
+    """Watches only the processes that ignore SIGCHLD, since on a busy machine a whole sample outlasts a brief child."""
+    careless = {process.pid for process in sample.processes if process.ignores_children}
+    threads = [thread for thread in sample.threads if thread.pid in careless][: limits.THREADS_FOR_A_LINE]
+    known, deadline = {process.pid for process in sample.processes}, time.monotonic() + _CLOSE_WATCH_SECONDS
+    while threads and time.monotonic() < deadline:
+        if any(not known.issuperset(proc.children(thread.pid, thread.tid)) for thread in threads):
+            return True
+        time.sleep(_GLANCE_SECONDS * len(threads))
+    return False
