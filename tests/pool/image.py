@@ -44,7 +44,7 @@ def trees(packages=()):
         system.append(layer(suite, (system, week), lambda tree: _upgrade_condor(system, tree, suite)))
     python = [*system, _dependencies(system)]
     apptainer = [layer("apptainer", APPTAINER, _build_apptainer)] if shutil.which("micromamba") else []
-    return [*python, _product(python), *apptainer, *([_packages(system, packages)] if packages else [])]
+    return [*python, _product(python), *apptainer, *([_packages(system[:1], packages)] if packages else [])]
 
 
 def _build_debian(tree):
@@ -102,10 +102,9 @@ def _dependencies(lower):
 
 
 def _packages(lower, packages):
-    """Other people's programs. They use the HTCondor bindings of the system, which its schedd surely understands."""
+    """Other people's programs. They get Debian 13's Python, since a newer suite's may be too new for their wheels."""
     script = f"""
-        python3 -m venv --system-site-packages {PACKAGES}
-        rm -f /srv/packages/htcondor-*
+        python3 -m venv --copies {PACKAGES}
         {PACKAGES}/bin/pip install --quiet --no-index --no-deps /srv/packages/*.whl
         rm -r /srv/packages
     """

@@ -26,7 +26,7 @@ import multiprocessing, os
 def work(item):
     if item == 3:
         os.kill(os.getpid(), 9)
-with multiprocessing.Pool(4) as pool:
+with multiprocessing.get_context("fork").Pool(4) as pool:
     pool.map(work, range(8))
 """
 ON_A_SCREEN = """

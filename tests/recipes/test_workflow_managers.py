@@ -16,7 +16,7 @@ LAST_WORDS = {"parsl": "done", "dask": "done", "bindings": "Removed by the watch
 
 @pytest.fixture(scope="module")
 def pool():
-    with Pool(("execute", "access"), packages=("parsl", "dask-jobqueue")) as pool:
+    with Pool(("execute", "access"), packages=("parsl", "dask-jobqueue", "htcondor==24.*")) as pool:
         pool.folders = {name: pool.copy_examples() + "/workflows" for name in LAST_WORDS}
         for name, folder in pool.folders.items():
             call = f"HOME=$PWD PATH={PACKAGES}/bin:$PATH python with_{name}.py 70s 2> errors; echo exit $?"
