@@ -1,7 +1,9 @@
 """What is new in a file, by the real hook. The test writes the files, so each tick sees exactly one change."""
 
+import os
 import shutil
 import sys
+import tempfile
 
 import pytest
 
@@ -14,6 +16,7 @@ from condor_watchdog.probes.processes.probe import ProcessProbe, ProcessReading
 from condor_watchdog.probes.processes.sample import JobSample
 from condor_watchdog.probes.processes.usage import Activity
 from tests.support import Unavailable
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -160,11 +163,17 @@ def test_its_rows_in_a_file_elsewhere_are_still_work(job):
 
 
 def test_a_line_that_repeats_between_the_counters_and_the_files_is_never_new(job):
-    job.start(["perl", "-e", '$| = 1; while (1) { print "lock not acquired\\n"; select undef, undef, undef, 0.005 }'])
-    watcher = job.wait_for_output("acquired").watch(IdleTimeout="1h")
-    watcher.interval = 0.5
-    watcher.states_for(8)
-    assert not [line for line in watcher.state()["execution"]["journal"]["lines"][2:] if "out of sight" in line]
+    """The log is on a tmpfs, since a disk now and then charges a writer with more dirty pages than its lines take."""
+    repeats = '$| = 1; while (1) { print "lock not acquired\\n"; select undef, undef, undef, 0.005 }'
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as log:
+        os.chmod(log.name, 0o666)
+        job.start(f"exec perl -e '{repeats}' >> {log.name}")
+        wait_for(lambda: os.path.getsize(log.name), "a line")
+        watcher = job.watch(IdleTimeout="1h")
+        watcher.interval = 0.5
+        watcher.states_for(8)
+    lines = watcher.state()["execution"]["journal"]["lines"][2:]
+    assert lines and all(f"output in {log.name}" in line and "out of sight" not in line for line in lines), lines
 
 
 @pytest.mark.parametrize("folder", [".", "/dev/shm"])
