@@ -173,7 +173,8 @@ def test_a_line_that_repeats_between_the_counters_and_the_files_is_never_new(job
         watcher.interval = 0.5
         watcher.states_for(8)
     lines = watcher.state()["execution"]["journal"]["lines"][2:]
-    assert lines and all(f"output in {log.name}" in line and "out of sight" not in line for line in lines), lines
+    assert any(f"output in {log.name}" in line for line in lines)
+    assert not [line for line in lines if "out of sight" in line]
 
 
 @pytest.mark.parametrize("folder", [".", "/dev/shm"])

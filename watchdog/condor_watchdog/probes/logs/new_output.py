@@ -21,6 +21,7 @@ from .reader import LONGEST_LINE, RecentLines, read_appended, tidy
 from .volatile import Masker, is_complaint, time_spans
 
 _BLOCK_BYTES = 64 * 1024
+_ONE_WRITE_BYTES = 256
 _MOST_TIMERS = 8  # of one file
 _TIMER_SLACK_SECONDS = 2
 _LINES_TO_LEARN = 300  # once a file has shown a new line, only its last ones are still looked at
@@ -88,7 +89,9 @@ def _written_elsewhere(context: ProbeContext, appended: int, memory: NewOutputSt
     meanwhile = sum(max(0, context.proc.io(str(each.pid)).written - each.written) for each in looked_at)
     is_hidden = changes.has_hidden_writes or (writes.written > appended and changed_outside(context, changes))
     written = writes.written if is_hidden else writes.into_files
-    explained, memory.ahead = appended + memory.ahead, max(meanwhile, appended - written)
+    explained = appended + memory.ahead
+    # A writer that is preempted within its call has the line in the file, and not yet in any counter.
+    memory.ahead = max(meanwhile, appended - written, min(explained - written, meanwhile + _ONE_WRITE_BYTES))
     pages = most_dirtied(explained, max(len(changes.grown), explained > 0), context.seconds)
     return max(0, written - explained), writes.dirtied > pages
 
