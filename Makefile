@@ -25,9 +25,10 @@ replay: $(VENV)/installed
 
 # Most tests wait more than they compute, so four workers suit two cores. The paced scenarios run dozens of jobs at
 # once, and need both. Stock pools wait for minutes on end, so they take no worker's place, and report at their end.
+# They end first, so two more files follow them there.
 # Status 5 means that PYTEST_FLAGS picked no test of that part.
 PACED := tests/scenarios/test_paced.py
-STOCK := tests/pool/test_install_proof.py tests/pool/test_knobs.py tests/pool/test_stock.py
+STOCK := $(addprefix tests/pool/test_,install_proof.py knobs.py stock.py snakemake.py two_users.py)
 test: $(VENV)/installed $(VENV)/with-test tools
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going stock-tests other-tests
 
