@@ -71,9 +71,10 @@ def _review(description: Description, site: SiteDefaults) -> tuple[Review, Optio
     has_own_timeout = ad.text(ONE_TIMEOUT.name) is not None
     if site.expression() and not has_own_timeout:
         deferred[ONE_TIMEOUT.name] = "the site's timeout"
-    options = read_options(ad, site.site_file())
+    site_file = site.site_file()
+    options = read_options(ad, site_file)
     settings.review_values(description, options, review)
-    watched = is_watched(ad, site.site_file())
+    watched = is_watched(ad, site_file)
     acts = review_policy(description, watched or shape.brings_run, review)
     notes = review_holds(description, options, shape, site, bool(acts), review) if watched else []
     if watched:

@@ -54,7 +54,7 @@ def ask_the_site() -> SiteDefaults:
     """Returns nothing of what cannot be had, as on a machine without HTCondor."""
     defaults = SiteDefaults([])
     with suppress(CommandError):
-        action, grant = knob("WATCHDOG_SITE_ACTION").strip(), knob("WATCHDOG_POST_MORTEM_TRIED")
+        action, grant = knob("WATCHDOG_SITE_ACTION"), knob("WATCHDOG_POST_MORTEM_TRIED")
         defaults = SiteDefaults([], action=action if action in FATE_BY_ACTION else "", gives_grant=grant == "true")
         machines = machines_of().values()
         watching = [each for each in machines if each.has_watchdog and each.watches == "true"]

@@ -30,8 +30,7 @@ _SENT_AT_ONCE = (*AT_ONCE, "QuietSince", "DueAt")
 _COMMAND = ["Cmd", "Args", "Arguments"]
 # A job that only the site file watches, or whose one setting is misspelt, shows by its results.
 _SIGNS = [RESULT_PREFIX + "State", *(setting.name for setting in TABLE)]
-_HAS_SIGN = " || ".join(f"{name} =!= undefined" for name in _SIGNS)
-WATCHED = f"Watchdog =!= false && ({_HAS_SIGN})"
+WATCHED = "Watchdog =!= false && ({})".format(" || ".join(f"{name} =!= undefined" for name in _SIGNS))
 ATTRIBUTES = [
     "ClusterId", "ProcId", "JobStatus", "JobUniverse", "JobCurrentStartDate", "NumJobCompletions", "CurrentHosts",
     "Owner", "RemoteHost", "LastRemoteHost", "DAGNodeName", "DAGManJobId", "ExitCode", "ExitBySignal", "HoldReason",

@@ -45,7 +45,7 @@ class Schedd:
         self._for_queue = ["-address", address, *self._pool] if address else self.words
 
     def queue(self, constraint: str, attributes: list[str], everyones: bool = True) -> list[Any]:
-        """Returns the ads, with all of their attributes if none is named. Else condor_q chooses whose they are."""
+        """Returns the ads, with all of their attributes if none is named. Without `everyones`, condor_q chooses."""
         chosen = ["-attributes", ",".join([*attributes, "JobStatus", "NumJobCompletions"])] if attributes else []
         question = "condor_q", *self._for_queue, *["-allusers"] * everyones, "-constraint", constraint, *chosen
         try:
